@@ -1,0 +1,179 @@
+"""What is compared with what, and the targets that we hold ourselves to."""
+
+import json
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Contender:
+    label: str
+    function: str
+    arguments: str
+    python: str
+
+
+def contender(label, function, python="own", **arguments):
+    module = "ours" if python == "own" else f"peer_{label.split()[0].split('-')[0].lower()}"
+    return Contender(label, f"benchmarks.speed.{module}:{function}", json.dumps(arguments), python)
+
+
+@dataclass(frozen=True)
+class Case:
+    """`faster` is the least speed-up over the peer, `slower` the most time relative to it."""
+
+    title: str
+    unit: str
+    ours: Contender
+    peer: Contender
+    faster: float | None = None
+    slower: float | None = None
+    rounds: int = 5
+    megabytes: float | None = None
+
+
+def ours(function, **arguments):
+    return contender("swarmsim", function, **arguments)
+
+
+GATHER, CROWD = {"task": "Gather-v0", "worlds": 4096}, {"task": "Crowd-v0", "worlds": 256}
+SMALL, LARGE = (
+    {"herders": 2, "targets": 5, "worlds": 4096},
+    {"herders": 10, "targets": 100, "worlds": 256},
+)
+JAX_GATHER = contender("JAX", "batch", "pip", **SMALL, horizon=2000)
+JAX_CROWD = contender("JAX", "batch", "pip", **LARGE, horizon=4000)
+BIG = {"task": "Crowd-v0", "worlds": 4096, "steps": 100}
+OWN_LAW = {"type": "benchmarks.speed.ours:OwnRepulsion", "strength": 3, "range": 2.5}
+OWN_LAW |= {"target": "targets", "source": "herders"}
+ONE_THREAD = CROWD | {"threads": 1, "steps": 1000}
+
+CASES = [
+    Case(
+        "4,096 Gather worlds, Positions",
+        "world-step",
+        ours("batch", **GATHER),
+        JAX_GATHER,
+        faster=3,
+    ),
+    Case(
+        "256 Crowd worlds, Positions",
+        "world-step",
+        ours("batch", **CROWD),
+        JAX_CROWD,
+        faster=8,
+        rounds=3,
+    ),
+    Case(
+        "4,096 Gather worlds, Egocentric",
+        "world-step",
+        ours("batch", **GATHER, positions=False),
+        JAX_GATHER,
+        faster=1,
+    ),
+    Case(
+        "256 Crowd worlds, Egocentric",
+        "world-step",
+        ours("batch", **CROWD, positions=False),
+        JAX_CROWD,
+        faster=2,
+        rounds=3,
+    ),
+    Case(
+        "4,096 Gather worlds, against NumPy",
+        "world-step",
+        ours("batch", **GATHER),
+        contender("NumPy", "numpy_batch", **SMALL, steps=50),
+    ),
+    Case(
+        "4,096 Gather worlds, against another task",
+        "world-step",
+        ours("batch", **GATHER),
+        contender("VMAS simple_tag", "batch", "pip", worlds=4096),
+    ),
+    Case(
+        "One Gather SwarmEnv",
+        "step",
+        ours("single", name="swarmsim/Gather-v0"),
+        contender("CartPole", "single", name="CartPole-v1"),
+        slower=1.5,
+    ),
+    Case(
+        "100,000 repelling agents, 1 thread",
+        "agent-step",
+        ours("gas", agents=10**5),
+        contender("HOOMD-blue", "gas", "conda", agents=10**5),
+        faster=6,
+    ),
+    Case(
+        "1,000,000 repelling agents, 1 thread",
+        "agent-step",
+        ours("gas", agents=10**6),
+        contender("10,000 agents", "gas", agents=10**4),
+        slower=3,
+        megabytes=600,
+    ),
+    Case(
+        "1,000 × 10,000 under lama",
+        "agent-step",
+        ours("herding", herders=1000, targets=10**4),
+        contender("100 × 1,000", "herding", herders=100, targets=1000),
+        slower=3,
+    ),
+    Case(
+        "4,096 Crowd worlds, 2 threads",
+        "world-step",
+        ours("batch", **BIG),
+        contender("1 thread", "batch", **BIG, threads=1),
+        faster=1.7,
+    ),
+    Case(
+        "100,000 repelling agents, 2 threads",
+        "agent-step",
+        ours("gas", agents=10**5, threads=2),
+        contender("1 thread", "gas", agents=10**5),
+    ),
+    Case(
+        "Simulator and adapter in PPO on Gather",
+        "herder-step",
+        ours("training", part="simulator"),
+        contender("all of training", "training", part="all"),
+        slower=0.1,
+        rounds=1,
+    ),
+    Case(
+        "512 × 512 Crowd frames",
+        "frame",
+        ours("frames"),
+        contender("bare pygame", "bare_frames"),
+        faster=0.5,
+    ),
+    Case(
+        "Import, make and first step",
+        "start",
+        ours("start_up", program="swarmsim"),
+        contender("numba and gymnasium", "start_up", program="bare"),
+        slower=2,
+    ),
+    Case(
+        "The same with a cold cache",
+        "start",
+        ours("start_up", program="swarmsim", cold=True),
+        contender("numba and gymnasium", "start_up", program="bare"),
+        rounds=1,
+    ),
+    Case(
+        "Evaluating lama on 1,000 Gather episodes",
+        "evaluation",
+        ours("evaluation"),
+        contender("SB3 evaluate_policy", "sb3_evaluation"),
+        faster=50,
+        rounds=1,
+    ),
+    Case(
+        "A user's force law, 256 Crowd worlds",
+        "world-step",
+        ours("batch", **ONE_THREAD, overrides={"interactions.fear": OWN_LAW}),
+        contender("built-in law", "batch", **ONE_THREAD),
+        slower=1.2,
+    ),
+]

@@ -1,0 +1,244 @@
+"""swarmsim's contenders, and the peers that share its environment."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+import swarmsim
+from tests import reference
+
+POSITIONS = {"observation": {"type": "Positions"}}
+
+
+def _actions(shape):
+    return np.random.default_rng(0).uniform(-1, 1, (8, *shape)).astype(np.float32)
+
+
+def batch(task, worlds, threads=2, positions=True, steps=None, overrides=None):
+    """One whole horizon by default, so that every world is reset once."""
+    overrides = (POSITIONS if positions else {}) | (overrides or {})
+    envs = gym.make_vec(f"swarmsim/{task}", worlds, threads=threads, overrides=overrides)
+    envs.reset(seed=0)
+    actions, steps = _actions(envs.action_space.shape), steps or envs.batch.task.rules.horizon + 1
+
+    def block():
+        for step in range(steps):
+            envs.step(actions[step % 8])
+        return steps * worlds
+
+    return block
+
+
+def numpy_batch(herders, targets, worlds, steps):
+    generator = np.random.default_rng(0)
+    actions = _actions((worlds, herders, 2))
+
+    def block():
+        x, h = (
+            reference.disc(generator, (worlds, targets)),
+            reference.disc(generator, (worlds, herders)),
+        )
+        for step in range(steps):
+            kicks = 0.05**0.5 * generator.standard_normal(x.shape)
+            before, (x, h) = x, reference.herding_step(x, h, 8 * actions[step % 8], kicks)
+            reference.reward(before, x, h)
+            np.concatenate([h, x], axis=1).astype(np.float32)
+        return steps * worlds
+
+    return block
+
+
+def single(name):
+    """Only `step` is timed: CartPole resets far more often."""
+    env = gym.make(name).unwrapped
+    env.reset(seed=0)
+    env.action_space.seed(0)
+    actions = [env.action_space.sample() for _ in range(20_000)]
+
+    def block():
+        resetting, began = 0.0, time.perf_counter()
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                paused = time.perf_counter()
+                env.reset()
+                resetting += time.perf_counter() - paused
+        return time.perf_counter() - began - resetting, len(actions)
+
+    return block
+
+
+def gas(agents, threads=1):
+    half = (agents / 0.5) ** 0.5 / 2
+    box = {"low": (-half, -half), "high": (half, half)}
+    particles = swarmsim.BrownianMotion(count=agents, sigma=1, start=swarmsim.Box(**box))
+    simulator = swarmsim.Simulator(
+        [particles],
+        [swarmsim.HarmonicRepulsion(particles, particles, strength=3, range=1)],
+        swarmsim.EmptyEnvironment(boundary=swarmsim.Periodic(**box)),
+        swarmsim.EulerMaruyamaIntegrator(dt=0.05),
+        threads=threads,
+    )
+    simulator.reset(seed=0)
+    steps = max(10, 10**7 // agents)
+
+    def block():
+        for _ in range(steps):
+            simulator.step()
+        return steps * agents
+
+    return block
+
+
+def herding(herders, targets):
+    """At the density of Crowd-v0."""
+    radius = 25 * (targets / 100) ** 0.5
+    overrides, steps = {}, 300
+    for name, count in ("herders", herders), ("targets", targets):
+        overrides |= {
+            f"populations.{name}.count": count,
+            f"populations.{name}.start.radius": radius,
+        }
+    task = swarmsim.Task(swarmsim.TaskConfig.load("Crowd-v0", overrides))
+    stepper = task.stepper(swarmsim.Lama().stages(task.senses))
+
+    def block():
+        task.reset(task.state.everywhere, [0])
+        for _ in range(steps):
+            stepper.run()
+        return steps * (herders + targets)
+
+    return block
+
+
+def training(part):
+    """The time of a PPO run by the Gather recipe, or the part of it spent in the VecEnv."""
+    from swarmsim.envs.sb3 import SwarmVecEnv
+
+    step_wait, spent = SwarmVecEnv.step_wait, [0.0]
+
+    def timed(self):
+        began = time.perf_counter()
+        result = step_wait(self)
+        spent[0] += time.perf_counter() - began
+        return result
+
+    SwarmVecEnv.step_wait = timed
+    steps, rarely = 20 * 2**14, {"training.validation": {"every": 10**9, "episodes": 2}}
+
+    def block():
+        marks, spent[0] = [], 0.0
+        with tempfile.TemporaryDirectory() as folder:
+            mark = lambda *_: marks.append(time.perf_counter())  # noqa: E731
+            swarmsim.train("Gather-v0", folder, steps=steps, overrides=rarely, progress=mark)
+        return spent[0] if part == "simulator" else marks[-1] - marks[0], steps
+
+    return block
+
+
+def frames():
+    env = swarmsim.SwarmEnv("Crowd-v0", render_mode="rgb_array")
+    env.reset(seed=0)
+    actions = _actions(env.action_space.shape)
+
+    def block():
+        spent = 0.0
+        for step in range(300):
+            env.step(actions[step % 8])
+            began = time.perf_counter()
+            env.render()
+            spent += time.perf_counter() - began
+        return spent, 300
+
+    return block
+
+
+def bare_frames():
+    from swarmsim.renderers.sdl import pygame
+
+    surface = pygame.Surface((512, 512))
+    dots = 256 + reference.disc(np.random.default_rng(0), 110, 210)
+
+    def block():
+        for _ in range(300):
+            surface.fill("white")
+            for dot in dots.tolist():
+                pygame.draw.circle(surface, (226, 110, 20), dot, 3)
+            np.frombuffer(pygame.image.tobytes(surface, "RGB"), np.uint8).reshape(512, 512, 3)
+        return 300
+
+    return block
+
+
+_FIRST_STEP = """
+import gymnasium, swarmsim
+env = gymnasium.make("swarmsim/Gather-v0")
+env.reset(seed=0)
+env.step(env.action_space.sample())
+"""
+_ONE_KERNEL = """
+import gymnasium, numba, numpy
+@numba.njit(cache=True)
+def double(x):
+    for i in range(len(x)):
+        x[i] *= 2
+double(numpy.ones(3))
+"""
+
+
+def start_up(program, cold=False):
+    folder = tempfile.TemporaryDirectory()
+    script = Path(folder.name) / "start_up.py"
+    script.write_text({"swarmsim": _FIRST_STEP, "bare": _ONE_KERNEL}[program])
+
+    def block():
+        cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder.name)} if cold else {}
+        subprocess.run([sys.executable, script], check=True, env=os.environ | cache)
+        return 1
+
+    return block
+
+
+def evaluation():
+    def block():
+        assert swarmsim.evaluate("lama", "Gather-v0", episodes=1000).summary
+        return 1
+
+    return block
+
+
+def sb3_evaluation():
+    """The same compiled heuristic, stepped by SB3 through one `SwarmEnv`."""
+    from stable_baselines3.common.evaluation import evaluate_policy
+    from stable_baselines3.common.monitor import Monitor
+
+    env = swarmsim.SwarmEnv("Gather-v0", POSITIONS)
+    decide = env.simulator.schedule(swarmsim.Lama().stages(env.batch.task.senses))
+
+    class Heuristic:
+        def predict(self, *_, **__):
+            decide.run()
+            u = env.simulator.herders.u
+            return (u / np.maximum(np.hypot(u[:, :1], u[:, 1:]), 8)).reshape(1, -1), None
+
+    def block():
+        evaluate_policy(Heuristic(), Monitor(env), n_eval_episodes=1000)
+        return 1
+
+    return block
+
+
+class OwnRepulsion(swarmsim.PairInteraction):
+    """The built-in law again, as a user would write it."""
+
+    strength: float
+
+    @staticmethod
+    def magnitude(d, strength, range):
+        return strength * (range - d)

@@ -1,0 +1,66 @@
+"""swarmsim: a fast simulator, benchmark suite and evaluator for multi-agent shepherding."""
+
+import pkgutil
+import sys
+from typing import Any
+
+from swarmsim.config.fields import Count, Fraction, NonNegative, Number, Point, Positive
+from swarmsim.controllers import *
+from swarmsim.environments import *
+from swarmsim.envs import *
+from swarmsim.errors import (
+    ActionError,
+    ConfigError,
+    DivergenceError,
+    OutputError,
+    PolicyError,
+    SwarmSimError,
+)
+from swarmsim.evaluation import *
+from swarmsim.integrators import *
+from swarmsim.interactions import *
+from swarmsim.loggers import *
+from swarmsim.policies import *
+from swarmsim.populations import *
+from swarmsim.renderers import *
+from swarmsim.scene import Scene
+from swarmsim.senses import View
+from swarmsim.simulators import *
+from swarmsim.starts import BehindObstacle, Box, Disc, Explicit, FromFile, Ring, Start
+from swarmsim.tasks import *
+
+__version__ = "0.1.0"
+
+# The SwarmSim API spells these modules with a capital.
+for _alias in (
+    "Controllers",
+    "Environments",
+    "Integrators",
+    "Interactions",
+    "Loggers",
+    "Populations",
+    "Renderers",
+    "Simulators",
+):
+    globals()[_alias] = sys.modules[f"swarmsim.{_alias}"] = sys.modules[
+        f"swarmsim.{_alias.lower()}"
+    ]
+
+# These load torch, matplotlib or PettingZoo, so they are imported when first used.
+_LAZY = {
+    "Case": "experiments.named_tests",
+    "EvaluatorCallback": "training.callback",
+    "NamedTest": "experiments.named_tests",
+    "SwarmParallelEnv": "envs.parallel",
+    "SwarmVecEnv": "envs.sb3",
+    "make_vec_env": "envs.sb3",
+    "run_sweep": "experiments.sweeps",
+    "train": "training.trainer",
+    "write_report": "experiments.report",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'swarmsim' has no attribute {name!r}")
+    return pkgutil.resolve_name(f"swarmsim.{_LAZY[name]}:{name}")

@@ -1,0 +1,52 @@
+"""Checks on what callers hand to a simulator."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from swarmsim.errors import ActionError, ConfigError
+from swarmsim.kernels.compiler import Array
+
+MAX_THREADS = 256
+
+
+def numeric_action(action: Any, shape: tuple[int, ...]) -> Array:
+    """The action as an array of real numbers with this shape."""
+    try:
+        array = np.asarray(action)
+    except ValueError:
+        raise ActionError(f"expected an action of shape {shape}, found ragged rows") from None
+    if array.shape != shape:
+        raise ActionError(f"expected an action of shape {shape}, found {array.shape}")
+    if array.dtype.kind not in "fiu":
+        raise ActionError(f"an action must hold real numbers, found {array.dtype}")
+    return array
+
+
+def checked_action(action: Any, shape: tuple[int, ...]) -> Array:
+    array = numeric_action(action, shape)
+    if not np.isfinite(array).all():
+        raise not_finite(array)
+    return array
+
+
+def not_finite(action: Array) -> ActionError:
+    first = int(np.argwhere(~np.isfinite(action))[0, 0])
+    return ActionError("the action holds NaN or infinity", first)
+
+
+def check_count(name: str, value: Any, most: float = np.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not 1 <= value <= most:
+        bound = "1 or more" if most == np.inf else f"from 1 to {most:,}"
+        raise ConfigError(f"must be a whole number, {bound}; found {value!r}", (name,))
+
+
+def check_memory(what: str, needed: float) -> None:
+    """Refuse before allocating: the system would grant the memory, then kill the process."""
+    if not hasattr(os, "sysconf"):  # Windows refuses by itself
+        return
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > total:
+        sizes = f"about {needed / 1e9:,.0f} GB of memory, and this machine has {total / 1e9:.0f} GB"
+        raise ConfigError(f"{what} would need {sizes}")

@@ -1,0 +1,68 @@
+"""Commands that train."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swarmsim.cli.common import (
+    Assignments,
+    NewFolder,
+    TaskArgument,
+    load_config,
+    note,
+    progress_bar,
+)
+from swarmsim.evaluation import evaluate, record_video
+from swarmsim.files import check_free, numbered_folder
+from swarmsim.policies import load_policy
+from swarmsim.tasks import TaskConfig
+
+DEMO_TASK = "Gather-v0"
+DEMO_STEPS = 2_000_000
+DEMO_EPISODES = 200
+
+
+def train(
+    task: TaskArgument,
+    out: Annotated[Path, typer.Option(help="A new folder for the run.")],
+    seed: Annotated[int | None, typer.Option(min=0, help="0, or that of a resumed run.")] = None,
+    steps: Annotated[float | None, typer.Option(metavar="N", help="Herder-steps.")] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from the last checkpoint.")
+    ] = False,
+    assignments: Assignments = None,
+) -> None:
+    """Train a policy by the task's recipe."""
+    config = load_config(task, assignments)
+    _train(config, out, seed, steps, resume)
+    note(f"Wrote {out}. Score it with: swarmsim evaluate {task} --policy {out}")
+
+
+def _train(
+    config: TaskConfig, out: Path, seed: int | None, steps: float | None, resume: bool
+) -> None:
+    if not resume:
+        check_free(out, "choose another, or go on with --resume")
+    from swarmsim.training import trainer
+
+    with progress_bar("training") as progress:
+        trainer.train(config, out, seed=seed, steps=steps, resume=resume, progress=progress)
+
+
+def demo(
+    out: NewFolder = None,
+    steps: Annotated[float, typer.Option(metavar="N", help="Herder-steps.")] = DEMO_STEPS,
+) -> None:
+    """Train two herders for about a minute, score them, and film them beside a heuristic."""
+    out = out or numbered_folder("runs", "demo")
+    note(f"Training on {DEMO_TASK}. The first run also compiles the kernels.")
+    _train(TaskConfig.load(DEMO_TASK), out, 0, steps, resume=False)
+    learned = load_policy(out)
+    learned.name = "learned"
+    result = evaluate(["lama", learned, "random"], DEMO_TASK, DEMO_EPISODES)
+    result.save(out)
+    typer.echo(str(result))
+    seed = result.episodes[0]["seed"]
+    video = record_video([learned, "lama"], DEMO_TASK, out / "demo.mp4", seed=seed, every=2, fps=30)
+    typer.echo(f"The video is {video}; the run is in {out}.")

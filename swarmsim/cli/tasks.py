@@ -1,0 +1,113 @@
+"""Commands that describe a task, or play one episode of it."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swarmsim.cli.common import (
+    Assignments,
+    NewFolder,
+    PolicyOption,
+    TaskArgument,
+    Threads,
+    Trust,
+    load_config,
+    note,
+    parse_policy,
+)
+from swarmsim.config.component import Component
+from swarmsim.config.documents import builtin_tasks
+from swarmsim.config.yaml_io import to_yaml
+from swarmsim.evaluation.tables import Table, as_text
+from swarmsim.experiments.single_run import run_episode
+from swarmsim.files import FORMAT_VERSION
+from swarmsim.policies.loading import load_policy, policy_names
+from swarmsim.tasks import Task, TaskConfig
+
+Seed = Annotated[int, typer.Option(min=0, help="The episode's seed, as in an evaluation's row.")]
+
+
+def list_builtins() -> None:
+    """List the built-in tasks, policies and components."""
+    rows = [[name, TaskConfig.load(name).description] for name in builtin_tasks()]
+    typer.echo(as_text(Table("Tasks", ["name", "description"], rows)))
+    typer.echo(f"Policies: {', '.join(policy_names())}\n")
+    kinds = [
+        [kind.__name__, ", ".join(kind.builtin_types())] for kind in Component.__subclasses__()
+    ]
+    typer.echo(as_text(Table("Components", ["kind", "types"], sorted(kinds))))
+
+
+def check(task: TaskArgument, assignments: Assignments = None) -> None:
+    """Validate a config, and print it with every default filled in."""
+    from swarmsim.experiments.named_tests import tests_of
+    from swarmsim.experiments.trials import plan_trials, sweep_of
+    from swarmsim.training.recipe import Recipe
+
+    config = load_config(task, assignments)
+    built = Task(config)
+    built.reset(built.state.everywhere, [0])
+    resolved = config.resolved("logger") | {"training": Recipe.of(config).to_config()}
+    if config.training != _inherited_training(config):
+        from swarmsim.training.trainer import rehearse
+
+        rehearse(config)
+    if config.tests is not None:
+        resolved["tests"] = {name: test.to_config() for name, test in tests_of(config).items()}
+    if config.sweep is not None:
+        note(f"The sweep has {len(plan_trials(config)):,} trials.")
+        resolved["sweep"] = sweep_of(config).to_config()
+    typer.echo(to_yaml(resolved), nl=False)
+
+
+def _inherited_training(config: TaskConfig) -> object:
+    """A built-in recipe needs no rehearsal, which would load torch."""
+    return (
+        TaskConfig.load(config.pretrained).training
+        if config.pretrained in builtin_tasks()
+        else None
+    )
+
+
+def schema() -> None:
+    """Print a JSON Schema of config files, for your editor."""
+    from swarmsim.experiments.schema import json_schema
+
+    typer.echo(json.dumps(json_schema(), indent=1))
+
+
+def run(
+    task: TaskArgument,
+    policy: PolicyOption = "heuristic",
+    seed: Seed = 0,
+    out: NewFolder = None,
+    video: Annotated[Path | None, typer.Option(help="An MP4 or GIF to write.")] = None,
+    window: Annotated[bool, typer.Option("--window", help="Watch it in a window.")] = False,
+    threads: Threads = 1,
+    trust: Trust = False,
+    assignments: Assignments = None,
+) -> None:
+    """Play one episode, and print its metrics as JSON."""
+    config = load_config(task, assignments)
+    loaded = load_policy(parse_policy(policy), config, trust=trust)
+    row = run_episode(config, loaded, seed, out=out, video=video, window=window, threads=threads)
+    typer.echo(json.dumps({"format_version": FORMAT_VERSION, **row}, indent=1))
+
+
+def play(
+    task: TaskArgument,
+    policy: PolicyOption = "heuristic",
+    seed: Seed = 0,
+    trust: Trust = False,
+    assignments: Assignments = None,
+) -> None:
+    """Steer a herder yourself, beside a policy that plays the same episode."""
+    from swarmsim.experiments.play import HELP, Game
+
+    config = load_config(task, assignments)
+    helper, rival = (load_policy(parse_policy(policy), config, trust=trust) for _ in range(2))
+    game = Game(config, helper, rival, seed)
+    note(HELP)
+    game.run()

@@ -1,0 +1,1 @@
+"""Reading and validating what users write: YAML, overrides, tables and component parameters."""

@@ -1,0 +1,200 @@
+"""Objects whose annotated fields are their schema, in Python and in YAML alike."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar, get_origin, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic_core import core_schema
+
+from swarmsim.config.documents import merge, traced
+from swarmsim.config.imports import import_named
+from swarmsim.config.yaml_io import read_yaml
+from swarmsim.errors import ConfigError, Key, unknown
+
+
+_Result = TypeVar("_Result")
+
+
+def _per_class(function: Callable[[type], _Result]) -> Callable[[type], _Result]:
+    """`cache`, typed so that mypy accepts a class as its key."""
+    return cache(function)
+
+
+class Settings:
+    """Keyword parameters, checked once and then fixed. `config_path` names a YAML file of them.
+
+    Every public annotation of a subclass is a parameter; what is assigned to it is its default.
+    """
+
+    def __init__(self, *, config_path: str | Path | None = None, **parameters: Any) -> None:
+        if config_path is not None:
+            parameters = merge(read_yaml(config_path), parameters)
+            if parameters.get("type") == type(self).__name__:
+                del parameters["type"]
+        with traced(parameters, str(config_path or "")):
+            vars(self).update(_validate(type(self), parameters))
+            self.check()
+
+    def check(self) -> None:
+        """Raise a `ConfigError` if parameters contradict one another."""
+
+    @classmethod
+    def from_config(cls, block: Any) -> Self:
+        if isinstance(block, cls):
+            return block
+        if not isinstance(block, Mapping):
+            raise ConfigError(f"expected a block of 'key: value' pairs, found {block!r:.60}")
+        _refuse_unknown_keys(cls, block)
+        return cls(**block)
+
+    def to_config(self) -> Any:
+        """Every parameter, as plain data that `from_config` accepts."""
+        return {name: _plain(getattr(self, name)) for name in parameters_of(type(self))}
+
+    def replace(self, **changes: Any) -> Self:
+        """A new object with some parameters changed."""
+        current = {name: getattr(self, name) for name in parameters_of(type(self))}
+        return type(self)(**current | changes)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in parameters_of(type(self)):  # kernels hold the old value, and would keep it
+            raise AttributeError(f"{name} is fixed once the component is made; make a new one")
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        listed = ", ".join(f"{name}={getattr(self, name)!r}" for name in parameters_of(type(self)))
+        return f"{type(self).__name__}({listed})"
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _source: Any, _handler: Any) -> Any:
+        return core_schema.no_info_plain_validator_function(cls.from_config)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, _schema: Any, _handler: Any) -> Any:
+        return {"component": cls.__name__}
+
+
+class Component(Settings):
+    """Settings of which there are several types. YAML picks one with the key `type`."""
+
+    # The type of a block that names none.
+    default_type: ClassVar[str | None] = None
+
+    @classmethod
+    def builtin_types(cls) -> dict[str, type[Self]]:
+        found: dict[str, type[Self]] = {}
+        for subclass in cls.__subclasses__():
+            found |= subclass.builtin_types()
+        # Classes that only exist to be inherited from say so with `is_base = True`.
+        if _is_builtin(cls) and not vars(cls).get("is_base"):
+            found = {cls.__name__: cls} | found
+        return found
+
+    @classmethod
+    def from_config(cls, block: Any) -> Self:
+        if not isinstance(block, Mapping):
+            return super().from_config(block)
+        parameters = dict(block)
+        with under("type"):
+            chosen = cls._find_type(parameters.pop("type", cls.default_type))
+        _refuse_unknown_keys(chosen, parameters)
+        return chosen(**parameters)
+
+    @classmethod
+    def _find_type(cls, name: Any) -> type[Self]:
+        builtin = cls.builtin_types()
+        if not isinstance(name, str):
+            raise ConfigError(f"name a type: {', '.join(builtin)}, or your own as module:Class")
+        if name in builtin:
+            return builtin[name]
+        if ":" not in name:
+            raise ConfigError(unknown(f"{cls.__name__} type", str(name), builtin))
+        found = import_named(name)
+        if not (isinstance(found, type) and issubclass(found, cls)):
+            raise ConfigError(f"{name} is not a subclass of swarmsim.{cls.__name__}")
+        return found
+
+    def to_config(self) -> Any:
+        kind = type(self)
+        name = kind.__name__ if _is_builtin(kind) else f"{kind.__module__}:{kind.__name__}"
+        return {"type": name} | super().to_config()
+
+
+@contextmanager
+def under(*key: str | int) -> Iterator[None]:
+    """Report a `ConfigError` as being about something inside this key."""
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(error.problem, (*key, *error.key), error.source) from error.__cause__
+
+
+@_per_class
+def parameters_of(kind: type) -> dict[str, Any]:
+    """The name and annotation of each parameter, inherited ones first."""
+    return {
+        name: hint
+        for name, hint in get_type_hints(kind, include_extras=True).items()
+        if not name.startswith("_") and ClassVar not in (hint, get_origin(hint))
+    }
+
+
+@_per_class
+def schema_of(kind: type) -> type[BaseModel]:
+    # Aliases leave users free to choose names that pydantic keeps for itself.
+    fields: dict[str, Any] = {
+        f"field_{name}": (hint, Field(inspect.getattr_static(kind, name, ...), alias=name))
+        for name, hint in parameters_of(kind).items()
+    }
+    config = ConfigDict(allow_inf_nan=False, validate_default=True, arbitrary_types_allowed=True)
+    return create_model(kind.__name__, __config__=config, **fields)
+
+
+def _refuse_unknown_keys(kind: type, block: Mapping[Any, Any]) -> None:
+    for name in block:
+        if name not in parameters_of(kind):
+            raise ConfigError(unknown("key", name, parameters_of(kind)), (name,))
+
+
+def _validate(kind: type, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    _refuse_unknown_keys(kind, parameters)
+    try:
+        checked = schema_of(kind).model_validate(parameters)
+    except ValidationError as error:
+        raise explain(error) from None
+    return {name: getattr(checked, f"field_{name}") for name in parameters_of(kind)}
+
+
+def explain(error: ValidationError) -> ConfigError:
+    """The first of pydantic's complaints, in our own terms."""
+    detail = error.errors()[0]
+    key: Key = tuple(
+        part.removeprefix("field_") if isinstance(part, str) else part for part in detail["loc"]
+    )
+    cause = detail.get("ctx", {}).get("error")
+    if isinstance(cause, ConfigError):
+        return ConfigError(cause.problem, (*key, *cause.key), cause.source)
+    if cause is not None:
+        return ConfigError(str(cause), key)
+    if detail["type"] == "missing":
+        return ConfigError("this is required", key)
+    problem = detail["msg"].removeprefix("Input ")
+    return ConfigError(f"{problem}, found {detail['input']!r:.60}", key)
+
+
+def _is_builtin(kind: type) -> bool:
+    return kind.__module__.startswith("swarmsim.")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Settings):
+        return value.to_config()
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, str | Path) else value

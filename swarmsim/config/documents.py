@@ -1,0 +1,131 @@
+"""Putting a config together from `extends` and overrides, and tracing errors back to their file."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from swarmsim.config.yaml_io import Located, parse_yaml, read_yaml
+from swarmsim.errors import ConfigError, unknown
+
+Document = dict[str, Any]
+# A built-in task's name, the path of a YAML file, or the content of one.
+Source = str | Path | Mapping[str, Any]
+
+BUILTIN_FOLDER = Path(__file__).parents[1] / "tasks" / "builtin"
+MAX_EXTENDS = 16
+
+
+def builtin_tasks() -> list[str]:
+    return sorted(path.stem for path in BUILTIN_FOLDER.glob("*.yaml"))
+
+
+def resolve_path(text: str | Path) -> Path:
+    """A path is relative to the file that names it, if one does."""
+    folder = text.file.parent if isinstance(text, Located) else Path.cwd()
+    return folder / Path(text).expanduser()
+
+
+def find_task(name: str | Path) -> Path:
+    builtin = str(name).removeprefix("swarmsim/")
+    if builtin in builtin_tasks():
+        return BUILTIN_FOLDER / f"{builtin}.yaml"
+    path = resolve_path(name) if isinstance(name, Located) else Path(name).expanduser()
+    if path.exists() or path.suffix:
+        return path
+    raise ConfigError(unknown("task", builtin, builtin_tasks()))
+
+
+def load_document(source: Source, _descendants: tuple[Path, ...] = ()) -> Document:
+    """A config's content, merged over whatever it extends."""
+    if isinstance(source, Mapping):
+        document = dict(source)
+    else:
+        path = find_task(source)
+        chain = " -> ".join(file.name for file in (*_descendants, path))
+        if path.resolve() in _descendants:
+            raise ConfigError(f"files extend each other in a cycle: {chain}")
+        if len(_descendants) >= MAX_EXTENDS:
+            raise ConfigError(f"more than {MAX_EXTENDS} files extend one another: {chain}")
+        document = {"name": path.stem} | read_yaml(path)
+        _descendants = (*_descendants, path.resolve())
+    own = {key: value for key, value in document.items() if key != "extends"}
+    if document.get("extends") is None:
+        return own
+    with traced(document):
+        try:
+            if not isinstance(document["extends"], str | Path):
+                raise ConfigError("expected the name of a task or a file")
+            base = load_document(document["extends"], _descendants)
+        except ConfigError as error:
+            raise error if error.source else ConfigError(error.problem, ("extends",)) from None
+    return merge(base, own)
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Document:
+    """Merge key by key, except that a block whose `type` changes is replaced whole."""
+    if changes.get("type", base.get("type")) != base.get("type", changes.get("type")):
+        base = {}
+    newest = {key: key for key in changes}  # a key knows the line that last set it
+    merged = {newest.get(key, key): value for key, value in base.items()}
+    for key, value in changes.items():
+        if isinstance(value, Mapping):
+            old = merged.get(key)
+            value = merge(old if isinstance(old, Mapping) else {}, value)
+        merged[key] = value
+    return merged
+
+
+def override(document: Document, overrides: Mapping[str, Any] | None) -> Document:
+    """Apply overrides such as `{"populations.targets.count": 20}`. A number indexes a list."""
+    # Types go first, since a new type empties its block.
+    for dotted in sorted(overrides or {}, key=lambda key: not str(key).endswith(".type")):
+        document = _set(document, str(dotted).split("."), (overrides or {})[dotted], dotted)
+    return document
+
+
+def _set(block: Any, path: list[str], value: Any, dotted: str) -> Any:
+    if not path:
+        both = isinstance(value, Mapping) and isinstance(block, Mapping)
+        return merge(block, value) if both else value
+    key, *rest = path
+    block = block.to_config() if hasattr(block, "to_config") else block
+    if isinstance(block, list | tuple):
+        if not key.isdecimal() or int(key) >= len(block):
+            raise ConfigError(f"{key!r} is not a place in a list of {len(block)}", (dotted,))
+        return [_set(v, rest, value, dotted) if n == int(key) else v for n, v in enumerate(block)]
+    block = block if isinstance(block, Mapping) else {}
+    if not rest:
+        return merge(block, {key: value})
+    return {**block, key: _set(block.get(key), rest, value, dotted)}
+
+
+def parse_assignments(assignments: Iterable[str]) -> Document:
+    """Overrides from text such as `populations.targets.count=20`."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals or not key.strip():
+            raise ConfigError(f"expected KEY=VALUE, found {assignment!r}", source="--set")
+        overrides[key.strip()] = parse_yaml(value, f"--set {key}")
+    return overrides
+
+
+@contextmanager
+def traced(document: Mapping[str, Any], fallback: str = "") -> Iterator[None]:
+    """Name the file and line of the key that a `ConfigError` is about."""
+    try:
+        yield
+    except ConfigError as error:
+        if error.source:
+            raise
+        source = fallback
+        block: Any = document
+        for part in error.key:
+            if isinstance(block, Mapping) and part in block:
+                key = next(key for key in block if key == part)
+                source = f"{key.file}, line {key.line}" if isinstance(key, Located) else fallback
+            elif not (isinstance(block, list) and isinstance(part, int) and part < len(block)):
+                break
+            block = block[part]
+        raise ConfigError(error.problem, error.key, source) from None

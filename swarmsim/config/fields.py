@@ -1,0 +1,38 @@
+"""The types that components declare their parameters with."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from swarmsim.config.documents import resolve_path
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, str | bytes | bool | np.bool_):
+        raise ValueError(f"expected a number, found {value!r}")
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _sequence(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _path(value: Any) -> Any:
+    return resolve_path(value) if isinstance(value, str | Path) else value
+
+
+_NUMERIC = BeforeValidator(_number)
+
+Number = Annotated[float, Field(allow_inf_nan=False), _NUMERIC]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), _NUMERIC]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False), _NUMERIC]
+Fraction = Annotated[float, Field(ge=0, le=1), _NUMERIC]
+Count = Annotated[int, Field(ge=1, le=10**15), _NUMERIC]
+Natural = Annotated[int, Field(ge=0, lt=2**63), _NUMERIC]
+Point = Annotated[tuple[Number, Number], BeforeValidator(_sequence)]
+Size = Annotated[tuple[Positive, Positive], BeforeValidator(_sequence)]
+Points = Annotated[list[list[Number]], BeforeValidator(_sequence)]
+# Relative to the file that names it.
+FilePath = Annotated[Path, BeforeValidator(_path)]

@@ -1,0 +1,112 @@
+"""Obstacles, fixed or drawn each episode."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import PlainValidator, WithJsonSchema
+
+from swarmsim.config.component import Component
+from swarmsim.config.fields import NonNegative, Number, Point, Positive, Size
+from swarmsim.errors import ConfigError
+from swarmsim.kernels import terrain
+from swarmsim.kernels.compiler import Array
+from swarmsim.starts import Disc, Start
+from swarmsim.state import Draws, State
+
+_ATTEMPTS = 500
+
+
+def _placement(value: Any) -> Point | Start:
+    if isinstance(value, Mapping | Start):
+        start = Start.from_config(value)
+        start.check_fits(1, 2)
+        return start
+    try:
+        return Disc(center=value).center
+    except ConfigError as error:
+        raise ConfigError(error.problem) from None
+
+
+Placement = Annotated[
+    Point | Start,
+    PlainValidator(_placement),
+    WithJsonSchema({"anyOf": [{"type": "array"}, {"component": "Start"}]}),
+]
+
+
+class Obstacle(Component):
+    """A solid shape. Its `center` is a point, or a start distribution to draw one from."""
+
+    is_base = True
+
+    center: Placement
+
+    def outline(self, bearing: Array) -> tuple[Any, float, float, float]:
+        """Angle, straight half length, straight half width and rounding, at this bearing."""
+        raise NotImplementedError
+
+    def sample(self, draws: Draws, goal: Point) -> Array:
+        """An array `[row, world]`, with the rows that the terrain kernels expect."""
+        if isinstance(self.center, Start):
+            x, y = self.center.sample(1, draws)[:, 0]
+        else:
+            x, y = np.repeat(np.array(self.center)[:, None], len(draws.worlds), axis=1)
+        angle, *sizes = self.outline(np.arctan2(y - goal[1], x - goal[0]))
+        return np.array(np.broadcast_arrays(x, y, np.cos(angle), np.sin(angle), *sizes))
+
+
+class Circle(Obstacle):
+    """A disc of this `radius`."""
+
+    radius: Positive
+
+    def outline(self, bearing: Array) -> tuple[Any, float, float, float]:
+        return 0.0, 0.0, 0.0, self.radius
+
+
+class Rectangle(Obstacle):
+    """A rectangle of this `size` with corners of radius `rounding`.
+
+    Its first side lies at `angle` (degrees) to the x axis or, with none given, faces the goal.
+    """
+
+    size: Size
+    angle: Number | None = None
+    rounding: NonNegative = 0
+
+    def check(self) -> None:
+        if 2 * self.rounding > min(self.size):
+            raise ConfigError("must not exceed half of the shorter side", ("rounding",))
+
+    def outline(self, bearing: Array) -> tuple[Any, float, float, float]:
+        angle = bearing + np.pi / 2 if self.angle is None else np.radians(self.angle)
+        length, width = self.size
+        return angle, length / 2 - self.rounding, width / 2 - self.rounding, self.rounding
+
+
+def place_obstacles(
+    obstacles: Sequence[Obstacle], state: State, worlds: Array, goal: Point, attempt: int
+) -> None:
+    """Drawn obstacles keep their enclosing circles clear of those of the others."""
+    array = state.arrays["obstacles"]
+    placed: list[int] = []
+    for k in sorted(range(len(obstacles)), key=lambda k: isinstance(obstacles[k].center, Start)):
+        pending = worlds
+        for redraw in range(_ATTEMPTS):
+            draws = state.draws(f"obstacles/{k}/{attempt}/{redraw}", pending)
+            array[:, k, pending] = obstacles[k].sample(draws, goal)
+            if isinstance(obstacles[k].center, Start):
+                pending = pending[_overlapping(array[..., pending], k, placed)]
+            if not (len(pending) and isinstance(obstacles[k].center, Start)):
+                break
+        else:
+            problem = f"no room for it beside the others in {_ATTEMPTS} draws"
+            raise ConfigError(problem, ("environment", "obstacles", k))
+        placed.append(k)
+
+
+def _overlapping(array: Array, k: int, others: list[int]) -> Array:
+    x, y = array[terrain.X], array[terrain.Y]
+    size = np.hypot(array[terrain.HALF_LENGTH], array[terrain.HALF_WIDTH]) + array[terrain.ROUNDING]
+    return (np.hypot(x[others] - x[k], y[others] - y[k]) < size[others] + size[k]).any(axis=0)

@@ -1,0 +1,37 @@
+"""Thin faces over one batched task: Gymnasium, Stable-Baselines3 (`.sb3`) and PettingZoo."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+
+from swarmsim.config.documents import builtin_tasks
+from swarmsim.envs.single import SwarmEnv
+from swarmsim.envs.vector import SwarmVectorEnv
+from swarmsim.tasks.config import TaskSource
+
+if TYPE_CHECKING:
+    from swarmsim.envs.parallel import SwarmParallelEnv
+
+__all__ = ["SwarmEnv", "SwarmVectorEnv", "parallel_env"]
+
+
+def parallel_env(
+    task: TaskSource = "Gather-v0",
+    overrides: Mapping[str, Any] | None = None,
+    render_mode: str | None = None,
+) -> "SwarmParallelEnv":
+    """A PettingZoo parallel environment, with an agent for each herder."""
+    from swarmsim.envs.parallel import SwarmParallelEnv
+
+    return SwarmParallelEnv(task, overrides, render_mode)
+
+
+# No step limit is registered: it would silently cap a longer horizon from the overrides.
+for _name in builtin_tasks():
+    gym.register(
+        f"swarmsim/{_name}",
+        entry_point="swarmsim.envs:SwarmEnv",
+        vector_entry_point="swarmsim.envs:SwarmVectorEnv",
+        kwargs={"task": _name},
+    )

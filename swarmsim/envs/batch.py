@@ -1,0 +1,68 @@
+"""What every face shares: a task, an encoding, and one schedule for a whole step."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gymnasium.error import ResetNeeded
+
+from swarmsim.kernels.compiler import Array
+from swarmsim.renderers import RENDER_MODES
+from swarmsim.state import Snapshot
+from swarmsim.tasks import Task, TaskConfig
+from swarmsim.tasks.config import TaskSource
+
+
+class Batch:
+    """Worlds that take flat actions and give flat observations. Nothing resets by itself."""
+
+    def __init__(
+        self,
+        task: TaskSource,
+        overrides: Mapping[str, Any] | None = None,
+        worlds: int = 1,
+        threads: int = 1,
+        per_herder: bool = False,
+        render_mode: str | None = None,
+    ) -> None:
+        self.task = Task(TaskConfig.load(task, overrides), worlds, threads, logged=True)
+        self.simulator = self.task.simulator
+        self.simulator.render_mode = render_mode
+        self.encoding = self.task.encoding(per_herder=per_herder)
+        actuator = self.encoding.actuator
+        self._step = self.task.stepper(actuator.decode, actuator.drive, self.encoding.observe)
+        self._observe = self.simulator.schedule(self.encoding.observe)
+
+    def metadata(self) -> dict[str, Any]:
+        return {"render_modes": list(RENDER_MODES), "render_fps": self.simulator.frames_per_second}
+
+    def reset(self, worlds: Array, seeds: Sequence[int] | Array | None = None) -> None:
+        self.task.reset(worlds, seeds)
+        self._observe.run_on(int(worlds[0]), int(worlds[-1]) + 1)
+
+    def step(self, actions: Any, batched: bool = True) -> None:
+        if not self.simulator.started:
+            raise ResetNeeded("call reset before step")
+        self.encoding.accept(actions, batched=batched)
+        self._step.run()
+
+    def observe(self) -> Array:
+        """Observe afresh, after the state was changed from outside."""
+        self.simulator.schedule([*self.task.truth.measure, *self.encoding.observe]).run()
+        return self.encoding.observations.copy()
+
+    def restore(self, snapshot: Snapshot) -> Array:
+        self.simulator.restore(snapshot)
+        return self.observe()
+
+    def frame(self, world: int) -> Array:
+        """A frame of any world. Each has a renderer of its own, for its trails."""
+        renderers = vars(self).setdefault("_renderers", {0: self.simulator.renderer})
+        if world not in renderers:
+            renderers[world] = self.task.config.renderer.replace()
+        return renderers[world].draw(self.simulator.scene(world))
+
+    def info(self, world: int) -> dict[str, Any]:
+        return {
+            "fraction_captured": self.task.truth.captured.item(world),
+            "is_success": self.task.terminated.item(world),
+        }

@@ -1,0 +1,98 @@
+"""The PettingZoo parallel environment."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box
+from pettingzoo import ParallelEnv
+
+from swarmsim.checks import numeric_action
+from swarmsim.envs.batch import Batch
+from swarmsim.errors import ActionError
+from swarmsim.kernels.compiler import Array
+from swarmsim.tasks import Positions
+from swarmsim.tasks.config import TaskSource
+
+
+class SwarmParallelEnv(ParallelEnv[str, Array, Any]):
+    """One world, with an agent `herder_0`, `herder_1` and so on for each herder.
+
+    `state()` is the true state, laid out as a `Positions` observation. `max_cycles` can end
+    episodes before the task's horizon.
+    """
+
+    def __init__(
+        self,
+        task: TaskSource = "Gather-v0",
+        overrides: Mapping[str, Any] | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        self.batch = Batch(task, overrides, per_herder=True, render_mode=render_mode)
+        self.simulator, self.render_mode = self.batch.simulator, render_mode
+        encoding, config = self.batch.encoding, self.batch.task.config
+        self.metadata = self.batch.metadata() | {"name": config.name, "is_parallelizable": True}
+        self.max_cycles = config.task.horizon
+        self.possible_agents = [f"herder_{n}" for n in range(encoding.slots)]
+        self.agents: list[str] = []
+        self.observation_spaces = {
+            a: deepcopy(encoding.observation_space) for a in self.possible_agents
+        }
+        self.action_spaces = {a: deepcopy(encoding.action_space) for a in self.possible_agents}
+        self._state = Positions().observer(self.batch.task.truth, per_herder=False)
+        self._describe_state = self.simulator.schedule(self._state.stages)
+        self.state_space = Box(-Positions.bound, Positions.bound, (self._state.values.size,))
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        self.batch.reset(self.simulator.state.everywhere, None if seed is None else [seed])
+        self.agents = list(self.possible_agents)
+        return self._observations(), self._infos()
+
+    def step(self, actions: dict[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
+        if not self.agents:
+            raise ResetNeeded("call reset before step")
+        if set(actions) != set(self.agents):
+            raise ActionError(f"expected actions for {self.agents}, found {list(actions)}")
+        task, shape = self.batch.task, self.batch.encoding.action_shape
+        self.batch.step([numeric_action(actions[agent], shape) for agent in self.agents])
+        rewards = np.broadcast_to(task.rewards[:, 0], len(self.agents)).tolist()
+        terminated = task.terminated.item()
+        truncated = task.truncated.item() or (
+            not terminated and task.steps.item() >= self.max_cycles
+        )
+        outcome = (
+            self._observations(),
+            dict(zip(self.agents, rewards, strict=True)),
+            dict.fromkeys(self.agents, terminated),
+            dict.fromkeys(self.agents, truncated),
+            self._infos(),
+        )
+        if terminated or truncated:
+            self.agents = []
+        if self.render_mode == "human":
+            self.render()
+        return outcome
+
+    def _observations(self) -> dict[str, Array]:
+        return dict(zip(self.agents, self.batch.encoding.observations.copy(), strict=True))
+
+    def _infos(self) -> dict[str, Any]:
+        return {agent: self.batch.info(0) for agent in self.agents}
+
+    def state(self) -> Array:
+        self._describe_state.run()
+        return self._state.values.flatten()
+
+    def render(self) -> Any:
+        return self.simulator.render()
+
+    def close(self) -> None:
+        self.simulator.close()

@@ -1,0 +1,110 @@
+"""The natively batched Stable-Baselines3 environment. Importing this module loads torch."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecEnv
+
+from swarmsim.envs.batch import Batch
+from swarmsim.kernels.compiler import Array
+from swarmsim.seeds import training_seeds
+from swarmsim.tasks.config import TaskSource
+
+
+class SwarmVecEnv(VecEnv):
+    """`worlds` worlds, with a slot for each or, `per_herder`, for each of their herders.
+
+    The last info of an episode has `episode` statistics, as under SB3's `Monitor`.
+    """
+
+    def __init__(self, batch: Batch, seed: int | None = None) -> None:
+        self.batch, self.simulator = batch, batch.simulator
+        self.render_mode = batch.simulator.render_mode
+        encoding = batch.encoding
+        self.num_envs = encoding.slots
+        super().__init__(encoding.slots, encoding.observation_space, encoding.action_space)
+        self.metadata = batch.metadata()
+        self._slots_per_world = encoding.slots // batch.task.worlds
+        self._returns = np.zeros(encoding.slots)
+        self._began = time.time()
+        self._seed = seed
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next reset. Worlds get hashed seeds, so runs 0 and 1 share no episodes."""
+        self._seed = seed
+        return [seed] * self.num_envs
+
+    def reset(self) -> Array:
+        task = self.batch.task
+        seeds = None if self._seed is None else training_seeds(self._seed, task.worlds)
+        self.batch.reset(task.state.everywhere, seeds)
+        self._seed, self._returns[:] = None, 0
+        return self.batch.encoding.observations.copy()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        batch, task, share = self.batch, self.batch.task, self._slots_per_world
+        batch.step(self._actions)
+        own = len(task.rewards) == share
+        rewards = task.rewards.T.ravel() if own else task.team_rewards().repeat(share)
+        rewards = rewards.astype(np.float32)
+        self._returns += rewards
+        ended = task.terminated | task.truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        worlds = ended.nonzero()[0]
+        for world in worlds.tolist():
+            for slot in range(world * share, (world + 1) * share):
+                infos[slot] = self._close_episode(world, slot)
+        if len(worlds):
+            batch.reset(worlds)
+        return batch.encoding.observations.copy(), rewards, ended.repeat(share), infos
+
+    def _close_episode(self, world: int, slot: int) -> dict[str, Any]:
+        task = self.batch.task
+        elapsed = time.time() - self._began
+        episode = {"r": self._returns.item(slot), "l": task.steps.item(world), "t": elapsed}
+        self._returns[slot] = 0
+        return self.batch.info(world) | {
+            "terminal_observation": self.batch.encoding.observations[slot].copy(),
+            "TimeLimit.truncated": task.truncated.item(world),
+            "episode": episode,
+        }
+
+    def get_images(self) -> list[Array]:
+        return [self.batch.frame(world) for world in range(self.batch.task.worlds)]
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        setattr(self, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+        """Calls the simulator's method once, since all slots share it."""
+        result = getattr(self.simulator, method_name)(*args, **kwargs)
+        return [result for _ in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        self.simulator.close()
+
+
+def make_vec_env(
+    task: TaskSource,
+    num_envs: int = 1,
+    *,
+    per_herder: bool = False,
+    seed: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    threads: int = 1,
+    render_mode: str | None = "rgb_array",
+) -> SwarmVecEnv:
+    """`num_envs` worlds. With `per_herder`, the VecEnv has that many slots for each herder."""
+    return SwarmVecEnv(Batch(task, overrides, num_envs, threads, per_herder, render_mode), seed)

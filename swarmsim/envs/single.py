@@ -1,0 +1,78 @@
+"""The Gymnasium environment."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+
+from swarmsim.envs.batch import Batch
+from swarmsim.kernels.compiler import Array
+from swarmsim.renderers import RENDER_MODES
+from swarmsim.state import Snapshot
+from swarmsim.tasks.config import TaskSource
+
+
+class SwarmEnv(gym.Env[Array, Any]):
+    """One world, in which one agent steers all the herders.
+
+    `task` is a built-in name, a YAML path or a dict. `overrides` maps dotted keys to new values.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 20}  # noqa: RUF012
+
+    def __init__(
+        self,
+        task: TaskSource = "Gather-v0",
+        overrides: Mapping[str, Any] | None = None,
+        render_mode: str | None = None,
+        threads: int = 1,
+    ) -> None:
+        self.batch = Batch(task, overrides, threads=threads, render_mode=render_mode)
+        self.simulator, self.config = self.batch.simulator, self.batch.task.config
+        self.observation_space = self.batch.encoding.observation_space
+        self.action_space = self.batch.encoding.action_space
+        self.metadata = self.batch.metadata()
+
+    @property
+    def render_mode(self) -> str | None:
+        return self.simulator.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.simulator.render_mode = mode
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.batch.reset(self.simulator.state.everywhere, None if seed is None else [seed])
+        if self.render_mode == "human":
+            self.render()
+        return self.batch.encoding.observations[0].copy(), self.batch.info(0)
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        batch, task = self.batch, self.batch.task
+        batch.step(action, False)
+        if self.simulator.render_mode == "human":
+            self.render()
+        reward = task.rewards.item() if task.rewards.size == 1 else task.team_rewards().item()
+        info = batch.info(0)
+        observation = batch.encoding.observations[0].copy()
+        return observation, reward, info["is_success"], task.truncated.item(), info
+
+    def observe(self) -> Array:
+        """The observation of the present state, for use after moving agents by hand."""
+        return self.batch.observe()[0]
+
+    def snapshot(self) -> Snapshot:
+        return self.simulator.snapshot()
+
+    def restore(self, snapshot: Snapshot) -> Array:
+        """Go back to a snapshot, and return its observation."""
+        return self.batch.restore(snapshot)[0]
+
+    def render(self) -> Any:
+        return self.simulator.render()
+
+    def close(self) -> None:
+        self.simulator.close()

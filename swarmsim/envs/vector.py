@@ -1,0 +1,130 @@
+"""The natively batched Gymnasium vector environment."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from swarmsim.envs.batch import Batch
+from swarmsim.errors import ConfigError
+from swarmsim.kernels.compiler import Array
+from swarmsim.seeds import as_seeds, derived_seeds
+from swarmsim.state import Snapshot
+from swarmsim.tasks import TaskConfig
+from swarmsim.tasks.config import TaskSource
+
+Infos = dict[str, Any]
+
+
+class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
+    """`num_envs` worlds that behave as that many `SwarmEnv`s in a `SyncVectorEnv` would."""
+
+    def __init__(
+        self,
+        task: TaskSource = "Gather-v0",
+        num_envs: int = 1,
+        overrides: Mapping[str, Any] | None = None,
+        threads: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        max_episode_steps: int | None = None,
+    ) -> None:
+        config = TaskConfig.load(task, overrides)
+        limit = (
+            {"task.horizon": min(max_episode_steps, config.task.horizon)}
+            if max_episode_steps
+            else {}
+        )
+        self.batch = Batch(config, limit, num_envs, threads, render_mode=render_mode)
+        self.simulator, self.num_envs, self.render_mode = (
+            self.batch.simulator,
+            num_envs,
+            render_mode,
+        )
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = self.batch.metadata() | {"autoreset_mode": self.autoreset_mode}
+        self.single_observation_space = self.batch.encoding.observation_space
+        self.single_action_space = self.batch.encoding.action_space
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._all = np.ones(num_envs, bool)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Array, Infos]:
+        """An int gives world i `seed + i`. `options["reset_mask"]` resets only some worlds."""
+        mask = (options or {}).get("reset_mask", self._all)
+        if np.shape(mask) != (self.num_envs,) or np.asarray(mask).dtype != bool or not np.any(mask):
+            raise ConfigError(f"reset_mask must be {self.num_envs} booleans, one at least true")
+        seeds = derived_seeds(self.simulator.state.seed, "next")
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+            seeds = as_seeds(range(seed, seed + self.num_envs))
+        elif seed is not None:
+            if len(seed) != self.num_envs:
+                raise ConfigError(f"{len(seed)} seeds were given for {self.num_envs} worlds")
+            seeds = as_seeds(
+                old if new is None else new for old, new in zip(seeds, seed, strict=True)
+            )
+        worlds = np.flatnonzero(mask if self.simulator.started else self._all)
+        self.batch.reset(worlds, seeds[worlds])
+        return self.batch.encoding.observations.copy(), self._infos(np.array(mask))
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
+        batch, task = self.batch, self.batch.task
+        ended_before = (task.terminated | task.truncated).nonzero()[0]
+        if len(ended_before) and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise ResetNeeded(f"worlds {ended_before} have ended; reset them with a reset_mask")
+        batch.step(actions)
+        if len(ended_before):
+            batch.reset(ended_before)
+        outcome = task.team_rewards(), task.terminated.copy(), task.truncated.copy()
+        finals = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            finals = self._reset_at_once(task.terminated | task.truncated)
+        if self.render_mode == "human":
+            self.simulator.render()
+        return batch.encoding.observations.copy(), *outcome, finals | self._infos()
+
+    def _reset_at_once(self, ended: Array) -> Infos:
+        worlds = ended.nonzero()[0]
+        if not len(worlds):
+            return {}
+        observations = np.full(self.num_envs, None, dtype=object)
+        for world in worlds:
+            observations[world] = self.batch.encoding.observations[world].copy()
+        finals = {"final_obs": observations, "_final_obs": ended.copy()}
+        finals |= {"final_info": self._infos(ended), "_final_info": ended.copy()}  # type: ignore[dict-item]
+        self.batch.reset(worlds)
+        return finals
+
+    def _infos(self, mask: Array | None = None) -> Infos:
+        task, infos = self.batch.task, {}
+        for key, values in (
+            ("fraction_captured", task.truth.captured),
+            ("is_success", task.terminated),
+        ):
+            infos[key] = values.copy() if mask is None else values * mask
+            infos[f"_{key}"] = (self._all if mask is None else mask).copy()
+        return infos
+
+    def snapshot(self) -> Snapshot:
+        return self.simulator.snapshot()
+
+    def restore(self, snapshot: Snapshot) -> Array:
+        """Go back to a snapshot, and return its observations."""
+        return self.batch.restore(snapshot)
+
+    def render(self) -> Any:
+        if self.render_mode != "rgb_array":
+            return self.simulator.render()
+        return tuple(map(self.batch.frame, range(self.num_envs)))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self.simulator.close()

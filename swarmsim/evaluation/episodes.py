@@ -1,0 +1,183 @@
+"""Running a policy through a fixed list of episodes."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any
+
+import numpy as np
+
+from swarmsim.config.component import Settings
+from swarmsim.config.fields import Natural
+from swarmsim.errors import ActionError, PolicyError, SwarmSimError
+from swarmsim.kernels.compiler import Array, zeros
+from swarmsim.kernels.tally import Totals, tally_motion, tally_outcome
+from swarmsim.policies import Policy
+from swarmsim.policies.functions import global_generators_kept
+from swarmsim.policies.planning import BudgetSpent
+from swarmsim.seeds import derived_seeds
+from swarmsim.tasks import Task, TaskConfig
+
+Row = dict[str, Any]
+
+# A batch of about this many agents stays in the processor's cache.
+_AGENTS_PER_BATCH = 15_000
+
+
+class Budget(Settings):
+    """At most `calls` to the model for each action. If `strict`, more fails the episode."""
+
+    calls: Natural | None = None
+    strict: bool = True
+
+
+UNLIMITED = Budget()
+
+
+class Episodes:
+    """A batch of episodes under one policy, which start together and end one by one."""
+
+    def __init__(self, task: Task, policy: Policy, budget: Budget = UNLIMITED) -> None:
+        self.task, self.policy, self.budget = task, policy, budget
+        try:
+            self.pilot = policy.pilot(task)
+        except SwarmSimError as error:
+            problem = f"policy {policy.name!r} does not fit {task.config.name}, from episode 0 on"
+            raise PolicyError(f"{problem}: {error}") from None
+        kinds = [bool] * 3 + [np.int64] * 2 + [float] * 4
+        self.totals = Totals(*(zeros(task.worlds, dtype=kind) for kind in kinds))
+        if model := self.pilot.model:
+            model.running, model.strict = self.totals.running, budget.strict
+            model.budget = math.inf if budget.calls is None else budget.calls
+
+        truth, herders = task.truth, task.simulator.herders
+        self._previous = zeros(2, herders.count, task.worlds)
+        motion = (
+            truth.herders,
+            self._previous,
+            herders.agents.u,
+            herders.input_limit(),
+            truth.period,
+        )
+        outcome = truth.captured, task.rewards, task.met, task.terminated, task.truncated
+        tally = [
+            tally_motion.bind(*motion, task.simulator.integrator.period, self.totals),
+            tally_outcome.bind(truth.radius, task.rules.escape_radius, *outcome, self.totals),
+        ]
+        self._decide = task.simulator.schedule(self.pilot.decide)
+        self._step = task.stepper(drive=self.pilot.drive, after=tally)
+
+    def play(self, seeds: Array, first: int = 0) -> Iterator[None]:
+        """Pauses at the start and after each step. `first` numbers the first of these episodes."""
+        with global_generators_kept() if self.policy.sequential else nullcontext():
+            self._begin(seeds, first)
+            yield
+            while self.totals.running.any():
+                self._choose_actions()
+                self._step.run()
+                yield
+
+    def _begin(self, seeds: Array, first: int) -> None:
+        task, self._seeds, self._first = self.task, seeds, first
+        padded = np.resize(seeds, task.worlds)
+        task.reset(task.state.everywhere, padded)
+        for total in self.totals:
+            total[:] = 0
+        self.totals.running[: len(seeds)] = True
+        self.totals.captured[:] = task.truth.captured
+        self._previous[...] = task.truth.herders[:2]
+        beyond = np.maximum(task.truth.radius - task.truth.goal_radius, 0)
+        self._initial_distance = np.cumsum(beyond, axis=0)[-1]
+        self._most_calls = np.zeros(task.worlds, np.int64)
+        self._decision_seconds: list[float] = []
+        if self.pilot.model:
+            self.pilot.model.total[:] = 0
+        if self.pilot.reset:
+            with self._blamed_on_policy():
+                self.pilot.reset(derived_seeds(padded, "policy"))
+
+    def _choose_actions(self) -> None:
+        model = self.pilot.model
+        if model:
+            model.calls[:] = 0
+        with self._blamed_on_policy(), suppress(BudgetSpent):
+            began = time.perf_counter()
+            try:
+                self._decide.run()
+            finally:
+                self._decision_seconds.append((time.perf_counter() - began) / self.task.worlds)
+        if model:
+            np.maximum(self._most_calls, model.calls, out=self._most_calls)
+            if model.strict:
+                self.totals.running[model.calls > model.budget] = False
+
+    @contextmanager
+    def _blamed_on_policy(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            worlds = np.flatnonzero(self.totals.running)
+            if isinstance(error, ActionError) and error.row is not None and self.task.worlds > 1:
+                worlds = np.array([error.row // self.pilot.slots_per_world % len(self._seeds)])
+            where = f"episode {self._first + worlds[0]} (seed {self._seeds[worlds[0]]})"
+            if len(worlds) > 1:
+                where += f" or another of the batch up to episode {self._first + worlds[-1]}"
+            cause = (
+                error if isinstance(error, SwarmSimError) else f"{type(error).__name__}: {error}"
+            )
+            step = self.totals.length[worlds[0]]
+            problem = f"policy {self.policy.name!r} failed in {where}, step {step}: {cause}"
+            raise PolicyError(problem) from error
+
+    def rows(self) -> list[Row]:
+        """The metrics of the episodes just played."""
+        elapsed = np.cumsum(self._decision_seconds)
+        return [self._row(world, elapsed) for world in range(len(self._seeds))]
+
+    def _row(self, world: int, elapsed: Array) -> Row:
+        totals = Totals(*(total.item(world) for total in self.totals))
+        most_calls = self._most_calls.item(world)
+        over_budget = self.budget.calls is not None and most_calls > self.budget.calls
+        decisions = int(totals.length) + (over_budget and self.budget.strict)
+        calls = self.pilot.model.total.item(world) if self.pilot.model else 0
+        distance = self._initial_distance.item(world)
+        return {
+            "episode": self._first + world,
+            "seed": int(self._seeds[world]),
+            "success": totals.success,
+            "return": totals.reward,
+            "length": totals.length,
+            "gathering_steps": totals.gathering or None,
+            "settling_steps": totals.length - self.task.rules.hold + 1 if totals.success else None,
+            "fraction_captured": totals.captured,
+            "path_length": totals.path,
+            "control_effort": totals.effort,
+            "path_efficiency": distance / totals.path if totals.success and totals.path else None,
+            "lost_target": totals.lost_target,
+            "model_calls": calls / decisions,
+            "most_model_calls": most_calls,
+            "over_budget": over_budget,
+            "decision_ms": 1e3 * elapsed.item(decisions - 1) / decisions,
+        }
+
+
+def run_episodes(
+    policy: Policy,
+    config: TaskConfig,
+    seeds: Array,
+    batch_size: int | None = None,
+    threads: int = 1,
+    budget: Budget = UNLIMITED,
+) -> Iterator[list[Row]]:
+    """The rows of these episodes, a batch at a time. They do not depend on the batch size."""
+    if batch_size is None:
+        agents = sum(population.count for population in config.populations.values())
+        fitting = max(1, _AGENTS_PER_BATCH // agents)
+        batch_size = threads * min(1 << fitting.bit_length() - 1, 1024)
+    worlds = 1 if policy.sequential else min(batch_size, len(seeds))
+    episodes = Episodes(Task(config, worlds, threads), policy, budget)
+    for first in range(0, len(seeds), worlds):
+        for _ in episodes.play(seeds[first : first + worlds], first):
+            pass
+        yield episodes.rows()

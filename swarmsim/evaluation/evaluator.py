@@ -1,0 +1,160 @@
+"""Evaluating a policy again and again while it learns."""
+
+import math
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from swarmsim.checks import check_count
+from swarmsim.errors import ConfigError, OutputError, SwarmSimError, unknown
+from swarmsim.evaluation.metrics import METRICS
+from swarmsim.evaluation.replay import player_html, record_video
+from swarmsim.evaluation.results import Result
+from swarmsim.evaluation.scoring import evaluate
+from swarmsim.evaluation.statistics import Estimate
+from swarmsim.evaluation.suites import Suite
+from swarmsim.files import write_json, writing
+from swarmsim.policies import Network, load_policy
+from swarmsim.tasks.config import TaskSource
+
+
+@dataclass(frozen=True)
+class EvalResult:
+    step: int
+    rewards: list[float]  # each episode's return
+    mean: float
+    is_best: bool
+    summary: dict[str, Estimate]
+
+
+class Evaluator:
+    """Scores a policy on the same validation episodes after `every` steps, and keeps the best.
+
+    Best is the highest mean return, unless `metric` names others; later ones break ties. Scores
+    go to `writer`, which has TensorBoard's `add_scalar`, and to files in `run_dir`.
+    """
+
+    def __init__(
+        self,
+        task: TaskSource,
+        every: int = 10_000,
+        run_dir: str | Path | None = None,
+        writer: Any = None,
+        *,
+        episodes: int | None = None,
+        seed: int | None = None,
+        metric: str | Sequence[str] = "return",
+        overrides: Mapping[str, Any] | None = None,
+    ) -> None:
+        check_count("every", every)
+        self.metrics = [metric] if isinstance(metric, str) else list(metric)
+        check_metrics(self.metrics)
+        self.suite = Suite(task, overrides, seed)
+        self.episodes = len(self.suite.seeds("validation", episodes))
+        self.every, self.writer = every, writer
+        self.run_dir = None if run_dir is None else Path(run_dir)
+        if self.run_dir is not None and (self.run_dir / "history.json").exists():
+            raise OutputError(f"{self.run_dir} holds another run's history; choose another")
+        self.history: list[EvalResult] = []
+        self.best_actor: Any = None
+
+    @property
+    def best(self) -> EvalResult | None:
+        return next((result for result in reversed(self.history) if result.is_best), None)
+
+    @property
+    def best_reward(self) -> float:
+        """The mean return of `best_actor`."""
+        return self.best.mean if self.best else -math.inf
+
+    def _score(self, policy: Any) -> Result:
+        return evaluate(policy, self.suite, self.episodes, split="validation").results[0]
+
+    def run(self, policy: Any) -> list[float]:
+        """Each episode's return. Nothing is recorded."""
+        return self._score(policy).values("return").tolist()
+
+    def is_due(self, steps: int) -> bool:
+        return steps - (self.history[-1].step if self.history else 0) >= self.every
+
+    def run_if_needed(self, steps: int, policy: Any) -> EvalResult | None:
+        """None until `every` steps have passed since the last evaluation."""
+        return self.record(steps, policy) if self.is_due(steps) else None
+
+    def record(self, steps: int, policy: Any) -> EvalResult:
+        """Evaluate now, and add the result to the history."""
+        loaded = load_policy(policy, self.suite.config)
+        scored = self._score(loaded)
+        rewards = scored.values("return")
+        is_best = self.best is None or self._rank(scored.summary) > self._rank(self.best.summary)
+        result = EvalResult(
+            int(steps), rewards.tolist(), rewards.mean().item(), is_best, scored.summary
+        )
+        if is_best:
+            is_model = hasattr(policy, "learn")  # a whole SB3 model would bring its env along
+            self.best_actor = deepcopy(loaded if is_model else policy)
+        self.history.append(result)
+        self._log(result)
+        return result
+
+    def _rank(self, summary: dict[str, Estimate]) -> list[float]:
+        values = ((METRICS[name].sign, summary[name]["value"]) for name in self.metrics)
+        return [-math.inf if value is None else sign * value for sign, value in values]
+
+    def _log(self, result: EvalResult) -> None:
+        values = {name: estimate["value"] for name, estimate in result.summary.items()}
+        scalars = {f"eval/{name}": value for name, value in values.items() if value is not None}
+        if self.writer is not None:
+            for tag, value in scalars.items():
+                self.writer.add_scalar(tag, value, result.step)
+        if self.run_dir is not None:
+            self.save()
+            if self.writer is None:
+                _write_events(self.run_dir / "tensorboard", scalars, result.step)
+
+    def save(self) -> None:
+        """Write the history and, if it is a network, the best policy to `run_dir`."""
+        assert self.run_dir is not None
+        if isinstance(self.best_actor, Network):
+            self.best_actor.save(self.run_dir / "best.npz")
+        entries = [vars(result) for result in self.history]
+        write_json(self.run_dir / "history.json", {"evaluations": entries})
+
+    def visualize_best(self) -> Path | None:
+        """In a notebook, show a player. In a script, write a video and return its path."""
+        if self.best is None:
+            raise SwarmSimError("there is no best policy until one has been evaluated")
+        config, seed = self.suite.config, int(self.suite.seeds("validation", 1)[0])
+        ipython = sys.modules.get("IPython")
+        if ipython and hasattr(ipython.get_ipython(), "kernel"):
+            from IPython.display import HTML, display
+
+            display(HTML(player_html(load_policy(self.best_actor, config), config, seed)))
+            return None
+        if self.run_dir is None:
+            raise SwarmSimError("give the Evaluator a run_dir to write its video to")
+        path = self.run_dir / "videos" / f"best-{self.best.step}.mp4"
+        return record_video(self.best_actor, config, path, seed=seed)
+
+
+def check_metrics(names: Sequence[str]) -> None:
+    for name in names:
+        if name not in METRICS:
+            raise ConfigError(unknown("metric", name, METRICS))
+
+
+def _write_events(folder: Path, scalars: dict[str, float], step: int) -> None:
+    """TensorBoard's own writer, which needs no torch."""
+    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.compat.proto.summary_pb2 import Summary
+    from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+    values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
+    with writing(folder):
+        writer = EventFileWriter(str(folder))
+        writer.add_event(Event(wall_time=time.time(), step=step, summary=Summary(value=values)))
+        writer.close()

@@ -1,0 +1,82 @@
+"""Single episodes, to watch or to film."""
+
+import base64
+import math
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarmsim.evaluation.episodes import Episodes
+from swarmsim.evaluation.suites import Suite
+from swarmsim.kernels.compiler import Array
+from swarmsim.policies import Policy, load_policy
+from swarmsim.renderers import ShepherdingRenderer, write_video
+from swarmsim.seeds import as_seeds
+from swarmsim.tasks import Task, TaskConfig
+from swarmsim.tasks.config import TaskSource
+
+# However long an episode is, a notebook holds no more frames than this.
+PLAYER_FRAMES = 500
+_PLAYER_FPS = 25
+_PLAYER = """<div>
+<video src="data:video/mp4;base64,{video}" controls loop muted style="display:block"
+ ontimeupdate="this.nextElementSibling.value = this.currentTime / this.duration"></video>
+<input type="range" min="0" max="1" step="any" value="0" aria-label="time" style="width:{width}px"
+ oninput="const v = this.previousElementSibling;
+  v.pause(); v.currentTime = this.value * v.duration">
+</div>"""
+
+
+def film(episodes: Episodes, seed: int, every: int = 1, label: str = "") -> Iterator[Array]:
+    """Play one episode, giving a frame at its start, after `every` steps and at its end."""
+    simulator = episodes.task.simulator
+    renderer: Any = simulator.renderer
+    caption = {"label": label} if isinstance(renderer, ShepherdingRenderer) else {}
+    for step, _ in enumerate(episodes.play(as_seeds([seed]))):
+        if step % every == 0 or not episodes.totals.running[0]:
+            yield renderer.draw(simulator.scene(), **caption)
+
+
+def _side_by_side(films: Sequence[Iterator[Array]]) -> Iterator[Array]:
+    """A film that ends early stays on its last frame."""
+    shown: list[Any] = [None] * len(films)
+    for frames in zip_longest(*films):
+        shown = [old if new is None else new for old, new in zip(shown, frames, strict=True)]
+        yield np.hstack(shown)
+
+
+def record_video(
+    policy: Any,
+    task: TaskSource,
+    path: str | Path,
+    *,
+    seed: int = 0,
+    every: int = 1,
+    fps: float | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    trust: bool = False,
+) -> Path:
+    """Write the episode with this seed as an MP4 or GIF, with a frame for `every` steps.
+
+    A list of policies is filmed side by side.
+    """
+    config, several = Suite(task, overrides).config, isinstance(policy, list | tuple)
+    loaded = [load_policy(each, config, trust=trust) for each in (policy if several else [policy])]
+    runs = [Episodes(Task(config), each) for each in loaded]
+    films = [film(run, seed, every, run.policy.name if several else "") for run in runs]
+    return write_video(_side_by_side(films), path, fps or runs[0].task.simulator.frames_per_second)
+
+
+def player_html(policy: Policy, config: TaskConfig, seed: int) -> str:
+    """A video of one episode with a slider, as HTML that needs no other file."""
+    episodes = Episodes(Task(config), policy)
+    points = sum(1 for _ in episodes.play(as_seeds([seed])))
+    frames = film(episodes, seed, math.ceil(points / (PLAYER_FRAMES - 1)))
+    with tempfile.TemporaryDirectory() as folder:
+        video = write_video(frames, Path(folder) / "episode.mp4", _PLAYER_FPS).read_bytes()
+    width = getattr(config.renderer, "size", 512)
+    return _PLAYER.format(video=base64.b64encode(video).decode(), width=width)

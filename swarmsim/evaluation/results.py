@@ -1,0 +1,149 @@
+"""The outcome of an evaluation, and the forms it can be written in."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarmsim.evaluation.episodes import Row
+from swarmsim.evaluation.metrics import COMPARED, METRICS
+from swarmsim.evaluation.statistics import (
+    Estimate,
+    bootstrap,
+    interquartile_mean,
+    paired_difference,
+)
+from swarmsim.files import FORMAT_VERSION, write_csv, write_json
+from swarmsim.kernels.compiler import Array
+from swarmsim.tasks import TaskConfig
+
+
+class Result:
+    """One policy's `episodes`, a row for each, and their `summary`."""
+
+    def __init__(
+        self, policy: str, rows: list[Row], horizon: int, training: dict[str, Any]
+    ) -> None:
+        self.policy, self.horizon, self.training = policy, horizon, training
+        self._decision_ms = [row.pop("decision_ms") for row in rows]
+        self.episodes = rows
+
+    def values(self, metric: str) -> Array:
+        return METRICS[metric].values(self.episodes, self.horizon)
+
+    @cached_property
+    def summary(self) -> dict[str, Estimate]:
+        return {name: each.estimate(self.episodes, self.horizon) for name, each in METRICS.items()}
+
+    @cached_property
+    def timing(self) -> dict[str, Any]:
+        """The time to choose one action in one world; within a batch, its share of the whole."""
+        mean = bootstrap(np.mean, np.array(self._decision_ms))
+        bounds = {"decision_ms_low": mean["low"], "decision_ms_high": mean["high"]}
+        return {"decision_ms": mean["value"], **bounds, "episodes": self._decision_ms}
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = "policy", "summary", "episodes", "timing"
+        return {name: getattr(self, name) for name in parts}
+
+
+@dataclass
+class Evaluation:
+    """The results of one or more policies on the same episodes."""
+
+    config: TaskConfig = field(repr=False)
+    seed: int
+    split: str
+    results: list[Result]
+
+    @property
+    def summary(self) -> dict[str, Estimate]:
+        """That of the first policy."""
+        return self.results[0].summary
+
+    @property
+    def episodes(self) -> list[Row]:
+        """Those of the first policy."""
+        return self.results[0].episodes
+
+    @cached_property
+    def differences(self) -> list[dict[str, Any]]:
+        """Each later policy less the first, paired episode by episode."""
+        baseline, *others = self.results
+        return [
+            {
+                "policy": other.policy,
+                "baseline": baseline.policy,
+                "summary": {
+                    name: paired_difference(
+                        METRICS[name].statistic, other.values(name), baseline.values(name)
+                    )
+                    for name in COMPARED
+                },
+            }
+            for other in others
+        ]
+
+    @cached_property
+    def across_seeds(self) -> list[dict[str, Any]]:
+        """Interquartile means of the policies that one recipe gave with different seeds."""
+        by_seed: dict[Any, dict[Any, Result]] = defaultdict(dict)
+        for result in self.results:
+            by_seed[result.training.get("recipe")].setdefault(result.training.get("seed"), result)
+        return [
+            {"policies": [result.policy for result in group], "summary": across_runs(group)}
+            for runs in by_seed.values()
+            if len(group := list(runs.values())) > 1
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "task": self.config.name,
+            "seed": self.seed,
+            "split": self.split,
+            "results": [result.to_dict() for result in self.results],
+            "differences": self.differences,
+            "across_seeds": self.across_seeds,
+            "config": self.config.resolved(),
+        }
+
+    def save(self, folder: str | Path) -> None:
+        """Write evaluation.json, episodes.csv, summary.csv and success.png."""
+        from swarmsim.evaluation.figures import success_against_time
+        from swarmsim.renderers.plots import save_figure
+
+        folder, content = Path(folder), self.to_dict()
+        write_json(folder / "evaluation.json", content)
+        rows = ({"policy": each.policy, **row} for each in self.results for row in each.episodes)
+        write_csv(folder / "episodes.csv", rows)
+        summaries = ({"policy": each.policy, **flatten(each.summary)} for each in self.results)
+        write_csv(folder / "summary.csv", summaries)
+        save_figure(success_against_time(content), folder / "success.png")
+
+    def __str__(self) -> str:
+        from swarmsim.evaluation.tables import as_text, evaluation_tables
+
+        return "\n".join(map(as_text, evaluation_tables(self.to_dict())))
+
+
+def across_runs(results: list[Result]) -> dict[str, Estimate]:
+    """Interquartile means over results from several training seeds, on the same episodes."""
+    return {
+        name: interquartile_mean(
+            METRICS[name].statistic, np.array([result.values(name) for result in results])
+        )
+        for name in COMPARED
+    }
+
+
+def flatten(summary: dict[str, Any]) -> dict[str, Any]:
+    """A summary as the columns `name`, `name_low` and `name_high`."""
+    return {
+        name + suffix: estimate[part]
+        for name, estimate in summary.items()
+        for part, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
+    }

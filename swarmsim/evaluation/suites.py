@@ -1,0 +1,91 @@
+"""A task with its episodes, either derived from a seed or frozen in a file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from swarmsim.checks import check_count
+from swarmsim.config.component import Settings
+from swarmsim.config.documents import traced
+from swarmsim.config.fields import Count, Natural
+from swarmsim.errors import ConfigError, OutputError, unknown
+from swarmsim.files import read_json, write_json
+from swarmsim.kernels.compiler import Array
+from swarmsim.seeds import as_seeds, evaluation_seeds
+from swarmsim.tasks import TaskConfig
+from swarmsim.tasks.config import TaskSource
+
+SPLITS = "validation", "test"
+DEFAULT_EPISODES = 100
+MAX_EPISODES = 1_000_000
+
+
+class _SuiteFile(Settings):
+    format_version: Count
+    seed: Natural
+    task: TaskConfig
+    validation: list[Natural]
+    test: list[Natural]
+
+    def check(self) -> None:
+        if set(self.validation) & set(self.test):
+            raise ConfigError("shares episodes with validation", ("test",))
+
+
+class Suite:
+    """A task and its episodes. A `.json` source is a frozen suite, which takes no changes."""
+
+    def __init__(
+        self,
+        source: TaskSource,
+        overrides: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self._frozen: _SuiteFile | None = None
+        if isinstance(source, str | Path) and Path(source).suffix.lower() == ".json":
+            content = read_json(Path(source))
+            with traced(content, str(source)):
+                self._frozen = _SuiteFile.from_config(content)
+            if overrides or seed not in (None, self._frozen.seed):
+                raise ConfigError(
+                    "a suite is frozen: it takes no overrides or seed", source=str(source)
+                )
+            self.config, self.seed = self._frozen.task, self._frozen.seed
+        else:
+            self.config, self.seed = (
+                TaskConfig.load(source, overrides),
+                int(as_seeds([seed or 0])[0]),
+            )
+
+    def seeds(self, split: str, episodes: int | None = None) -> Array:
+        """The first so many episodes of a split; by default 100, or all that are frozen."""
+        if split not in SPLITS:
+            raise ConfigError(unknown("split", split, SPLITS))
+        if self._frozen is None:
+            episodes = DEFAULT_EPISODES if episodes is None else episodes
+            check_count("episodes", episodes, MAX_EPISODES)
+            return evaluation_seeds(self.seed, episodes, split)
+        frozen = getattr(self._frozen, split)
+        check_count("episodes", len(frozen) if episodes is None else episodes, len(frozen))
+        return as_seeds(frozen[:episodes])
+
+
+def write_suite(
+    task: TaskSource,
+    path: str | Path,
+    *,
+    validation: int = 200,
+    test: int = 1000,
+    seed: int = 0,
+    overrides: Mapping[str, Any] | None = None,
+) -> Path:
+    """Freeze a task, with every default filled in, and the seeds of its two splits."""
+    path, suite = Path(path), Suite(task, overrides, seed)
+    if path.suffix.lower() != ".json":
+        raise ConfigError(f"{path}: a suite's name must end in .json")
+    if path.exists():
+        raise OutputError(f"{path} already exists, and a suite is never overwritten")
+    counts = zip(SPLITS, (validation, test), strict=True)
+    splits = {split: suite.seeds(split, count).tolist() for split, count in counts}
+    write_json(path, {"seed": suite.seed, "task": suite.config.resolved(), **splits})
+    return path

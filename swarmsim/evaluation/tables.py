@@ -1,0 +1,68 @@
+"""Results as tables of text, for the terminal and for reports."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from swarmsim.evaluation.metrics import COMPARED, METRICS
+
+HEADLINE = "success_rate", "settling_steps", "return"
+_POLICIES_PER_TABLE = 3
+
+
+@dataclass
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def as_text(table: Table) -> str:
+    """Aligned columns. Nothing is cut or wrapped, whatever the terminal's width."""
+    lines = [table.header, *table.rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    body = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join([table.title, *body, ""])
+
+
+def _by_metric(title: str, columns: Sequence[tuple[str, Any]], names: Iterable[str]) -> Table:
+    rows = [
+        [METRICS[name].label, *(METRICS[name].show(summary[name]) for _, summary in columns)]
+        for name in names
+    ]
+    return Table(title, ["", *(label for label, _ in columns)], rows)
+
+
+def evaluation_tables(evaluation: dict[str, Any]) -> list[Table]:
+    results = evaluation["results"]
+    plans = any(result["summary"]["model_calls"]["value"] for result in results)
+    names = [name for name in METRICS if plans or name not in ("model_calls", "over_budget_rate")]
+    count = f"{len(results[0]['episodes'])} {evaluation['split']} episodes"
+    title = f"{evaluation['task']}: {count}, seed {evaluation['seed']}, with 95% intervals"
+    tables = []
+    for first in range(0, len(results), _POLICIES_PER_TABLE):
+        shown = results[first : first + _POLICIES_PER_TABLE]
+        table = _by_metric(title, [(each["policy"], each["summary"]) for each in shown], names)
+        times = (f"{each['timing']['decision_ms']:.2g}" for each in shown)
+        table.rows.append(["decision time (ms)", *times])
+        tables.append(table)
+    if differences := evaluation["differences"]:
+        columns = [(each["policy"], each["summary"]) for each in differences]
+        title = f"Paired differences from {differences[0]['baseline']}"
+        tables.append(_by_metric(title, columns, COMPARED))
+    for group in evaluation["across_seeds"]:
+        title = f"Across the training seeds of {', '.join(group['policies'])}"
+        tables.append(_by_metric(title, [("interquartile mean", group["summary"])], COMPARED))
+    return tables
+
+
+def summary_table(
+    title: str, labels: Sequence[str], rows: Iterable[tuple[Sequence[Any], Any]]
+) -> Table:
+    """The headline metrics of many summaries, each after its labels. A summary may be None."""
+    body = [
+        [*map(str, cells), *(METRICS[n].show(summary[n]) if summary else "–" for n in HEADLINE)]
+        for cells, summary in rows
+    ]
+    return Table(title, [*labels, *(METRICS[name].label for name in HEADLINE)], body)

@@ -1,0 +1,1 @@
+"""Experiments from YAML: single runs, named tests, sweeps and reports."""

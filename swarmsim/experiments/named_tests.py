@@ -1,0 +1,166 @@
+"""The `tests:` section of a config: named batches of evaluations."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from swarmsim.config.component import Component, under
+from swarmsim.config.fields import Count, FilePath, Natural
+from swarmsim.errors import ConfigError, unknown
+from swarmsim.evaluation import evaluate
+from swarmsim.evaluation.figures import curves
+from swarmsim.evaluation.results import flatten
+from swarmsim.evaluation.suites import Suite
+from swarmsim.evaluation.tables import Table, summary_table
+from swarmsim.files import claim_folder, numbered_folder, write_csv, write_json
+from swarmsim.policies import load_policy
+from swarmsim.policies.loading import checkpoints
+from swarmsim.renderers.plots import save_figure
+from swarmsim.tasks import TaskConfig
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row of a test: a policy, on the task under some overrides."""
+
+    label: str | int | float
+    policy: Any
+    overrides: dict[str, Any] = field(default_factory=dict)
+
+
+class NamedTest(Component):
+    """Scores each of its cases on the same `episodes`. A subclass defines `cases`."""
+
+    is_base = True
+    axis = "case"
+
+    episodes: Count = 100
+    seed: Natural = 0
+    split: str = "test"
+
+    def cases(self) -> Iterator[Case]:
+        raise NotImplementedError(f"{type(self).__name__} must define cases")
+
+
+class RandomPolicy(NamedTest):
+    """The `random` policy, as a floor."""
+
+    def cases(self) -> Iterator[Case]:
+        yield Case("random", "random")
+
+
+class Checkpoint(NamedTest):
+    """The checkpoint that the folder `run` has for this `step`."""
+
+    axis = "step"
+
+    run: FilePath
+    step: Count
+
+    def cases(self) -> Iterator[Case]:
+        found = checkpoints(self.run)
+        if self.step not in found:
+            raise ConfigError(unknown("step", str(self.step), map(str, found)), ("step",))
+        yield Case(self.step, found[self.step])
+
+
+class LatestCheckpoint(NamedTest):
+    """The last checkpoint in the folder `run`."""
+
+    axis = "step"
+
+    run: FilePath
+
+    def cases(self) -> Iterator[Case]:
+        yield Case(*max(checkpoints(self.run).items()))
+
+
+class AllCheckpoints(NamedTest):
+    """Every checkpoint in the folder `run`."""
+
+    axis = "step"
+
+    run: FilePath
+
+    def cases(self) -> Iterator[Case]:
+        for step, path in checkpoints(self.run).items():
+            yield Case(step, path)
+
+
+class Robustness(NamedTest):
+    """A `policy` on the task as it is, and under each of the named `conditions` (overrides)."""
+
+    axis = "condition"
+
+    policy: Any = "heuristic"
+    conditions: dict[str, dict[str, Any]]
+
+    def cases(self) -> Iterator[Case]:
+        yield Case("nominal", self.policy)
+        for name, overrides in self.conditions.items():
+            yield Case(name, self.policy, overrides)
+
+
+def tests_of(config: TaskConfig) -> dict[str, NamedTest]:
+    with config.blamed("tests"):
+        if not isinstance(config.tests or {}, dict):
+            raise ConfigError("expected a block with an entry for each test's name")
+        tests = {}
+        for name, block in (config.tests or {}).items():
+            with under(name):
+                tests[str(name)] = NamedTest.from_config(block)
+        return tests
+
+
+def results_table(content: dict[str, Any]) -> Table:
+    rows = (([row["case"]], row["summary"]) for row in content["rows"])
+    return summary_table(f"{content['test']} on {content['task']}", [content["axis"]], rows)
+
+
+def results_figure(content: dict[str, Any]) -> Any:
+    return curves(content["axis"], {"": [(row["case"], row["summary"]) for row in content["rows"]]})
+
+
+def run_test(
+    config: TaskConfig,
+    name: str | None = None,
+    out: str | Path | None = None,
+    *,
+    trust: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> tuple[Path, dict[str, Any]]:
+    """Run a test, the first by default. Its files are rewritten as each row is finished."""
+    tests = tests_of(config)
+    if not tests:
+        raise ConfigError("there is no `tests:` section", source=config.origin)
+    name = next(iter(tests)) if name is None else name
+    if name not in tests:
+        raise ConfigError(unknown("test", name, tests), source=config.origin)
+    test, prepared = tests[name], []
+    with config.blamed("tests", name):
+        for case in test.cases():
+            suite = Suite(config.overridden(case.overrides), seed=test.seed)
+            suite.seeds(test.split, test.episodes)
+            policy = load_policy(
+                case.policy, suite.config, trust=trust, from_config=isinstance(case.policy, str)
+            )
+            prepared.append((case, suite, policy))
+        if not prepared:
+            raise ConfigError("this test has no cases")
+
+    folder = numbered_folder("runs", name) if out is None else claim_folder(out)
+    content: dict[str, Any] = {"test": name, "task": config.name, "axis": test.axis, "rows": []}
+    content |= {"settings": test.to_config(), "config": config.resolved()}
+    for case, suite, policy in prepared:
+        if progress:
+            progress(len(content["rows"]), len(prepared))
+        (result,) = evaluate(policy, suite, test.episodes, split=test.split).results
+        content["rows"].append({"case": case.label, "overrides": case.overrides} | result.to_dict())
+        write_json(
+            folder / "test.json", content | {"complete": len(content["rows"]) == len(prepared)}
+        )
+        table = ({test.axis: row["case"], **flatten(row["summary"])} for row in content["rows"])
+        write_csv(folder / "test.csv", table)
+    save_figure(results_figure(content), folder / "test.png")
+    return folder, content

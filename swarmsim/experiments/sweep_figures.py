@@ -1,0 +1,78 @@
+"""Curves and heat maps of a sweep."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from swarmsim.evaluation.figures import curves
+from swarmsim.evaluation.metrics import METRICS
+from swarmsim.renderers.plots import literal
+
+_MOST_HEAT_MAPS = 12
+_MOST_LABELLED_CELLS = 150
+
+
+def _value(row: dict[str, Any], column: str) -> Any:
+    value = row["labels"].get(column, "default")
+    return value if type(value) in (int, float) else str(value)
+
+
+def _levels(rows: list[dict[str, Any]], column: str) -> list[Any]:
+    return list(dict.fromkeys(_value(row, column) for row in rows))
+
+
+def _grouped(rows: list[dict[str, Any]], columns: list[str]) -> dict[str, list[dict[str, Any]]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[", ".join(f"{column}={_value(row, column)}" for column in columns)].append(row)
+    return groups
+
+
+def sweep_figures(content: dict[str, Any]) -> Iterator[tuple[str, Figure]]:
+    """Curves against the first key that varies, and heat maps over the first two."""
+    rows = [row for row in content["rows"] if "summary" in row]
+    if not rows:
+        return
+    varying = [column for column in content["columns"] if len(_levels(rows, column)) > 1]
+    varying.sort(key=lambda column: (column == "seed", column == "policy"))
+    x, *others = varying or ["policy"]
+    series = {
+        label: [(_value(row, x), row["summary"]) for row in group]
+        for label, group in _grouped(rows, others).items()
+    }
+    yield "curves", curves(x, series)
+    if others and others[0] not in ("policy", "seed"):
+        groups = _grouped(rows, [column for column in others[1:] if column != "seed"])
+        for number, (label, group) in enumerate(list(groups.items())[:_MOST_HEAT_MAPS], 1):
+            yield f"heat-map-{number}", _heat_maps(group, x, others[0], label)
+
+
+def _heat_maps(rows: list[dict[str, Any]], x: str, y: str, title: str) -> Figure:
+    """A cell is the mean over seeds."""
+    xs, ys = _levels(rows, x), _levels(rows, y)
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    figure.suptitle(literal(title))
+    for axes, name in zip(figure.subplots(1, 2), ("success_rate", "settling_steps"), strict=True):
+        metric, cells = METRICS[name], defaultdict(list)
+        for row in rows:
+            cells[ys.index(_value(row, y)), xs.index(_value(row, x))].append(
+                row["summary"][name]["value"]
+            )
+        grid = np.full((len(ys), len(xs)), np.nan)
+        for cell, values in cells.items():
+            grid[cell] = np.mean(values)
+        limits = {"vmin": 0, "vmax": 1} if metric.is_rate else {}
+        colours = "viridis" if metric.sign > 0 else "viridis_r"
+        image = axes.imshow(grid, origin="lower", aspect="auto", cmap=colours, **limits)
+        for cell in cells if grid.size <= _MOST_LABELLED_CELLS else ():
+            ink = "black" if image.to_rgba(grid[cell])[1] > 0.6 else "white"
+            text = format(grid[cell], ".0%" if metric.is_rate else metric.style)
+            axes.text(cell[1], cell[0], text, ha="center", va="center", color=ink, fontsize=8)
+        axes.set_xticks(range(len(xs)), map(literal, xs))
+        axes.set_yticks(range(len(ys)), map(literal, ys))
+        axes.set(xlabel=literal(x), ylabel=literal(y), title=metric.label)
+        figure.colorbar(image)
+    return figure

@@ -1,0 +1,89 @@
+"""Running trials in other processes: local ones, or a Ray cluster's."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any
+
+from swarmsim.errors import SwarmSimError
+from swarmsim.experiments.trials import Trial, run_trial
+
+Finished = Iterator[tuple[Trial, dict[str, Any]]]
+
+# How often a trial is started again after its worker died.
+RETRIES = 2
+_DIED = {"error": f"its worker died, {RETRIES + 1} times"}
+
+
+def _serve_parent_only() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _worker() -> ProcessPoolExecutor:
+    """A pool of one, since a death breaks a whole pool and every trial in it."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _serve_parent_only)
+
+
+def run_locally(trials: Sequence[Trial], workers: int) -> Finished:
+    waiting = deque((trial, RETRIES) for trial in trials)
+    idle = [_worker() for _ in range(min(workers, len(trials)))]
+    running: dict[Future[Any], tuple[ProcessPoolExecutor, Trial, int]] = {}
+    others = set(multiprocessing.active_children())
+    try:
+        while waiting or running:
+            while waiting and idle:
+                worker, (trial, retries) = idle.pop(), waiting.popleft()
+                try:
+                    running[worker.submit(run_trial, trial)] = worker, trial, retries
+                except BrokenProcessPool:  # it died while idle
+                    idle.append(_worker())
+                    waiting.appendleft((trial, retries))
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                worker, trial, retries = running.pop(future)
+                died = isinstance(future.exception(), BrokenProcessPool)
+                idle.append(_worker() if died else worker)
+                if died and retries:
+                    waiting.append((trial, retries - 1))
+                else:
+                    yield trial, dict(_DIED) if died else future.result()
+    finally:
+        if running:
+            for process in set(multiprocessing.active_children()) - others:
+                process.terminate()
+        for worker in idle + [worker for worker, _, _ in running.values()]:
+            worker.shutdown()
+
+
+def run_on_ray(trials: Sequence[Trial], address: str) -> Finished:
+    try:
+        import ray
+    except ImportError:
+        raise SwarmSimError("--ray needs Ray: in the checkout, run pip install '.[ray]'") from None
+    try:
+        ray.init(address=address, logging_level="ERROR", log_to_driver=False)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise SwarmSimError(f"cannot reach Ray at {address}: {error}") from None
+    try:
+        remote = ray.remote(num_cpus=1, max_retries=RETRIES)(run_trial)
+        running = {remote.remote(trial): trial for trial in trials}
+        while running:
+            (reference,), _ = ray.wait(list(running))
+            try:
+                result = ray.get(reference)
+            except ray.exceptions.RayError as error:
+                result = {"error": f"{type(error).__name__}: {error}"}
+            yield running.pop(reference), result
+    finally:
+        ray.shutdown()

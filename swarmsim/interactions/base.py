@@ -1,0 +1,123 @@
+"""What all interactions share."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, ClassVar
+
+from numba.core.errors import NumbaError
+from pydantic import PlainValidator, WithJsonSchema
+
+from swarmsim.config.component import Component
+from swarmsim.config.fields import Positive
+from swarmsim.errors import ConfigError, unknown
+from swarmsim.kernels.compiler import Array, Call, zeros
+from swarmsim.kernels.pairs import pair_forces
+from swarmsim.kernels.schedule import Schedule, Stage
+from swarmsim.populations.base import Population, by_agent
+
+
+def _population_or_name(value: Any) -> Population | str:
+    if not isinstance(value, Population | str):
+        raise ValueError(f"expected a population or its name, found {value!r:.60}")
+    return value
+
+
+PopulationOrName = Annotated[
+    Population | str, PlainValidator(_population_or_name), WithJsonSchema({"type": "string"})
+]
+
+
+def find_population(reference: Population | str, named: Mapping[str, Population]) -> Population:
+    if isinstance(reference, str):
+        if reference not in named:
+            raise ConfigError(unknown("population", str(reference), named))
+        return named[reference]
+    if reference not in named.values():
+        raise ConfigError(f"this {type(reference).__name__} is not among the populations")
+    return reference
+
+
+class Interaction(Component):
+    """A force on the `target` population from the `source`, which may be the same one.
+
+    A subclass defines `get_interaction` in NumPy.
+    """
+
+    is_base = True
+
+    target: PopulationOrName
+    source: PopulationOrName
+
+    def __init__(self, target: Any = None, source: Any = None, **parameters: Any) -> None:
+        given = {"target": target, "source": source}
+        super().__init__(**{k: v for k, v in given.items() if v is not None}, **parameters)
+        self.target_population: Any = self.target
+        self.source_population: Any = self.source
+
+    def attach(self, populations: Mapping[str, Population]) -> None:
+        for role in ("target", "source"):
+            try:
+                setattr(
+                    self, f"{role}_population", find_population(getattr(self, role), populations)
+                )
+            except ConfigError as error:
+                raise ConfigError(error.problem, (role,)) from None
+
+    def reset(self) -> None:
+        """Called when episodes start. Built-in interactions keep nothing between steps."""
+
+    def get_interaction(self) -> Array:
+        """The force on each target agent, shaped like its population's `f`."""
+        raise NotImplementedError(f"{type(self).__name__} must define get_interaction")
+
+    def stages(self) -> list[Stage]:
+        """Stages that add the force to the target population's."""
+        return [self._add_force]
+
+    def _add_force(self) -> None:
+        self.target_population.f += self.get_interaction()
+
+
+class PairInteraction(Interaction):
+    """A force between each two agents less than `range` apart, along the line that joins them.
+
+    A subclass defines a static `magnitude(distance, ...)`, positive where it repels. Its other
+    arguments are named after the subclass's attributes. It is compiled into the pair driver.
+    """
+
+    is_base = True
+    magnitude: ClassVar[Callable[..., float]]
+    # Whether the force lies along the source's velocity less the target's instead.
+    aligning: ClassVar[bool] = False
+
+    range: Positive | None = None
+
+    @property
+    def cutoff(self) -> float:
+        return math.inf if self.range is None else self.range
+
+    def get_interaction(self) -> Array:
+        agents = self.target_population.agents
+        force = zeros(*agents.f.shape)
+        Schedule(self._calls(force), agents.state.worlds).run()
+        return by_agent(force)
+
+    def stages(self) -> list[Stage]:
+        if type(self).get_interaction is not PairInteraction.get_interaction:
+            return super().stages()
+        return [*self._calls(self.target_population.agents.f)]
+
+    def _calls(self, force: Array) -> list[Call]:
+        law = type(self).magnitude
+        _, *names = inspect.signature(law).parameters
+        parameters = tuple(float(getattr(self, name)) for name in names)
+        target, source = self.target_population.agents, self.source_population.agents
+        arrays = target.x, source.x, force, target.period
+        calls = pair_forces(law, parameters, self.cutoff, *arrays, aligning=self.aligning)
+        try:
+            calls[-1].over(0, 0)
+        except NumbaError as error:
+            problem = f"numba cannot compile {law.__qualname__}; use only `math` and arithmetic"
+            raise ConfigError(f"{problem}\n{error}") from None
+        return calls

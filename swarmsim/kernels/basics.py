@@ -1,0 +1,89 @@
+"""Small helpers that every kernel shares."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from swarmsim.kernels.compiler import Array, Kernel, inline
+
+Pair = tuple[float, float]
+# The width and height of a periodic box, or None for the open plane.
+Period = Pair | None
+# One number for all, or an array indexed by agent and world.
+PerAgent = float | Array
+
+
+@inline
+def span(lo: int, hi: int) -> range:
+    """An unsigned range. numba checks signed indices for wrap-around, which stops vectorising."""
+    return range(np.uint64(lo), np.uint64(hi))
+
+
+@inline
+def unsigned(index: int) -> int:
+    """An index that numba need not check for wrap-around."""
+    return np.uint64(index)  # type: ignore[return-value]
+
+
+def at(parameter: PerAgent, agent: int, world: int) -> float:
+    """One agent's value of a parameter."""
+    return parameter if isinstance(parameter, float) else parameter[agent, world]
+
+
+@overload(at, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+def _compile_at(parameter: Any, agent: Any, world: Any) -> Any:
+    if isinstance(parameter, types.Array):
+        return lambda parameter, agent, world: parameter[agent, world]
+    return lambda parameter, agent, world: parameter
+
+
+@inline
+def shortest(dx: float, dy: float, period: Period) -> Pair:
+    """An offset, taken to the nearest periodic image."""
+    if period is None:
+        return dx, dy
+    return dx - period[0] * np.rint(dx / period[0]), dy - period[1] * np.rint(dy / period[1])
+
+
+@inline
+def offset(a: Array, i: int, b: Array, j: int, w: int, period: Period) -> Pair:
+    """The position of agent `i` of `a`, seen from agent `j` of `b`."""
+    return shortest(a[0, i, w] - b[0, j, w], a[1, i, w] - b[1, j, w], period)
+
+
+@inline
+def from_goal(x: Array, i: int, goal: Array, w: int, period: Period) -> Pair:
+    """The goal is stored like a population of one, with a position and a velocity."""
+    return offset(x, i, goal, 0, w, period)
+
+
+@inline
+def norm(x: float, y: float) -> float:
+    return math.sqrt(x * x + y * y)
+
+
+@inline
+def unit(x: float, y: float) -> Pair:
+    """The direction of a vector; zero for the zero vector."""
+    length = norm(x, y)
+    scale = 1 / length if length > 0 else 0.0
+    return x * scale, y * scale
+
+
+@inline
+def capped(x: float, y: float, limit: float) -> Pair:
+    length = norm(x, y)
+    scale = limit / length if length > limit else 1.0
+    return x * scale, y * scale
+
+
+@Kernel
+def copy(source: Array, destination: Array, lo: int, hi: int) -> None:
+    """Copy as many coordinates as `destination` has."""
+    for row in range(destination.shape[0]):
+        for i in range(destination.shape[1]):
+            for w in span(lo, hi):
+                destination[row, i, w] = source[row, i, w]

@@ -1,0 +1,105 @@
+"""Cell lists for large populations.
+
+The plane is cut into cells that wrap round a table of fixed size. Memory therefore does not
+depend on how far agents spread, and a far outlier only shares a cell with strangers.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmsim.kernels.basics import Period, span, unsigned
+from swarmsim.kernels.compiler import Array, Kernel, inline, zeros
+
+# Cells are a little wider than asked, so that rounding never hides a neighbour.
+MARGIN = 1 + 1e-6
+_SAMPLES = 33
+
+
+class Cells(NamedTuple):
+    """One population of each world, sorted by cell. Here the world is the first axis."""
+
+    columns: int
+    rows: int
+    size: Array  # [world, axis]: a cell's width and height
+    start: Array  # [world, cell]: the cell's first slot
+    agent: Array  # [world, slot]
+    x: Array  # [world, slot, axis]
+    cell: Array  # [world, agent]
+
+
+def make_cells(agents: int, worlds: int, side: int, width: float, period: Period) -> Cells:
+    """A table of at most `side` × `side` cells, each at least `width` wide."""
+    columns = rows = side
+    size = zeros(worlds, 2)
+    size[:] = width * MARGIN
+    if period is not None:  # the table must wrap where the box does
+        columns, rows = (int(min(side, max(1, edge // (width * MARGIN)))) for edge in period)
+        size[:] = period[0] / columns, period[1] / rows
+    start = zeros(worlds, columns * rows + 2, dtype=np.uint32)
+    agent, cell = zeros(worlds, agents, dtype=np.uint32), zeros(worlds, agents, dtype=np.uint32)
+    return Cells(columns, rows, size, start, agent, zeros(worlds, agents, 2), cell)
+
+
+@inline
+def _wrap(coordinate: float, size: float, count: int) -> int:
+    turns = coordinate * (1 / (size * count))
+    index = (turns - np.floor(turns)) * count
+    return int(index) if index < count else count - 1  # NaN ends here too
+
+
+@inline
+def locate(cells: Cells, w: int, x: float, y: float) -> tuple[int, int]:
+    return _wrap(x, cells.size[w, 0], cells.columns), _wrap(y, cells.size[w, 1], cells.rows)
+
+
+@inline
+def around(index: int, count: int) -> int:
+    """A column or row that is less than one table away, wrapped into the table."""
+    return index + count if index < 0 else index - count if index >= count else index
+
+
+@Kernel
+def fit_cells(x: Array, cells: Cells, lo: int, hi: int) -> None:
+    """Size the cells so that the table covers the bulk of the agents, outliers aside."""
+    samples = min(_SAMPLES, x.shape[1])
+    stride = x.shape[1] // samples
+    for w in span(lo, hi):
+        extent = 0.0
+        for axis in range(2):
+            low, high = -math.inf, math.inf
+            for a in range(samples):
+                value, below, above = x[axis, a * stride, w], 0, 0
+                for b in range(samples):
+                    below += x[axis, b * stride, w] < value
+                    above += x[axis, b * stride, w] > value
+                low = max(low, value) if below <= samples // 8 else low
+                high = min(high, value) if above <= samples // 8 else high
+            extent = max(extent, 1.5 * (high - low))
+        cells.size[w, 0] = cells.size[w, 1] = extent / cells.columns if extent > 1e-6 else 1.0
+
+
+@Kernel
+def sort_into_cells(x: Array, cells: Cells, lo: int, hi: int) -> None:
+    """A stable counting sort."""
+    for w in span(lo, hi):
+        start, cell, agent = cells.start[w], cells.cell[w], cells.agent[w]
+        for c in range(len(start)):
+            start[c] = 0
+        for i in range(len(cell)):
+            column, row = locate(cells, w, x[0, i, w], x[1, i, w])
+            cell[i] = row * cells.columns + column
+        # Counting two places on lets each cell's cursor end on the start of the next cell.
+        for i in range(len(cell)):
+            start[unsigned(cell[i] + 2)] += 1
+        total = np.uint32(0)
+        for c in range(len(start)):
+            total = np.uint32(total + start[c])
+            start[c] = total
+        for i in range(len(cell)):
+            cursor = unsigned(cell[i] + 1)
+            agent[start[cursor]] = i
+            start[cursor] += 1
+        for slot in range(len(agent)):
+            cells.x[w, slot, 0], cells.x[w, slot, 1] = x[0, agent[slot], w], x[1, agent[slot], w]

@@ -1,0 +1,139 @@
+"""Distances to the goal, success, the hold counter and rewards."""
+
+import math
+
+from swarmsim.kernels.basics import Period, from_goal, norm, offset, span, unit
+from swarmsim.kernels.compiler import Array, Kernel
+
+
+@Kernel
+def measure_radius(
+    x: Array,
+    goal: Array,
+    goal_radius: float,
+    period: Period,
+    radius: Array,
+    captured: Array,
+    lo: int,
+    hi: int,
+) -> None:
+    """Each agent's distance from the goal's centre, and the fraction inside the goal."""
+    for w in span(lo, hi):
+        captured[w] = 0.0
+    for i in range(x.shape[1]):
+        for w in span(lo, hi):
+            distance = norm(*from_goal(x, i, goal, w, period))
+            radius[i, w] = distance
+            captured[w] += 1.0 if distance <= goal_radius else 0.0
+    for w in span(lo, hi):
+        captured[w] /= x.shape[1]
+
+
+@Kernel
+def at_least(values: Array, threshold: float, met: Array, lo: int, hi: int) -> None:
+    for w in span(lo, hi):
+        met[w] = values[w] >= threshold
+
+
+@Kernel
+def centre_inside(
+    x: Array, goal: Array, goal_radius: float, period: Period, met: Array, lo: int, hi: int
+) -> None:
+    for w in span(lo, hi):
+        total_x = total_y = 0.0
+        for i in range(x.shape[1]):
+            dx, dy = from_goal(x, i, goal, w, period)
+            total_x, total_y = total_x + dx, total_y + dy
+        met[w] = norm(total_x, total_y) <= goal_radius * x.shape[1]
+
+
+@Kernel
+def count_steps(
+    met: Array,
+    hold: int,
+    horizon: int,
+    steps: Array,
+    held: Array,
+    terminated: Array,
+    truncated: Array,
+    lo: int,
+    hi: int,
+) -> None:
+    for w in span(lo, hi):
+        step, run = steps[w] + 1, (held[w] + 1) * met[w]
+        steps[w], held[w] = step, run
+        terminated[w] = run >= hold
+        truncated[w] = (step >= horizon) & (run < hold)
+
+
+@Kernel
+def shepherding_reward(
+    radius: Array,
+    squared: Array,
+    goal_radius: float,
+    weights: tuple[float, float, float, float],
+    excess: Array,
+    reward: Array,
+    lo: int,
+    hi: int,
+) -> None:
+    """`excess` carries the targets' mean distance outside the goal from one step to the next."""
+    progress, distance, approach, outside = weights
+    share = 1 / radius.shape[0]
+    for w in span(lo, hi):
+        reward[0, w], excess[w] = progress * excess[w], 0.0
+    for i in range(radius.shape[0]):
+        for w in span(lo, hi):
+            beyond = max(radius[i, w] - goal_radius, 0.0)
+            cost = outside + approach * math.sqrt(squared[0, i, w])
+            excess[w] += share * beyond
+            reward[0, w] -= share * cost if beyond > 0 else 0.0
+    for w in span(lo, hi):
+        reward[0, w] -= (progress + distance) * excess[w]
+
+
+@Kernel
+def herder_reward(
+    herders: Array,
+    targets: Array,
+    goal: Array,
+    goal_radius: float,
+    period: Period,
+    radius: Array,
+    captured: Array,
+    owner: Array,
+    squared: Array,
+    claimed: Array,
+    shape: tuple[float, float, float, float],
+    weights: tuple[float, float, float, float, float, float],
+    previous: Array,
+    pusher: Array,
+    reward: Array,
+    lo: int,
+    hi: int,
+) -> None:
+    """`previous` and `pusher` carry each target's radius and the herder in reach of it, or -1."""
+    reach, standoff, core, margin = shape
+    progress, approach, stray, outside, together, focus = weights
+    floor = core * goal_radius
+    for w in span(lo, hi):
+        team = together * (captured[w] == 1) - outside * (1 - captured[w])
+        for h in range(reward.shape[0]):
+            reward[h, w] = team
+            i = claimed[0, h, w]
+            if i >= 0:
+                ux, uy = unit(*from_goal(targets, i, goal, w, period))
+                dx, dy = offset(targets, i, herders, h, w, period)
+                gap = norm(dx + standoff * ux, dy + standoff * uy)
+                beyond = max(radius[i, w] - margin * goal_radius, 0.0)
+                reward[h, w] -= approach * gap + stray * beyond / (beyond + 1)
+        farthest = 0.0
+        for i in range(radius.shape[0]):
+            farthest = max(farthest, previous[i, w])
+        for i in range(radius.shape[0]):
+            # Credit goes by who was in reach before the move, which noise cannot bias.
+            if pusher[i, w] >= 0:
+                inward = max(previous[i, w], floor) - max(radius[i, w], floor)
+                reward[pusher[i, w], w] += progress * inward * (previous[i, w] / farthest) ** focus
+            previous[i, w] = radius[i, w]
+            pusher[i, w] = owner[0, i, w] if squared[0, i, w] < reach * reach else -1

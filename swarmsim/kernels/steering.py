@@ -1,0 +1,156 @@
+"""Choosing a target for each herder, and driving it to the goal round obstacles."""
+
+import math
+
+from numpy import uint64
+
+from swarmsim.kernels.basics import (
+    Pair,
+    PerAgent,
+    Period,
+    at,
+    from_goal,
+    norm,
+    offset,
+    span,
+    unit,
+)
+from swarmsim.kernels.compiler import Array, Kernel, inline
+from swarmsim.kernels.noise import random_bits, uniform
+from swarmsim.kernels.terrain import HALF_LENGTH, HALF_WIDTH, ROUNDING, to_local, to_world
+
+
+@Kernel
+def random_controls(
+    key: Array, stream: uint64, limit: PerAgent, u: Array, lo: int, hi: int
+) -> None:
+    for axis in range(u.shape[0]):
+        for h in range(u.shape[1]):
+            for w in span(lo, hi):
+                share = 2 * uniform(random_bits(key[w], stream, h * u.shape[0] + axis)) - 1
+                u[axis, h, w] = share * at(limit, h, w)
+
+
+@Kernel
+def claim_targets(
+    owner: Array,
+    squared: Array,
+    radius: Array,
+    reach: float,
+    distance_weight: float,
+    claimed: Array,
+    urgency: Array,
+    lo: int,
+    hi: int,
+) -> None:
+    """Rank the targets to which each herder is the nearest: far from the goal, and close by."""
+    for rank in range(claimed.shape[0]):
+        for h in range(claimed.shape[1]):
+            for w in span(lo, hi):
+                claimed[rank, h, w], urgency[rank, h, w] = -1, -math.inf
+    for i in range(radius.shape[0]):
+        for w in span(lo, hi):
+            h, distance = owner[0, i, w], math.sqrt(squared[0, i, w])
+            candidate = i
+            score = radius[i, w] - distance_weight * distance if distance <= reach else -math.inf
+            for rank in range(claimed.shape[0]):
+                holder, held = claimed[rank, h, w], urgency[rank, h, w]
+                better = score > held
+                claimed[rank, h, w] = holder + (candidate - holder) * better
+                candidate += (holder - candidate) * better
+                urgency[rank, h, w], score = max(score, held), min(score, held)
+
+
+@inline
+def _entry(start: Pair, move: Pair, half: Pair) -> float:
+    """The share of a move after which it enters a centred box; infinite if it never does."""
+    enter, leave = 0.0, 1.0
+    for axis in range(2):
+        near = (-math.copysign(half[axis], move[axis]) - start[axis]) / move[axis]
+        far = (math.copysign(half[axis], move[axis]) - start[axis]) / move[axis]
+        enter, leave = max(enter, near), min(leave, far)
+    return enter if enter < leave else math.inf
+
+
+@inline
+def _round_corner(start: Pair, move: Pair, half: Pair, wide: Pair) -> Pair:
+    """The way to a corner of the `wide` box, on the shorter side round the `half` box."""
+    best, way = math.inf, move
+    for side in (-1.0, 1.0):
+        widest, cx, cy = -math.inf, 0.0, 0.0
+        for sx in (-1.0, 1.0):
+            for sy in (-1.0, 1.0):
+                dx, dy = sx * half[0] - start[0], sy * half[1] - start[1]
+                angle = side * math.atan2(move[0] * dy - move[1] * dx, move[0] * dx + move[1] * dy)
+                if angle > widest:
+                    widest, cx, cy = angle, sx * wide[0] - start[0], sy * wide[1] - start[1]
+        length = norm(cx, cy) + norm(move[0] - cx, move[1] - cy)
+        if length < best:
+            best, way = length, (cx, cy)
+    return way
+
+
+@inline
+def _detour(
+    x: float, y: float, move: Pair, obstacles: Array, w: int, period: Period, clearance: float
+) -> Pair:
+    """A move of the same length, turned to pass the first obstacle in its way."""
+    first, way = math.inf, move
+    for k in range(obstacles.shape[1]):
+        start = to_local(obstacles, k, w, x, y, period)
+        end = to_local(obstacles, k, w, x + move[0], y + move[1], period)
+        length = obstacles[HALF_LENGTH, k, w] + obstacles[ROUNDING, k, w]
+        width = obstacles[HALF_WIDTH, k, w] + obstacles[ROUNDING, k, w]
+        # The margin shrinks so that the move starts outside it, and may end close to the obstacle.
+        start_gap = max(abs(start[0]) - length, abs(start[1]) - width)
+        end_gap = max(abs(end[0]) - length, abs(end[1]) - width)
+        margin = 0.6 * min(clearance, start_gap, max(end_gap, 0.0))
+        half = length + margin, width + margin
+        local = end[0] - start[0], end[1] - start[1]
+        entry = _entry(start, local, half)
+        if start_gap > 0 and entry < first:
+            wide = length + clearance, width + clearance
+            along, across = unit(*_round_corner(start, local, half, wide))
+            first = entry
+            way = to_world(obstacles, k, w, along * norm(*move), across * norm(*move))
+    return way
+
+
+@Kernel
+def drive_targets(
+    herders: Array,
+    targets: Array,
+    chosen: Array,
+    goal: Array,
+    goal_radius: float,
+    period: Period,
+    obstacles: Array | None,
+    clearance: float,
+    gain: float,
+    standoff: float,
+    speed: PerAgent,
+    u: Array,
+    lo: int,
+    hi: int,
+) -> None:
+    """Get behind the chosen target. A herder with none (-1) goes to the goal and waits there."""
+    for h in range(herders.shape[1]):
+        for w in span(lo, hi):
+            i = chosen[0, h, w]
+            if i >= 0:
+                tx, ty = from_goal(targets, i, goal, w, period)
+                route = -tx, -ty
+                if obstacles is not None:
+                    x, y = targets[0, i, w], targets[1, i, w]
+                    route = _detour(x, y, route, obstacles, w, period, clearance)
+                ax, ay = unit(*route)
+                dx, dy = offset(targets, i, herders, h, w, period)
+                move, scale = (dx - standoff * ax, dy - standoff * ay), gain
+            else:
+                hx, hy = from_goal(herders, h, goal, w, period)
+                away = norm(hx, hy)
+                move, scale = (-hx, -hy), at(speed, h, w) / away if away > goal_radius else 0.0
+            if obstacles is not None:
+                x, y = herders[0, h, w], herders[1, h, w]
+                move = _detour(x, y, move, obstacles, w, period, clearance)
+            u[0, h, w], u[1, h, w] = scale * move[0], scale * move[1]

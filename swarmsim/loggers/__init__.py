@@ -1,0 +1,15 @@
+"""Watching a simulation, and saving what happened."""
+
+from swarmsim.loggers.base import Logbook, Logger, ShepherdingLogger
+from swarmsim.loggers.reading import Run, load_run
+from swarmsim.loggers.streaming import MetricLogger, TrajectoryLogger
+
+__all__ = [
+    "Logbook",
+    "Logger",
+    "MetricLogger",
+    "Run",
+    "ShepherdingLogger",
+    "TrajectoryLogger",
+    "load_run",
+]

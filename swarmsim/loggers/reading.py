@@ -1,0 +1,124 @@
+"""Loading what the loggers wrote."""
+
+import io
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarmsim.errors import ConfigError
+from swarmsim.files import read_json
+from swarmsim.kernels.compiler import Array
+from swarmsim.loggers.streaming import coordinate_names
+from swarmsim.renderers import Renderer, write_video
+from swarmsim.scene import Scene
+
+_CLOCK = "episode", "seed", "step", "time", "goal_x", "goal_y"
+
+
+def _whole_lines(path: Path) -> bytes:
+    """A killed run may have left half a line."""
+    content = path.read_bytes()
+    return content[: content.rfind(b"\n") + 1]
+
+
+class Run:
+    """A logged run: its `config`, `seed`, `metrics` table and `trajectory`."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self._about = read_json(self.folder / "log.json")
+        self.config: dict[str, Any] = self._about["config"]
+        self.seed: int = self._about["seed"]
+
+    def _table(self, stem: str) -> Any:
+        import pandas as pd
+
+        path = self.folder / f"{stem}.csv"
+        if path.exists() and (lines := _whole_lines(path)):
+            return pd.read_csv(io.BytesIO(lines), float_precision="round_trip")
+        parts = [pd.read_parquet(part) for part in sorted(self.folder.glob(f"{stem}-*.parquet"))]
+        return pd.concat(parts, ignore_index=True) if parts else None
+
+    @cached_property
+    def metrics(self) -> Any:
+        """A pandas table with a row for each sample, or None if none was logged."""
+        return self._table("metrics")
+
+    @cached_property
+    def trajectory(self) -> dict[str, Array]:
+        """For each population, an array `[sample, agent, coordinate]`."""
+        parts = list(self._parts())
+        return {
+            name: np.concatenate([part[f"population_{n}"] for part in parts])
+            for n, name in enumerate(self._about["populations"] if parts else [])
+        }
+
+    def _parts(self) -> Iterator[dict[str, Array]]:
+        for path in sorted(self.folder.glob("trajectory-*.npz")):
+            with np.load(path) as arrays:
+                yield dict(arrays)
+        for path in sorted(self.folder.glob("trajectory-*.mat")):
+            from scipy.io import loadmat
+
+            arrays = loadmat(str(path))
+            yield arrays | {name: arrays[name].ravel() for name in _CLOCK}
+        if (table := self._table("trajectory")) is not None:
+            yield self._from_rows(table)
+
+    def _from_rows(self, table: Any) -> dict[str, Array]:
+        shapes = self._about["populations"].values()
+        agents, width = sum(count for count, _ in shapes), max(dim for _, dim in shapes)
+        table = table[: len(table) - len(table) % agents]
+        arrays = {name: table[name].to_numpy()[::agents] for name in _CLOCK}
+        states = table[coordinate_names(width)].to_numpy().reshape(-1, agents, width)
+        for n, (count, dim) in enumerate(shapes):
+            arrays[f"population_{n}"], states = states[:, :count, :dim], states[:, count:]
+        return arrays
+
+    def scenes(self, episode: int | None = 0) -> Iterator[Scene]:
+        """The samples of one episode, or of all, ready for a renderer."""
+        obstacles: dict[str, Any] = {}
+        if (path := self.folder / "obstacles.jsonl").exists():
+            for line in _whole_lines(path).splitlines():
+                obstacles |= json.loads(line)
+        for part in self._parts():
+            for t, number in enumerate(part["episode"]):
+                if episode in (None, number):
+                    goal = np.array([part["goal_x"][t], part["goal_y"][t]])
+                    names = enumerate(self._about["populations"])
+                    yield Scene(
+                        seed=int(part["seed"][t]),
+                        step=int(part["step"][t]),
+                        time=float(part["time"][t]),
+                        agents={name: part[f"population_{n}"][t] for n, name in names},
+                        goal=None if np.isnan(goal[0]) else goal,
+                        obstacles=np.array(obstacles.get(str(number), [])).reshape(-1, 7),
+                        **self._about["scene"],
+                    )
+
+    def _episode(self, episode: int) -> Iterator[Scene]:
+        if next(self.scenes(episode), None) is None:
+            raise ConfigError(f"{self.folder} holds no trajectory of episode {episode}")
+        return self.scenes(episode)
+
+    def plot(self, episode: int = 0) -> Any:
+        """A matplotlib figure of the agents' paths."""
+        from swarmsim.renderers.plots import plot_paths
+
+        return plot_paths(list(self._episode(episode)))
+
+    def save_video(self, path: str | Path, episode: int = 0, fps: int = 30) -> Path:
+        """An MP4 or GIF with a frame for each sample."""
+        return write_video(map(self.renderer().draw, self._episode(episode)), path, fps)
+
+    def renderer(self) -> Renderer:
+        return Renderer.from_config(self.config.get("renderer", {}))
+
+
+def load_run(folder: str | Path) -> Run:
+    """Open the folder that a logger or `swarmsim run --out` wrote."""
+    return Run(folder)

@@ -1,0 +1,46 @@
+"""The one form in which the evaluator meets every kind of policy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from swarmsim.controllers import Controller
+from swarmsim.kernels.compiler import Array
+from swarmsim.kernels.schedule import Stage
+from swarmsim.policies.planning import ForwardModel, Planner
+from swarmsim.senses import once
+from swarmsim.tasks import Task
+
+
+@dataclass
+class Pilot:
+    """A policy at the controls of one batch."""
+
+    decide: list[Stage]  # once for each action
+    drive: list[Stage] = field(default_factory=list)  # before each substep
+    reset: Callable[[Array], None] | None = None  # takes a seed for each world
+    model: ForwardModel | None = None
+    slots_per_world: int = 1  # the rows of an action that belong to one world
+
+
+class Policy:
+    """Anything that can steer the herders of a task."""
+
+    name = "policy"
+    # Whether it must meet episodes one after another, rather than in a batch.
+    sequential = False
+
+    def pilot(self, task: Task) -> Pilot:
+        raise NotImplementedError
+
+
+class ControllerPolicy(Policy):
+    """A heuristic or a planner."""
+
+    def __init__(self, controller: Controller) -> None:
+        self.controller, self.name = controller, type(controller).__name__
+
+    def pilot(self, task: Task) -> Pilot:
+        model = None
+        if isinstance(self.controller, Planner):
+            model = self.controller.model = ForwardModel(task)
+        return Pilot(once(self.controller.stages(task.senses)), [], self.controller.reset, model)

@@ -1,0 +1,146 @@
+"""From what a user names to a policy."""
+
+import sys
+from collections.abc import Mapping
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+from swarmsim.config.documents import resolve_path
+from swarmsim.config.imports import import_named
+from swarmsim.controllers import Controller
+from swarmsim.errors import ConfigError, PolicyError, unknown
+from swarmsim.policies.base import ControllerPolicy, Policy
+from swarmsim.policies.functions import FunctionPolicy
+from swarmsim.policies.network import Network
+from swarmsim.tasks import TaskConfig
+from swarmsim.tasks.config import TaskSource
+
+PRETRAINED_FOLDER = Path(__file__).parent / "pretrained"
+
+
+def controllers() -> dict[str, type[Controller]]:
+    """The built-in heuristics and planners, by their names as policies."""
+    return {name.lower(): kind for name, kind in Controller.builtin_types().items()}
+
+
+def policy_names() -> list[str]:
+    return [*controllers(), "heuristic", "pretrained"]
+
+
+def checkpoints(run: Path) -> dict[int, Path]:
+    """A run's checkpoints by step, in rising order."""
+    paths = (run / "checkpoints").glob("step-*[0-9].npz")
+    found = {int(path.stem.removeprefix("step-")): path for path in paths}
+    if not found:
+        raise PolicyError(f"{run} is not a run folder with checkpoints")
+    return dict(sorted(found.items()))
+
+
+def load_policy(
+    policy: Any,
+    task: TaskSource | None = None,
+    *,
+    trust: bool = False,
+    deterministic: bool = True,
+    from_config: bool = False,
+) -> Policy:
+    """A policy from a name, a path, `module:Class`, a block of parameters, or an object.
+
+    `pretrained` and `heuristic` need the `task`. An SB3 `.zip` needs `trust`. What a config file
+    names (`from_config`) may be no code but a `Controller`.
+    """
+    if isinstance(policy, str | Path):
+        found = _find(policy, task, trust, from_config)
+        loaded = copy(
+            load_policy(found, task, deterministic=deterministic, from_config=from_config)
+        )
+        loaded.name = str(policy)
+        return loaded
+    if isinstance(policy, Mapping):
+        return _configured(policy)
+    if isinstance(policy, Policy):
+        return policy
+    if isinstance(policy, type):
+        try:
+            policy = policy()
+        except Exception as error:
+            raise PolicyError(f"making policy {policy.__name__!r} failed: {error!r}") from error
+    if isinstance(policy, Controller):
+        return ControllerPolicy(policy)
+    if hasattr(policy, "predict"):
+        if "stable_baselines3" in sys.modules and hasattr(policy, "action_space"):
+            from swarmsim.policies.sb3 import from_model
+
+            return from_model(policy, deterministic)
+        return FunctionPolicy(_Predicting(policy, deterministic))
+    if callable(policy):
+        return FunctionPolicy(policy)
+    raise PolicyError(f"{policy!r:.60} is not a policy: it is not callable and has no predict")
+
+
+class _Predicting:
+    """An object with SB3's `predict`, as a callable."""
+
+    def __init__(self, model: Any, deterministic: bool) -> None:
+        self.model, self.deterministic, self.__name__ = model, deterministic, type(model).__name__
+        self.reset = getattr(model, "reset", None)
+
+    def __call__(self, observation: Any) -> Any:
+        return self.model.predict(observation, deterministic=self.deterministic)[0]
+
+
+def _configured(block: Mapping[str, Any]) -> Policy:
+    parameters = dict(block)
+    name, kind = parameters.pop("name", None), parameters.get("type")
+    if isinstance(kind, str) and kind in controllers():
+        parameters["type"] = controllers()[kind].__name__
+    policy = ControllerPolicy(Controller.from_config(parameters))
+    listed = ", ".join(f"{key}={value}" for key, value in parameters.items() if key != "type")
+    policy.name = str(name or f"{kind or 'lama'}({listed})")
+    return policy
+
+
+def _find(name: str | Path, task: TaskSource | None, trust: bool, from_config: bool) -> Any:
+    if name in controllers():
+        return controllers()[str(name)]
+    if name in ("heuristic", "pretrained"):
+        return _belonging_to_task(str(name), task)
+    path = resolve_path(name)
+    if path.is_dir():
+        if not (path / "best.npz").exists():
+            raise PolicyError(f"{name} holds no best.npz; is it a run folder with a checkpoint?")
+        return Network.load(path / "best.npz")
+    if path.suffix == ".zip" and path.exists():
+        if not trust:
+            problem = "is a pickle, which can run code; if you trust it, pass --trust or trust=True"
+            raise PolicyError(f"{name} {problem}")
+        from swarmsim.policies.sb3 import load_zip
+
+        return load_zip(path)
+    if path.exists():
+        return Network.load(path)
+    if isinstance(name, str) and ":" in name and not Path(name).anchor:
+        if from_config:
+            return Controller.from_config({"type": name})
+        try:
+            return import_named(name, classes_only=False)
+        except ConfigError as error:
+            raise PolicyError(f"policy {name!r}: {error}") from error.__cause__
+    raise PolicyError(unknown("policy", str(name), policy_names()) + f", and {path} does not exist")
+
+
+def _belonging_to_task(name: str, task: TaskSource | None) -> Any:
+    if task is None:
+        raise PolicyError(f"the policy {name!r} depends on the task; name one")
+    config = task if isinstance(task, TaskConfig) else TaskConfig.load(task)
+    if name == "heuristic":
+        kind = config.task.heuristic
+        return controllers().get(kind) or Controller.from_config({"type": kind})
+    shipped = {path.stem: path for path in PRETRAINED_FOLDER.glob("*.npz")}
+    if config.pretrained not in shipped:
+        advice = (
+            f"extend a built-in task, or set `pretrained` to one of {', '.join(sorted(shipped))}"
+        )
+        raise PolicyError(f"{config.name} has no pretrained policy; {advice}")
+    return Network.load(shipped[config.pretrained])

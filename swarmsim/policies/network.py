@@ -1,0 +1,163 @@
+"""Learned policies as plain weights, which run without torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from swarmsim.archives import read_archive, write_archive
+from swarmsim.errors import PolicyError
+from swarmsim.kernels.compiler import Array, Call, zeros
+from swarmsim.kernels.network import ACTIVATIONS, dense
+from swarmsim.kernels.schedule import Schedule
+from swarmsim.policies.base import Pilot, Policy
+from swarmsim.tasks import Action, Observation, Task
+from swarmsim.tasks.encoding import Encoding
+
+
+class Layer(NamedTuple):
+    weight: Array  # [input, output]
+    bias: Array
+    activation: str
+
+
+@dataclass(eq=False)
+class Network(Policy):
+    """A multilayer perceptron with the encoding that it was trained on.
+
+    With `per_herder`, each herder runs it on its own observation. `choices` is the number of
+    options of a discrete action. An encoding that is None is taken from the task.
+    """
+
+    layers: Sequence[Layer]
+    observation: Observation | None = None
+    action: Action | None = None
+    per_herder: bool | None = None
+    choices: int | None = None
+    about: dict[str, Any] = field(default_factory=dict)
+    name: str = "network"
+
+    def __post_init__(self) -> None:
+        self.layers = [
+            Layer(np.array(weight, np.float32, order="C"), np.array(bias, np.float32), activation)
+            for weight, bias, activation in self.layers
+        ]
+        inputs = len(self.layers[0].weight)
+        for weight, bias, activation in self.layers:  # the kernel checks no bounds
+            if (
+                bias.ndim != 1
+                or weight.shape != (inputs, len(bias))
+                or activation not in ACTIVATIONS
+            ):
+                raise PolicyError("the network's layers do not fit together")
+            if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
+                raise PolicyError("the network's weights hold NaN or infinity")
+            inputs = len(bias)
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The number of entries in an observation and in an action."""
+        return len(self.layers[0].weight), len(self.layers[-1].bias) // (self.choices or 1)
+
+    def _forward(self, x: Array, grain: int) -> tuple[list[Call], Array]:
+        calls = []
+        for weight, bias, activation in self.layers:
+            out = zeros(len(x), len(bias), dtype=np.float32)
+            calls.append(
+                dense.bind(x, weight, bias, ACTIVATIONS.index(activation), out, grain=grain)
+            )
+            x = out
+        return calls, x
+
+    def _actions(self, outputs: Array) -> Array:
+        if self.choices is None:
+            return np.clip(outputs, -1, 1)
+        chosen = outputs.reshape(len(outputs), -1, self.choices).argmax(axis=2)
+        return chosen[:, 0] if chosen.shape[1] == 1 else chosen
+
+    def __call__(self, observation: Array) -> Array:
+        """The action for one observation, or for each in a batch.
+
+        A shared policy also takes the joint observation of a `SwarmEnv`, if that is Egocentric.
+        """
+        x, inputs = np.array(observation, np.float32, order="C"), self.sizes[0]
+        if x.shape[-1] % inputs or (x.shape[-1] != inputs and not self.per_herder):
+            raise PolicyError(f"{self.name} takes {inputs} numbers, found shape {x.shape}")
+        calls, outputs = self._forward(x.reshape(-1, inputs), 1)
+        Schedule(calls, len(outputs)).run()
+        actions = self._actions(outputs)
+        scalar = actions.ndim == 1 and x.shape[-1] == inputs
+        return actions.reshape(x.shape[:-1] if scalar else (*x.shape[:-1], -1))
+
+    def predict(self, observation: Array, *_: Any, **__: Any) -> tuple[Array, None]:
+        """As an SB3 model's deterministic `predict`."""
+        return self(observation), None
+
+    def pilot(self, task: Task) -> Pilot:
+        encode = partial(task.encoding, self.observation, self.action)
+        encoding = fitting_encoding(encode, self.per_herder, *self.sizes, self.choices)
+        share = encoding.slots // task.worlds
+        calls, outputs = self._forward(encoding.observations, share)
+
+        def act() -> None:
+            encoding.accept(self._actions(outputs))
+
+        decide = [*encoding.observe, *calls, act, *encoding.actuator.decode]
+        return Pilot(decide, encoding.actuator.drive, slots_per_world=share)
+
+    def save(self, path: str | Path) -> None:
+        description = {
+            "observation": self.observation and self.observation.to_config(),
+            "action": self.action and self.action.to_config(),
+            "per_herder": self.per_herder,
+            "choices": self.choices,
+            "activations": [layer.activation for layer in self.layers],
+            "about": self.about,
+        }
+        arrays: dict[str, Array] = {}
+        for n, layer in enumerate(self.layers):
+            arrays |= {f"weight_{n}": layer.weight, f"bias_{n}": layer.bias}
+        write_archive(Path(path), description, arrays)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        saved, arrays = read_archive(Path(path))
+        try:
+            return cls(
+                [
+                    Layer(arrays[f"weight_{n}"], arrays[f"bias_{n}"], activation)
+                    for n, activation in enumerate(saved["activations"])
+                ],
+                saved["observation"] and Observation.from_config(saved["observation"]),
+                saved["action"] and Action.from_config(saved["action"]),
+                saved["per_herder"],
+                saved["choices"],
+                saved["about"],
+                str(path),
+            )
+        except (LookupError, TypeError, ValueError) as error:
+            raise PolicyError(f"{path} is not a usable saved policy: {error}") from None
+
+
+def fitting_encoding(
+    encode: Any, per_herder: bool | None, inputs: int, outputs: int, choices: int | None
+) -> Encoding:
+    """The encoding, joint or per herder, whose sizes are those of a policy."""
+    found = []
+    for candidate in (False, True) if per_herder is None else (per_herder,):
+        encoding = encode(candidate)
+        actions = encoding.actions.size // encoding.slots
+        found.append((encoding.observations.shape[1], actions, encoding.actuator.choices))
+        if found[-1] == (inputs, outputs, choices):
+            return encoding
+
+    def describe(inputs: int, outputs: int, choices: int | None) -> str:
+        kind = "continuous" if choices is None else f"{choices}-way"
+        return f"{inputs} observed numbers and {outputs} {kind} action(s)"
+
+    raise PolicyError(
+        f"it has {describe(inputs, outputs, choices)}; the task has {describe(*found[0])}"
+    )

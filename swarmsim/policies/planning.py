@@ -1,0 +1,152 @@
+"""Planning with a metered model of the task."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarmsim.checks import checked_action
+from swarmsim.config.fields import Count, NonNegative, Positive
+from swarmsim.controllers import Controller
+from swarmsim.errors import ActionError
+from swarmsim.kernels.compiler import Array
+from swarmsim.kernels.schedule import Schedule
+from swarmsim.seeds import derived_seeds
+from swarmsim.senses import View
+from swarmsim.tasks import Task
+
+
+class BudgetSpent(Exception):
+    """Every running episode has gone over a strict budget, so planning stops."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    returns: Array  # [world, plan]: the task's reward, summed over the plan
+    final: View  # where the plans end; its first axis runs over worlds, then their plans
+
+
+class ForwardModel:
+    """Tries plans from the present state. One call is one simulated step of one plan.
+
+    The model starts from what the herders sense, with unseen targets drawn from the start
+    distribution. Its noise is its own, and the same for all the plans of one rollout.
+    """
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._simulations: dict[int, tuple[Task, Schedule]] = {}
+        self.budget: float = math.inf
+        self.strict = True
+        self.running = np.ones(task.worlds, bool)
+        # Calls in each world: for the action being chosen, and in the whole episode.
+        self.calls, self.total = np.zeros((2, task.worlds), np.int64)
+
+    def rollout(self, plans: Array, where: Array | None = None) -> Prediction:
+        """Simulate controls `[world, plan, step, herder, axis]`.
+
+        Only the worlds marked in `where` are charged; the others' predictions are NaN.
+        """
+        task, herders = self._task, self._task.simulator.herders
+        if np.ndim(plans) != 5:
+            raise ActionError("plans must be an array [world, plan, step, herder, axis]")
+        count, steps = np.shape(plans)[1:3]
+        plans = checked_action(plans, (task.worlds, count, steps, herders.count, herders.input_dim))
+        asked = np.ones(task.worlds, bool) if where is None else np.asarray(where, bool)
+        self._charge(count * steps * (asked & self.running))
+
+        model, stepper = self._start(count)
+        controls = plans.reshape(model.worlds, *plans.shape[2:])
+        returns, alive = np.zeros(model.worlds), np.ones(model.worlds, bool)
+        for step in range(steps):
+            model.simulator.herders.agents.u[...] = controls[:, step].T
+            stepper.run()
+            returns += model.team_rewards() * alive
+            alive &= ~model.terminated
+        final, hidden = model.truth.view(), ~asked.repeat(count)
+        returns[hidden] = final.herders[hidden] = final.targets[hidden] = np.nan
+        return Prediction(returns.reshape(task.worlds, count), final)
+
+    def _charge(self, calls: Array) -> None:
+        if self.strict:  # an episode that is over its budget has already ended
+            calls = calls * (self.calls <= self.budget)
+        self.calls += calls
+        self.total += calls
+        if self.strict and (self.calls[self.running] > self.budget).all():
+            raise BudgetSpent
+
+    def _start(self, count: int) -> tuple[Task, Schedule]:
+        task = self._task
+        if count not in self._simulations:
+            model = Task(task.config, task.worlds * count)
+            self._simulations = {count: (model, model.stepper())}
+        model, stepper = self._simulations[count]
+        state, targets = model.state, model.simulator.targets
+        for name, array in state.arrays.items():
+            array[...] = task.state.arrays[name].repeat(count, axis=-1)
+        seeds = derived_seeds(task.state.seed, "model", self.total).repeat(count)
+        state.start(state.everywhere, seeds)
+        targets.agents.x[...] = task.senses.targets.repeat(count, axis=-1)
+        if task.senses.reach < math.inf:
+            unseen = np.isnan(task.senses.view().targets[..., 0]).T.repeat(count, axis=-1)
+            targets.agents.x[:, unseen] = targets.draw_starts(state.everywhere, "model")[:, unseen]
+        model.refresh(state.everywhere)
+        return model, stepper
+
+
+class Planner(Controller):
+    """A controller that the evaluator gives a `ForwardModel`, as `self.model`."""
+
+    is_base = True
+
+    @property
+    def model(self) -> ForwardModel:
+        return self._model
+
+    @model.setter
+    def model(self, model: ForwardModel) -> None:
+        self._model = model
+
+
+class Mppi(Planner):
+    """Model predictive path integral control (Williams et al. 2017).
+
+    Each action tries `samples` plans of `horizon` steps, scattered by `spread` times the control
+    limit round the last one, and averages them with weights exp(−cost / `temperature`). The cost
+    is minus the return, plus the targets' final mean distance from the goal, plus `approach` times
+    the mean distance from a point `standoff` behind each to its nearest herder.
+    """
+
+    samples: Count = 32
+    horizon: Count = 8
+    spread: Positive = 0.5
+    temperature: Positive = 0.05
+    approach: NonNegative = 0.5
+    standoff: NonNegative = 1.25
+
+    def reset(self, seeds: Array) -> None:
+        self._generators = [np.random.default_rng(seed) for seed in seeds]
+        self._plan: Array | float = 0.0
+
+    def control(self, view: View) -> Array:
+        limit = view.max_control[:, None, None, :, None]
+        # One offset for a whole plan explores much farther than noise on each step would.
+        shape = self.samples, 1, view.herders.shape[1], 2
+        offsets = np.array([generator.standard_normal(shape) for generator in self._generators])
+        plans = (self._plan + self.spread * limit * offsets).repeat(self.horizon, axis=2)
+        plans *= limit / np.maximum(np.linalg.norm(plans, axis=-1, keepdims=True), limit + 1e-12)
+
+        prediction = self.model.rollout(plans)
+        cost = self._final_cost(prediction.final).reshape(-1, self.samples) - prediction.returns
+        weights = np.exp((cost.min(axis=1, keepdims=True) - cost) / self.temperature)
+        weights /= weights.sum(axis=1, keepdims=True)
+        control = np.cumsum(weights[..., None, None] * plans[:, :, 0], axis=1)[:, -1]
+        self._plan = control[:, None, None]
+        return control
+
+    def _final_cost(self, final: View) -> Array:
+        targets = final.targets[..., :2]
+        radius = np.linalg.norm(targets, axis=-1, keepdims=True)
+        behind = targets * (1 + self.standoff / np.maximum(radius, 1e-9))
+        gaps = np.linalg.norm(behind[:, :, None] - final.herders[:, None, :, :2], axis=-1)
+        return (radius[..., 0] + self.approach * gaps.min(axis=2)).mean(axis=1)

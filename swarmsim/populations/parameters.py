@@ -1,0 +1,121 @@
+"""Parameters that may differ from agent to agent, and from episode to episode."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import PlainValidator, TypeAdapter, ValidationError, WithJsonSchema
+
+from swarmsim.config.component import Component, explain
+from swarmsim.config.fields import FilePath, NonNegative, Number
+from swarmsim.config.tables import read_columns
+from swarmsim.errors import ConfigError
+from swarmsim.kernels.compiler import Array
+from swarmsim.state import Draws
+
+
+class Distribution(Component):
+    """Values for a parameter, drawn each episode."""
+
+    is_base = True
+
+    def sample(self, count: int, draws: Draws) -> Array:
+        """An array that broadcasts to `[agent, world]`."""
+        raise NotImplementedError
+
+    def lowest(self) -> float:
+        """A bound below which no value falls."""
+        return -np.inf
+
+
+class Uniform(Distribution):
+    """Between `low` and `high`; one value for all agents if `shared`."""
+
+    low: Number
+    high: Number
+    shared: bool = False
+
+    def check(self) -> None:
+        if self.low > self.high:
+            raise ConfigError(f"must not exceed high ({self.high:g})", ("low",))
+
+    def sample(self, count: int, draws: Draws) -> Array:
+        return self.low + (self.high - self.low) * draws.uniform(1 if self.shared else count)
+
+    def lowest(self) -> float:
+        return self.low
+
+
+class Normal(Distribution):
+    """With this `mean` and `std`, clipped from below at `low`; one value for all if `shared`."""
+
+    mean: Number
+    std: NonNegative
+    low: Number | None = None
+    shared: bool = False
+
+    def sample(self, count: int, draws: Draws) -> Array:
+        values = self.mean + self.std * draws.normal(1 if self.shared else count)
+        return np.maximum(values, self.lowest())
+
+    def lowest(self) -> float:
+        return -np.inf if self.low is None else self.low
+
+
+class Column(Distribution):
+    """The `column` of this name in a CSV or NPZ `file`, with a row for each agent."""
+
+    file: FilePath
+    column: str
+
+    def check(self) -> None:
+        self.values = read_columns(self.file, [self.column])[:, 0].tolist()
+
+    def sample(self, count: int, draws: Draws) -> Array:
+        return np.array(self.values)[:, None]
+
+    def lowest(self) -> float:
+        return min(self.values, default=0.0)
+
+    def to_config(self) -> Any:
+        """The numbers themselves, so that a saved config does not depend on the file."""
+        return self.values
+
+
+_NUMBER, _NUMBERS = TypeAdapter(Number), TypeAdapter(list[Number])
+
+
+def _parameter(value: Any, signed: bool) -> Any:
+    try:
+        if isinstance(value, Mapping | Distribution):
+            value = Distribution.from_config(value)
+            lowest = value.lowest()
+        elif isinstance(value, list | tuple) or np.ndim(value):
+            value = _NUMBERS.validate_python(list(value))
+            lowest = min(value, default=0.0)
+        else:
+            lowest = value = _NUMBER.validate_python(value)
+    except ValidationError as error:
+        raise explain(error) from None
+    if lowest < 0 and not signed:
+        found = (
+            "; give the distribution a `low` of 0 or more" if np.isinf(lowest) else f": {lowest}"
+        )
+        raise ConfigError(f"must not be negative{found}")
+    return value
+
+
+_SCHEMA = WithJsonSchema(
+    {
+        "anyOf": [
+            {"type": "number"},
+            {"type": "array", "items": {"type": "number"}},
+            {"component": "Distribution"},
+        ]
+    }
+)
+# A constant, a list with a value for each agent, or a distribution.
+Value = float | list[float] | Distribution
+Parameter = Annotated[Value, PlainValidator(partial(_parameter, signed=False)), _SCHEMA]
+SignedParameter = Annotated[Value, PlainValidator(partial(_parameter, signed=True)), _SCHEMA]

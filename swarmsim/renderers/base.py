@@ -1,0 +1,75 @@
+"""Renderers, which load pygame only when they first draw."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from swarmsim.config.component import Component
+from swarmsim.config.fields import Count, Natural, Point, Positive
+from swarmsim.kernels.compiler import Array
+from swarmsim.scene import Scene
+
+if TYPE_CHECKING:
+    from swarmsim.renderers.painter import Painter
+    from swarmsim.renderers.window import Window
+
+RENDER_MODES = ("rgb_array", "human")
+
+
+class Renderer(Component):
+    """Turns scenes into frames. A subclass defines `draw`."""
+
+    is_base = True
+    default_type = "ShepherdingRenderer"
+
+    def draw(self, scene: Scene) -> Array:
+        """A new frame `(height, width, 3)` of bytes."""
+        raise NotImplementedError(f"{type(self).__name__} must define draw")
+
+    def reset(self) -> None:
+        """An episode begins."""
+
+    @cached_property
+    def window(self) -> "Window":
+        from swarmsim.renderers.window import Window
+
+        return Window()
+
+    def show(self, scene: Scene, fps: int) -> None:
+        """Draw in a window, at no more than `fps` frames a second."""
+        self.window.show(self.draw(scene), fps)
+
+    def close(self) -> None:
+        if "window" in vars(self):
+            vars(self).pop("window").close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in ("window", "painter")}
+
+
+class ShepherdingRenderer(Renderer):
+    """Frames of `size` × `size` pixels, with trails of `trail` steps and a `caption` line.
+
+    The camera stays fixed. It takes in the starts and the goal, unless `center` and `half_width`
+    are given.
+    """
+
+    size: Annotated[Count, Field(ge=64, le=4096)] = 512
+    trail: Annotated[Natural, Field(le=10_000)] = 24
+    caption: bool = True
+    center: Point | None = None
+    half_width: Positive | None = None
+
+    @cached_property
+    def painter(self) -> "Painter":
+        from swarmsim.renderers.painter import Painter
+
+        return Painter(self.size, self.trail, self.caption, self.center, self.half_width)
+
+    def draw(self, scene: Scene, label: str = "") -> Array:
+        return self.painter.draw(scene, label)
+
+    def reset(self) -> None:
+        if "painter" in vars(self):
+            self.painter.forget()

@@ -1,0 +1,48 @@
+"""Anti-aliased shapes, painted from each pixel's signed distance to their edge."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from swarmsim.kernels.compiler import Array
+from swarmsim.renderers.palette import Colour
+from swarmsim.renderers.sdl import pygame
+
+# Markers come in this many offsets within a pixel on each axis, so that slow motion is smooth.
+SUBPIXELS = 4
+
+
+def coverage(distance: Array) -> Array:
+    return np.clip(0.5 - distance, 0, 1)[..., None]
+
+
+def paint(image: Array, distance: Array, colour: Colour, opacity: float = 1.0) -> None:
+    """Fill where `distance`, in pixels, is negative."""
+    touched = distance < 0.5
+    image[touched] += opacity * coverage(distance[touched]) * (colour - image[touched])
+
+
+def obstacle_distance(x: Array, y: Array, obstacle: Array) -> Array:
+    centre_x, centre_y, cos, sin, half_length, half_width, rounding = obstacle
+    along = abs(cos * (x - centre_x) + sin * (y - centre_y)) - half_length
+    across = abs(cos * (y - centre_y) - sin * (x - centre_x)) - half_width
+    inside = np.minimum(np.maximum(along, across), 0)
+    return np.hypot(np.maximum(along, 0), np.maximum(across, 0)) + inside - rounding
+
+
+@lru_cache(maxsize=64)
+def markers(colour: Colour, radius: float, diamond: bool) -> list[pygame.Surface]:
+    """A marker with a white rim at each offset, x changing fastest."""
+    half = int(radius) + 3
+    y, x = np.mgrid[-half:half, -half:half] + 0.5
+    sprites = []
+    for down, right in np.ndindex(SUBPIXELS, SUBPIXELS):
+        dx, dy = x - (right + 0.5) / SUBPIXELS, y - (down + 0.5) / SUBPIXELS
+        distance = (abs(dx) + abs(dy) - radius) / 2**0.5 if diamond else np.hypot(dx, dy) - radius
+        rim = 0.9 if radius > 2.5 else 0.0
+        rgb = 255 + (coverage(distance) if rim else np.ones((*x.shape, 1))) * np.subtract(
+            colour, 255
+        )
+        pixels = np.dstack([rgb, 255 * coverage(distance - rim)]).round().astype(np.uint8)
+        sprites.append(pygame.image.frombytes(pixels.tobytes(), x.shape, "RGBA"))
+    return sprites

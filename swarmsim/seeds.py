@@ -1,0 +1,60 @@
+"""Episode seeds. One seed fixes an episode's starts, parameters and noise."""
+
+import hashlib
+import operator
+import secrets
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from swarmsim.errors import ConfigError
+from swarmsim.kernels.compiler import Array
+from swarmsim.kernels.noise import fill_bits
+
+# Evaluation seeds have at most 15 digits, so JSON readers and spreadsheets keep them exact.
+_EVALUATION_BITS = 49
+# All other derived seeds have this bit set, so training never meets an evaluation episode.
+_TRAINING_BIT = 62
+
+
+@lru_cache(maxsize=4096)
+def stream(label: str) -> np.uint64:
+    """The number that keeps one use of randomness apart from all others."""
+    return np.uint64(int.from_bytes(hashlib.blake2b(label.encode(), digest_size=8).digest()))
+
+
+def as_seeds(seeds: Any) -> Array:
+    if isinstance(seeds, np.ndarray) and seeds.dtype == np.uint64:
+        return seeds
+    try:
+        return np.array([operator.index(seed) for seed in seeds], dtype=np.uint64)
+    except (TypeError, OverflowError):
+        raise ConfigError("a seed must be a whole number from 0 to 2**64 - 1") from None
+
+
+def fresh_seed() -> int:
+    return secrets.randbits(_TRAINING_BIT) | 1 << _TRAINING_BIT
+
+
+def _hashed(seeds: Array, label: str, counters: Array) -> Array:
+    bits = np.empty(len(seeds), np.uint64)
+    fill_bits(np.array(seeds), stream(label), counters, bits)
+    return bits
+
+
+def evaluation_seeds(seed: int, count: int, split: str = "test") -> Array:
+    """Episode k depends on `seed`, the split and k alone."""
+    bits = _hashed(as_seeds([seed]).repeat(count), f"evaluation/{split}", np.arange(count))
+    return bits >> np.uint64(64 - _EVALUATION_BITS)
+
+
+def derived_seeds(seeds: Array, label: str, counters: Array | None = None) -> Array:
+    """For each seed another that is unrelated to it, and that no evaluation uses."""
+    counters = np.zeros(len(seeds), np.int64) if counters is None else counters
+    bits = _hashed(seeds, label, counters)
+    return bits >> np.uint64(64 - _TRAINING_BIT) | np.uint64(1 << _TRAINING_BIT)
+
+
+def training_seeds(seed: int, count: int) -> Array:
+    return derived_seeds(as_seeds([seed]).repeat(count), "training", np.arange(count))

@@ -1,0 +1,26 @@
+"""Tasks: a simulator with rules, a reward, and ways to observe and act."""
+
+from swarmsim.tasks.actions import Action, DiscreteVelocity, TargetSelection, Velocity
+from swarmsim.tasks.config import TaskConfig
+from swarmsim.tasks.observations import Egocentric, Observation, Positions
+from swarmsim.tasks.rewards import HerderReward, Reward, ShepherdingReward
+from swarmsim.tasks.success import CentreInside, SuccessRule, TargetsInside
+from swarmsim.tasks.task import Task
+
+__all__ = [
+    "Action",
+    "CentreInside",
+    "DiscreteVelocity",
+    "Egocentric",
+    "HerderReward",
+    "Observation",
+    "Positions",
+    "Reward",
+    "ShepherdingReward",
+    "SuccessRule",
+    "TargetSelection",
+    "TargetsInside",
+    "Task",
+    "TaskConfig",
+    "Velocity",
+]

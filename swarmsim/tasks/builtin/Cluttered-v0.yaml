@@ -1,0 +1,12 @@
+extends: Obstacle-v0
+description: Ten herders gather a hundred targets from among three long obstacles.
+environment:
+  obstacles:
+    - &obstacle {type: Rectangle, size: [10, 1], rounding: 0.5, center: {type: Ring, inner: 10, outer: 18}}
+    - *obstacle
+    - *obstacle
+populations:
+  targets: {count: 100, start: {type: Disc, radius: 25}}
+  herders: {count: 10}
+task: {horizon: 4000}
+pretrained: Cluttered-v0

@@ -1,0 +1,73 @@
+"""The observations and actions through which a policy meets a task."""
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from swarmsim.checks import check_memory, not_finite, numeric_action
+from swarmsim.errors import ActionError
+from swarmsim.kernels.actions import all_finite
+from swarmsim.kernels.compiler import Array
+from swarmsim.senses import Senses, once
+from swarmsim.tasks.actions import Action
+from swarmsim.tasks.observations import Observation
+
+
+class Encoding:
+    """Flat observations and actions, with a slot for each world or, `per_herder`, each herder."""
+
+    def __init__(
+        self, senses: Senses, observation: Observation, action: Action, per_herder: bool = False
+    ) -> None:
+        self.observation, self.action = observation.fitted(senses), action
+        self.per_herder = per_herder
+        self.slots = senses.worlds * (senses.herder_count if per_herder else 1)
+        self.observer = self.observation.observer(senses, per_herder)
+        check_memory("the observations", 3 * self.observer.values.nbytes)
+        self.actuator = action.actuator(senses, observation.egocentric, self.observer.listed)
+        self.observe = once(self.observer.stages)
+
+        bound, size = self.observation.bound, self.observer.values.size // self.slots
+        self.observation_space = spaces.Box(-bound, bound, (size,), np.float32)
+        self.action_space = _action_space(
+            self.actuator.values.size // self.slots, self.actuator.choices
+        )
+        self.action_shape: tuple[int, ...] = self.action_space.shape or ()
+
+    @cached_property
+    def observations(self) -> Array:
+        """`[slot, entry]`. The next step overwrites it."""
+        return self.observer.values.reshape(self.slots, -1)
+
+    @cached_property
+    def actions(self) -> Array:
+        return self.actuator.values.reshape(self.slots, *self.action_shape)
+
+    @cached_property
+    def _finite(self) -> Any:
+        return partial(all_finite.entry_point(self.actuator.values), self.actuator.values)
+
+    def accept(self, actions: Any, *, batched: bool = True) -> None:
+        """Check actions and hold them for the next step. Bad ones leave the world as it is."""
+        shape = self.actions.shape if batched else self.action_shape
+        self.actions[...] = numeric_action(actions, shape)
+        if not self._finite():
+            raise not_finite(self.actions)
+        if (choices := self.actuator.choices) is not None:
+            valid = (self.actions >= 0) & (self.actions < choices) & (self.actions % 1 == 0)
+            if not valid.all():
+                problem = f"a discrete action must be a whole number from 0 to {choices - 1}"
+                raise ActionError(problem, int(np.argwhere(~valid)[0, 0]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Views would come back as copies."""
+        views = "observations", "actions", "_finite"
+        return {name: value for name, value in vars(self).items() if name not in views}
+
+
+def _action_space(size: int, choices: int | None) -> spaces.Space[Any]:
+    if choices is None:
+        return spaces.Box(-1, 1, (size,), np.float32)
+    return spaces.Discrete(choices) if size == 1 else spaces.MultiDiscrete([choices] * size)

@@ -1,0 +1,108 @@
+"""Rewards: the task's own, which is scored, and shaping for training."""
+
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from swarmsim.config.component import Component
+from swarmsim.config.fields import Fraction, NonNegative, Positive
+from swarmsim.errors import ConfigError
+from swarmsim.kernels import scoring
+from swarmsim.kernels.compiler import Array
+from swarmsim.kernels.schedule import Stage
+from swarmsim.senses import Senses, View
+
+
+class Reward(Component):
+    """A reward for each step, from the true state. A subclass defines `compute` in NumPy."""
+
+    is_base = True
+    default_type = "ShepherdingReward"
+    # Whether each herder has a reward of its own. The team's is then their mean.
+    per_herder: ClassVar[bool] = False
+
+    def compute(self, view: View) -> Array:
+        """A reward for each world or, if `per_herder`, an array `[world, herder]`."""
+        raise NotImplementedError(f"{type(self).__name__} must define compute")
+
+    def stages(self, truth: Senses, reward: Array) -> list[Stage]:
+        """Stages that write `reward[herder, world]`, which has one row unless `per_herder`."""
+        return [partial(self._write, truth, reward)]
+
+    def begin(self, truth: Senses, worlds: Array) -> None:
+        """Episodes start in these worlds, and `truth.radius` is up to date."""
+
+    def _write(self, truth: Senses, reward: Array) -> None:
+        values = np.asarray(self.compute(truth.view()), dtype=float)
+        shape = reward.T.shape if self.per_herder else (truth.worlds,)
+        if values.shape != shape or not np.isfinite(values).all():
+            problem = f"must return finite numbers of shape {shape}, found shape {values.shape}"
+            raise ConfigError(f"{type(self).__name__}.compute {problem}")
+        reward[:] = values.T
+
+
+class ShepherdingReward(Reward):
+    """The mean, over the targets, of −progress · Δe − distance · e − (outside + approach · g).
+
+    e is a target's distance beyond the goal's edge and g its distance to the nearest herder. The
+    bracket counts only while e > 0. Moving a target outward never raises the reward. The first
+    term adds up to its most when all are inside and the others are costs, so success always pays.
+    """
+
+    progress: NonNegative = 1
+    distance: NonNegative = 0.005
+    approach: NonNegative = 0.005
+    outside: NonNegative = 0.02
+
+    def check(self) -> None:
+        if self.approach > self.distance:
+            problem = "must not exceed distance, or pushing a target outward could pay"
+            raise ConfigError(problem, ("approach",))
+
+    def stages(self, truth: Senses, reward: Array) -> list[Stage]:
+        self._excess = truth.state.add("reward/excess")
+        weights = self.progress, self.distance, self.approach, self.outside
+        measured = truth.radius, truth.owners.squared, truth.goal_radius
+        call = scoring.shepherding_reward.bind(*measured, weights, self._excess, reward)
+        return [*truth.measure, *truth.owners.calls, call]
+
+    def begin(self, truth: Senses, worlds: Array) -> None:
+        beyond = np.maximum(truth.radius[:, worlds] - truth.goal_radius, 0)
+        # Unlike `sum`, `cumsum` adds in the same order whatever the array's shape.
+        self._excess[worlds] = np.cumsum(beyond * (1 / len(beyond)), axis=0)[-1]
+
+
+class HerderReward(Reward):
+    """Shaping that credits each herder with the targets to which it is the nearest."""
+
+    per_herder = True
+
+    progress: NonNegative = 1
+    approach: NonNegative = 0.01
+    stray: NonNegative = 0.0
+    outside: NonNegative = 0.0
+    together: NonNegative = 0.05
+    focus: NonNegative = 0
+    reach: Positive = 2.5
+    standoff: NonNegative = 1.25
+    core: Fraction = 0.4
+    margin: Fraction = 0.7
+    distance_weight: NonNegative = 1
+
+    def stages(self, truth: Senses, reward: Array) -> list[Stage]:
+        self._previous = truth.state.add("reward/radius", truth.target_count)
+        self._pusher = truth.state.add("reward/pusher", truth.target_count, dtype=np.int64)
+        claimed, claim = truth.claims(1, self.distance_weight)
+        scene = truth.herders, truth.targets, truth.goal, truth.goal_radius, truth.period
+        measured = truth.radius, truth.captured, truth.owners.index, truth.owners.squared, claimed
+        shape = self.reach, self.standoff, self.core, self.margin
+        weights = self.progress, self.approach, self.stray, self.outside, self.together, self.focus
+        memory = self._previous, self._pusher
+        return [
+            *claim,
+            scoring.herder_reward.bind(*scene, *measured, shape, weights, *memory, reward),
+        ]
+
+    def begin(self, truth: Senses, worlds: Array) -> None:
+        self._previous[:, worlds], self._pusher[:, worlds] = truth.radius[:, worlds], -1

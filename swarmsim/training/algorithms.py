@@ -1,0 +1,97 @@
+"""Making Stable-Baselines3 models from a recipe."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import stable_baselines3 as sb3
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from stable_baselines3.common.noise import NormalActionNoise
+from stable_baselines3.common.vec_env import VecEnv
+from torch import nn
+
+from swarmsim.config.component import explain, under
+from swarmsim.errors import ConfigError, unknown
+from swarmsim.training.recipe import Recipe
+
+ON_POLICY = "PPO", "A2C"
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "PPO": {"n_steps": 32, "batch_size": 2048, "n_epochs": 4, "learning_rate": 2e-3},
+    "A2C": {"n_steps": 8},
+    "SAC": {"buffer_size": 200_000, "learning_starts": 1000},
+    "TD3": {"buffer_size": 200_000, "learning_starts": 1000},
+    "DQN": {"buffer_size": 200_000, "learning_starts": 1000, "learning_rate": 1e-3},
+}
+# The recipe decides these, or they take code.
+_RESERVED = {
+    *("policy", "env", "policy_kwargs", "seed", "device", "verbose", "tensorboard_log"),
+    *("action_noise", "replay_buffer_class", "replay_buffer_kwargs", "_init_setup_model"),
+    *("rollout_buffer_class", "rollout_buffer_kwargs"),
+}
+
+
+def settings_of(recipe: Recipe) -> dict[str, Any]:
+    """The algorithm's keyword arguments, checked against its own signature."""
+    signature = inspect.signature(getattr(sb3, recipe.algorithm)).parameters
+    allowed = {name: each for name, each in signature.items() if name not in _RESERVED}
+    settings = {"gamma": 0.97} | _DEFAULTS[recipe.algorithm]
+    for name, value in getattr(recipe, recipe.algorithm).items():
+        with under(recipe.algorithm, name):
+            if name not in allowed:
+                raise ConfigError(unknown(f"{recipe.algorithm} setting", name, allowed))
+            adapter = TypeAdapter(allowed[name].annotation, config=ConfigDict(allow_inf_nan=False))
+            try:
+                settings[str(name)] = adapter.validate_python(value)
+            except ValidationError as error:
+                raise ConfigError(explain(error).problem) from None
+            signed = name in ("gradient_steps", "target_entropy", "sde_sample_freq")
+            if isinstance(value, int | float) and value < 0 and not signed:
+                raise ConfigError(f"must not be negative, found {value}")
+            if name in ("n_steps", "batch_size", "n_epochs", "buffer_size") and not value:
+                raise ConfigError("must be 1 or more")
+    return settings
+
+
+def default_slots(recipe: Recipe) -> int:
+    return recipe.slots or {"PPO": 512, "A2C": 64}.get(recipe.algorithm, 8)
+
+
+def rollout_length(recipe: Recipe) -> int:
+    """The steps of the env between two updates."""
+    settings = settings_of(recipe)
+    if recipe.algorithm in ON_POLICY:
+        return settings["n_steps"]
+    frequency = settings.get("train_freq", 4 if recipe.algorithm == "DQN" else 1)
+    if not isinstance(frequency, int) or frequency < 1:
+        raise ConfigError("must be a number of steps", (recipe.algorithm, "train_freq"))
+    return frequency
+
+
+def make_model(recipe: Recipe, env: VecEnv, seed: int, progress: Callable[[], float]) -> Any:
+    """`progress` gives the share of the whole run that is done, across stages and resumes."""
+    algorithm, settings = getattr(sb3, recipe.algorithm), settings_of(recipe)
+    rate = settings.get(
+        "learning_rate", inspect.signature(algorithm).parameters["learning_rate"].default
+    )
+    settings["learning_rate"] = lambda _: rate * (1 - (1 - recipe.final_rate) * progress())
+    activation = {"tanh": nn.Tanh, "relu": nn.ReLU}[recipe.activation]
+    network = {"net_arch": list(recipe.layers), "activation_fn": activation}
+    if recipe.algorithm in ON_POLICY:
+        network["log_std_init"] = recipe.log_std
+    if recipe.algorithm == "PPO":  # whole minibatches, whatever the number of herders
+        samples = settings["n_steps"] * env.num_envs
+        parts = max(1, round(samples / settings["batch_size"]))
+        parts = next(n for n in range(parts, 0, -1) if samples % n == 0)
+        settings["batch_size"] = samples // parts
+    if recipe.algorithm == "TD3":  # it explores only through this noise
+        shape = env.action_space.shape or ()
+        settings["action_noise"] = NormalActionNoise(
+            np.zeros(shape), np.full(shape, np.exp(recipe.log_std))
+        )
+    try:
+        return algorithm(
+            "MlpPolicy", env, policy_kwargs=network, seed=seed, device="cpu", **settings
+        )
+    except AssertionError as error:  # how SB3 refuses a space or a setting
+        raise ConfigError(str(error), ("algorithm",)) from None

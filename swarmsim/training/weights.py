@@ -1,0 +1,43 @@
+"""A model's whole learning state as arrays and JSON, so that resuming unpickles nothing."""
+
+from typing import Any
+
+import torch
+
+from swarmsim.errors import ConfigError
+from swarmsim.kernels.compiler import Array
+
+
+def export_state(model: Any) -> tuple[Any, dict[str, Array]]:
+    """The networks and optimisers: a JSON outline, and the arrays that it refers to."""
+    arrays: dict[str, Array] = {}
+
+    def outline(value: Any) -> Any:
+        if isinstance(value, torch.Tensor):
+            name = f"tensor_{len(arrays)}"
+            arrays[name] = value.detach().numpy().copy()
+            return {"tensor": name}
+        if isinstance(value, dict):  # as pairs, since an optimiser's keys are numbers
+            return {"pairs": [[key, outline(item)] for key, item in value.items()]}
+        return [outline(item) for item in value] if isinstance(value, list | tuple) else value
+
+    state = {"parameters": model.get_parameters(), "entropy": getattr(model, "log_ent_coef", None)}
+    return outline(state), arrays
+
+
+def import_state(model: Any, outline: Any, arrays: dict[str, Array]) -> None:
+    def rebuild(value: Any) -> Any:
+        if isinstance(value, dict):
+            if "tensor" in value:
+                return torch.tensor(arrays[value["tensor"]])
+            return {key: rebuild(item) for key, item in value["pairs"]}
+        return [rebuild(item) for item in value] if isinstance(value, list) else value
+
+    state = rebuild(outline)
+    try:
+        model.set_parameters(state["parameters"], device="cpu")
+    except (RuntimeError, ValueError) as error:
+        problem = "the weights so far are of another algorithm, network or encoding"
+        raise ConfigError(f"{problem}: {str(error).splitlines()[-1].strip()}") from None
+    if state["entropy"] is not None:
+        model.log_ent_coef.data.copy_(state["entropy"])
