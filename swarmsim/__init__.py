@@ -48,7 +48,12 @@ for _alias in (
 
 # These load torch, matplotlib or PettingZoo, so they are imported when first used.
 _LAZY = {
+    "AllCheckpoints": "experiments.named_tests",
     "Case": "experiments.named_tests",
+    "Checkpoint": "experiments.named_tests",
+    "LatestCheckpoint": "experiments.named_tests",
+    "RandomPolicy": "experiments.named_tests",
+    "Robustness": "experiments.named_tests",
     "EvaluatorCallback": "training.callback",
     "NamedTest": "experiments.named_tests",
     "SwarmParallelEnv": "envs.parallel",

@@ -82,15 +82,14 @@ class Lama(Controller):
 
     def stages(self, senses: Senses) -> list[Stage]:
         chosen, choose = senses.claims(1, 0.0)
-        return [*choose, *self.drive(senses, chosen)]
+        return [*choose, *self.drive(senses, chosen, senses.herder_population.agents.u)]
 
-    def drive(self, senses: Senses, chosen: Array) -> list[Stage]:
-        """Stages that drive the target `chosen[0, herder, world]`, where that is not -1."""
+    def drive(self, senses: Senses, chosen: Array, u: Array) -> list[Stage]:
+        """Stages that set `u` to drive the target `chosen[0, herder, world]`, or none for -1."""
         agents = senses.herders, senses.targets, chosen
         goal = senses.goal, senses.goal_radius, senses.period
         terrain = senses.obstacles if self.clearance else None, self.clearance
         law = self.alpha, self.delta, _top_speed(senses)
-        u = senses.herder_population.agents.u
         return [drive_targets.bind(*agents, *goal, *terrain, *law, u)]
 
 

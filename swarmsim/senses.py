@@ -92,7 +92,8 @@ class Senses:
         shape = ranks, self.herder_count, self.worlds
         claimed, owners = zeros(*shape, dtype=np.int64), self.owners
         rule = self.radius, self.reach, distance_weight
-        claim = claim_targets.bind(owners.index, owners.squared, *rule, claimed, zeros(*shape))
+        arguments = owners.index, owners.squared, *rule, claimed, zeros(*shape), zeros(self.worlds)
+        claim = claim_targets.using(RANKS=ranks).bind(*arguments)
         return claimed, [*self.measure, *owners.calls, claim]
 
     def view(self) -> View:

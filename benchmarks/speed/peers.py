@@ -32,7 +32,8 @@ def install() -> dict[str, str]:
 
 def versions(pythons: dict[str, str]) -> str:
     wanted = {"own": "numba numpy gymnasium pygame-ce stable-baselines3", "pip": "jax vmas"}
-    listing = "import sys, importlib.metadata as m; print(*(f'{n} {m.version(n)}' for n in sys.argv[1:]), sep=', ')"
+    listing = "import sys, importlib.metadata as m\n"
+    listing += "print(', '.join(f'{name} {m.version(name)}' for name in sys.argv[1:]))"
     commands = [[pythons[kind], "-c", listing, *names.split()] for kind, names in wanted.items()]
     if "conda" in pythons:
         commands.append(

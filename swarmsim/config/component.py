@@ -15,7 +15,6 @@ from swarmsim.config.imports import import_named
 from swarmsim.config.yaml_io import read_yaml
 from swarmsim.errors import ConfigError, Key, unknown
 
-
 _Result = TypeVar("_Result")
 
 

@@ -135,6 +135,4 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
 
 
 def to_yaml(content: Any) -> str:
-    return yaml.dump(
-        content, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True
-    )
+    return yaml.dump(content, Dumper=_Dumper, sort_keys=False, default_flow_style=None)

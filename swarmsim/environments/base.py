@@ -174,4 +174,5 @@ class ShepherdingEnvironment(Environment):
         if not self.goal_moves:
             return []
         chord, turn = complex(self._chord(self.dt)), cmath.exp(1j * self.goal_turn_rate * self.dt)
-        return [terrain.move_goal.bind(self.goal_array, chord, turn)]
+        factors = (chord.real, chord.imag), (turn.real, turn.imag)
+        return [terrain.move_goal.bind(self.goal_array, *factors)]

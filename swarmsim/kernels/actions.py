@@ -17,8 +17,8 @@ def outward(herders: Array, h: int, goal: Array, w: int, period: Period) -> Pair
 @Kernel
 def all_finite(values: Array) -> bool:
     finite = True
-    for n in range(values.size):
-        finite &= np.isfinite(values.flat[n])
+    for n in range(len(values)):
+        finite &= abs(values[n]) < np.inf
     return finite
 
 

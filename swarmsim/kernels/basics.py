@@ -45,7 +45,8 @@ def shortest(dx: float, dy: float, period: Period) -> Pair:
     """An offset, taken to the nearest periodic image."""
     if period is None:
         return dx, dy
-    return dx - period[0] * np.rint(dx / period[0]), dy - period[1] * np.rint(dy / period[1])
+    across, up = 1 / period[0], 1 / period[1]  # the compiler lifts these out of loops
+    return dx - period[0] * np.rint(dx * across), dy - period[1] * np.rint(dy * up)
 
 
 @inline

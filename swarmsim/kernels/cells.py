@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmsim.kernels.basics import Period, span, unsigned
+from swarmsim.kernels.basics import Pair, Period, span, unsigned
 from swarmsim.kernels.compiler import Array, Kernel, inline, zeros
 
 # Cells are a little wider than asked, so that rounding never hides a neighbour.
@@ -43,21 +43,50 @@ def make_cells(agents: int, worlds: int, side: int, width: float, period: Period
 
 
 @inline
-def _wrap(coordinate: float, size: float, count: int) -> int:
-    turns = coordinate * (1 / (size * count))
-    index = (turns - np.floor(turns)) * count
-    return int(index) if index < count else count - 1  # NaN ends here too
+def turns_per_length(cells: Cells, w: int) -> Pair:
+    """How often the table repeats in a unit of length, on each axis."""
+    return 1 / (cells.size[w, 0] * cells.columns), 1 / (cells.size[w, 1] * cells.rows)
 
 
 @inline
-def locate(cells: Cells, w: int, x: float, y: float) -> tuple[int, int]:
-    return _wrap(x, cells.size[w, 0], cells.columns), _wrap(y, cells.size[w, 1], cells.rows)
+def _wrap(turns: float, count: int) -> int:
+    index = (turns - np.floor(turns)) * count
+    return int(index if index < count - 1 else count - 1.0)  # NaN ends in the last cell too
+
+
+@inline
+def locate(cells: Cells, turns: Pair, x: float, y: float) -> tuple[int, int]:
+    return _wrap(x * turns[0], cells.columns), _wrap(y * turns[1], cells.rows)
 
 
 @inline
 def around(index: int, count: int) -> int:
     """A column or row that is less than one table away, wrapped into the table."""
     return index + count if index < 0 else index - count if index >= count else index
+
+
+@inline
+def _run(cells: Cells, start: Array, column: int, row: int, width: int) -> tuple[int, int]:
+    cell = around(row, cells.rows) * cells.columns + column
+    return np.int64(start[unsigned(cell)]), np.int64(start[unsigned(cell + width)])  # type: ignore[return-value]
+
+
+@inline
+def three_runs(cells: Cells, start: Array, column: int, row: int, width: int) -> tuple[int, ...]:
+    """The slots of `width` cells in a row and in the rows beside it: their count, and a map."""
+    a, a_end = _run(cells, start, column, row - 1, width)
+    b, b_end = _run(cells, start, column, row, width)
+    c, c_end = _run(cells, start, column, row + 1, width)
+    second, third = a_end - a, a_end - a + b_end - b
+    return third + c_end - c, a, second, b - a_end, third, c - b_end
+
+
+@inline
+def slot_in(runs: tuple[int, ...], n: int) -> int:
+    _, first, second, gap_before_second, third, gap_before_third = runs
+    # Shifting a negative difference gives a mask of ones, with no branch.
+    gaps = (gap_before_second & (second - 1 - n) >> 63) + (gap_before_third & (third - 1 - n) >> 63)
+    return unsigned(first + n + gaps)
 
 
 @Kernel
@@ -85,10 +114,11 @@ def sort_into_cells(x: Array, cells: Cells, lo: int, hi: int) -> None:
     """A stable counting sort."""
     for w in span(lo, hi):
         start, cell, agent = cells.start[w], cells.cell[w], cells.agent[w]
+        turns = turns_per_length(cells, w)
         for c in range(len(start)):
             start[c] = 0
         for i in range(len(cell)):
-            column, row = locate(cells, w, x[0, i, w], x[1, i, w])
+            column, row = locate(cells, turns, x[0, i, w], x[1, i, w])
             cell[i] = row * cells.columns + column
         # Counting two places on lets each cell's cursor end on the start of the next cell.
         for i in range(len(cell)):

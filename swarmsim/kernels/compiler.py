@@ -1,11 +1,10 @@
 """Compiling kernels, caching them on disk, and binding them to their arrays."""
 
 import hashlib
-import inspect
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar
@@ -13,12 +12,18 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
+from swarmsim.kernels import native
+
 Array = np.ndarray[Any, Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate. Without numba's runtime they also count no references.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 _CACHE_LINE = 64
+# Read at import, so that it describes the code that is loaded even if the files change later.
+_SOURCES = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+).hexdigest()
 
 
 def inline(function: Function) -> Function:
@@ -47,43 +52,42 @@ class Kernel:
 
     def entry_point(self, *arguments: Any) -> Callable[..., Any]:
         """The machine code for arguments like these. Calling it skips numba's type dispatch."""
-        (overload,) = self.dispatcher(*arguments).overloads.values()
-        return overload.entry_point
+        return self.compiled(arguments, packed=False).entry_point
 
-    def dispatcher(self, *arguments: Any) -> Any:
-        """The numba dispatcher for arguments like these."""
-        key = tuple(map(_type_key, arguments))
+    def compiled(self, arguments: tuple[Any, ...], packed: bool) -> Any:
+        """numba's result for arguments like these, passed as they are or `packed` into words."""
+        key = packed, _type_key(arguments)
         if key not in self._compiled:
-            self._compiled[key] = self._compile(tuple(map(numba.typeof, arguments)))
+            self._compiled[key] = self._compile(tuple(map(numba.typeof, arguments)), packed)
         return self._compiled[key]
 
-    def _compile(self, signature: tuple[Any, ...]) -> Any:
+    def _compile(self, signature: tuple[Any, ...], packed: bool) -> Any:
         laws = {name: value for name, value in self.constants.items() if callable(value)}
-        namespace = self.function.__globals__ | self.constants
-        namespace |= {name: inline(law) for name, law in laws.items()}
-        function = FunctionType(self.function.__code__, namespace)
-        dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        constants = self.constants | {name: inline(law) for name, law in laws.items()}
         # A user's law may call code that we cannot watch for changes, so it is never cached.
-        if all(law.__module__.startswith("swarmsim.") for law in laws.values()):
-            # numba watches only a kernel's own file, and names cache files after the function.
-            # A name for each variant also keeps parallel processes out of each other's files.
-            function.__qualname__ += "_" + self._fingerprint(signature)
-            try:
-                dispatcher.enable_caching()
-                dispatcher.compile(signature)
-            except (RuntimeError, OSError):  # no writable folder, or a full one
-                dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-        dispatcher.compile(signature)
-        return dispatcher
+        cached = all(law.__module__.startswith("swarmsim.") for law in laws.values())
+        # numba watches only a function's own file, and names cache files after the function.
+        # A name for each variant also keeps parallel processes out of each other's files.
+        name = self.function.__name__ + (f"_{self._fingerprint(signature)}" if cached else "")
+        function = _rebuilt(self.function, name, constants)
+        if packed:
+            parts = {"KERNEL": inline(function), "ARGUMENTS": numba.types.Tuple(signature)}
+            function, signature = _rebuilt(native.entry, name, parts), (numba.int64,) * 3
+        jit = partial(numba.njit, [signature], nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+        try:
+            dispatcher = jit(cache=cached)(function)
+        except (RuntimeError, OSError):  # no writable folder, or a full one
+            dispatcher = jit()(function)
+        return dispatcher.overloads[signature]
 
     def _fingerprint(self, signature: tuple[Any, ...]) -> str:
         constants = {
-            name: (value.__qualname__, Path(inspect.getfile(value)).read_bytes())
-            if callable(value)
+            name: (code.co_qualname, code.co_code, code.co_consts, code.co_names)
+            if (code := getattr(value, "__code__", None))
             else value
             for name, value in self.constants.items()
         }
-        text = repr((_sources_digest(), str(signature), constants))
+        text = repr((_SOURCES, str(signature), constants))
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @property
@@ -102,9 +106,22 @@ class Call:
     arguments: tuple[Any, ...]
     grain: int
 
-    def over(self, lo: int, hi: int) -> Callable[[], None]:
-        arguments = (*self.arguments, lo, hi)
-        return partial(self.kernel.entry_point(*arguments), *arguments)
+    @cached_property
+    def compiled(self) -> Any:
+        return self.kernel.compiled(self.arguments, packed=True)
+
+    @cached_property
+    def _words(self) -> Array:
+        return np.frombuffer(native.pack(self.arguments), np.int64)
+
+    @cached_property
+    def addresses(self) -> tuple[int, int]:
+        """Those of its entry function and of its packed arguments."""
+        entry = self.compiled.library.get_pointer_to_function(self.compiled.fndesc.llvm_func_name)
+        return entry, self._words.ctypes.data
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"kernel": self.kernel, "arguments": self.arguments, "grain": self.grain}
 
 
 def zeros(*shape: int, dtype: Any = np.float64) -> Array:
@@ -115,16 +132,16 @@ def zeros(*shape: int, dtype: Any = np.float64) -> Array:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
+def _rebuilt(function: Callable[..., Any], name: str, constants: dict[str, Any]) -> FunctionType:
+    copy = FunctionType(function.__code__, function.__globals__ | constants)
+    copy.__qualname__ = name
+    return copy
+
+
 @cache
 def _variant(name: str, constants: tuple[tuple[str, Any], ...]) -> Kernel:
     kernel = pkgutil.resolve_name(name)
     return Kernel(kernel.function, **dict(constants)) if constants else kernel
-
-
-@cache
-def _sources_digest() -> str:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 def _type_key(value: Any) -> Any:

@@ -7,12 +7,10 @@ from typing import Any
 
 from numpy import uint64
 
-from swarmsim.errors import DivergenceError
 from swarmsim.kernels.basics import Pair, PerAgent, at, capped, span
 from swarmsim.kernels.compiler import Array, Kernel, inline
 from swarmsim.kernels.noise import normal_pair, random_bits
 
-_DIVERGED = "the state is no longer finite; try a smaller dt or weaker forces"
 # Beyond this, observations overflow float32.
 _HUGE = 1e18
 
@@ -67,7 +65,7 @@ def drift_rows(x: Array, rate: Array, rows: tuple[int, ...], dt: float, lo: int,
             for w in span(lo, hi):
                 finite &= _move(x, rate, row, i, w, dt, 0.0)
     if not finite:
-        raise DivergenceError(_DIVERGED)
+        raise FloatingPointError
 
 
 @inline
@@ -97,7 +95,7 @@ def diffuse_rows(
             for w in span(lo, hi):
                 finite &= _diffuse_agent(x, rate, dt, noise, i, w)
     if not finite:
-        raise DivergenceError(_DIVERGED)
+        raise FloatingPointError
 
 
 @Kernel
@@ -109,7 +107,7 @@ def heun_correct(x: Array, rate: Array, first_rate: Array, dt: float, lo: int, h
             for w in span(lo, hi):
                 finite &= _move(x, rate, row, i, w, dt / 2, -first_rate[row, i, w] * dt / 2)
     if not finite:
-        raise DivergenceError(_DIVERGED)
+        raise FloatingPointError
 
 
 @Kernel

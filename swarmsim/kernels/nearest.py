@@ -1,8 +1,10 @@
 """Exact nearest-neighbour queries. Of two points equally far, the lower index wins."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.tuple import tuple_setitem
 
 from swarmsim.kernels.basics import Period, offset, shortest, span, unsigned
 from swarmsim.kernels.cells import (
@@ -13,11 +15,13 @@ from swarmsim.kernels.cells import (
     locate,
     make_cells,
     sort_into_cells,
+    turns_per_length,
 )
 from swarmsim.kernels.compiler import Array, Call, Kernel, inline, zeros
 
-# Replaced at compile time, so that the loop over ranks unrolls and the one over worlds vectorises.
-RANKS = 1
+# Replaced at compile time, so that the inner loops unroll and the one over worlds vectorises:
+# tuples with an entry for each rank, and how many points are compared between two stores.
+RANKS, DISTANCES, GROUP = (0,), (0.0,), 1
 
 
 class Nearest:
@@ -50,7 +54,9 @@ class Nearest:
             self.calls.append(sort_into_cells.bind(points, cells))
             self.calls.append(_search_rings.bind(queries, cells, *shared, grain=count))
         elif k:
-            self.calls.append(_search_all.using(RANKS=k).bind(queries, points, *shared))
+            group = next(size for size in (5, 4, 2, 1) if candidates % size == 0)
+            search = _search_all.using(RANKS=(0,) * k, DISTANCES=(0.0,) * k, GROUP=group)
+            self.calls.append(search.bind(queries, points, *shared))
 
 
 @Kernel
@@ -66,22 +72,35 @@ def _search_all(
     hi: int,
 ) -> None:
     for i in range(queries.shape[1]):
-        for rank in range(RANKS):
+        for rank in range(len(RANKS)):
             for w in span(lo, hi):
                 index[rank, i, w], squared[rank, i, w] = -1, limit
-        for j in range(points.shape[1]):
-            if skip_self and i == j:
-                continue
+        for group in range(points.shape[1] // GROUP):
             for w in span(lo, hi):
-                dx, dy = offset(queries, i, points, j, w, period)
-                candidate, distance, placed = j, dx * dx + dy * dy, False
-                for rank in range(RANKS):  # a branch-free insertion
-                    holder, held = index[rank, i, w], squared[rank, i, w]
-                    placed |= distance < held
-                    index[rank, i, w] = candidate if placed else holder
-                    squared[rank, i, w] = distance if placed else held
-                    candidate = holder if placed else candidate
-                    distance = held if placed else distance
+                holders, held = RANKS, DISTANCES
+                for rank in range(len(RANKS)):
+                    holders = tuple_setitem(holders, rank, index[rank, i, w])
+                    held = tuple_setitem(held, rank, squared[rank, i, w])
+                for member in range(GROUP):
+                    j = group * GROUP + member
+                    dx, dy = offset(queries, i, points, unsigned(j), w, period)
+                    distance = math.inf if skip_self and i == j else dx * dx + dy * dy
+                    holders, held = _ranked(holders, held, j, distance)
+                for rank in range(len(RANKS)):
+                    index[rank, i, w], squared[rank, i, w] = holders[rank], held[rank]
+
+
+@inline
+def _ranked(holders: Any, held: Any, candidate: int, distance: float) -> tuple[Any, Any]:
+    """A branch-free insertion into tuples, which stay in registers."""
+    placed = False
+    for rank in range(len(held)):
+        holder, other = holders[rank], held[rank]
+        placed |= distance < other
+        holders = tuple_setitem(holders, rank, candidate if placed else holder)
+        held = tuple_setitem(held, rank, distance if placed else other)
+        candidate, distance = (holder, other) if placed else (candidate, distance)
+    return holders, held
 
 
 @inline
@@ -113,7 +132,7 @@ def _search_rings(
     for item in range(lo, hi):
         w, i = unsigned(item // count), unsigned(item % count)
         x, y = queries[0, i, w], queries[1, i, w]
-        column, row = locate(cells, w, x, y)
+        column, row = locate(cells, turns_per_length(cells, w), x, y)
         width = min(cells.size[w, 0], cells.size[w, 1]) / MARGIN
         ring = 1
         while True:

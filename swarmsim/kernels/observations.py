@@ -140,15 +140,19 @@ def describe_agents(
     for rank in range(listed.shape[0]):
         column = first + rank * (3 if radius is None else 4)
         for h in range(listed.shape[1]):
+            along, across, close = out[column, h], out[column + 1, h], out[column + 2, h]
+            beyond = close if radius is None else out[column + 3, h]
+            for w in span(lo, hi):  # look-ups do not vectorise, so they get a loop of their own
+                i = unsigned(max(listed[rank, h, w], 0))
+                along[w], across[w] = offset(x, i, herders, h, w, period)
+                if radius is not None:
+                    beyond[w] = radius[i, w] - goal_radius
             for w in span(lo, hi):
                 seen = float32(listed[rank, h, w] >= 0)
-                i = unsigned(max(listed[rank, h, w], 0))
-                dx, dy = offset(x, i, herders, h, w, period)
-                ux, uy, closeness = _bearing(frame, h, w, dx, dy, near)
-                out[column, h, w], out[column + 1, h, w] = seen * ux, seen * uy
-                out[column + 2, h, w] = seen * closeness
+                ux, uy, closeness = _bearing(frame, h, w, along[w], across[w], near)
+                along[w], across[w], close[w] = seen * ux, seen * uy, seen * closeness
                 if radius is not None:
-                    out[column + 3, h, w] = seen * _squash(radius[i, w] - goal_radius, near)
+                    beyond[w] = seen * _squash(beyond[w], near)
 
 
 @Kernel

@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from swarmsim.kernels.basics import Pair, Period, offset, shortest, span
-from swarmsim.kernels.cells import Cells, around, locate, make_cells, sort_into_cells
+from swarmsim.kernels.cells import (
+    Cells,
+    around,
+    locate,
+    make_cells,
+    slot_in,
+    sort_into_cells,
+    three_runs,
+    turns_per_length,
+)
 from swarmsim.kernels.compiler import Array, Call, Kernel, inline
 
 # Replaced at compile time by `law(distance, *parameters)`.
@@ -46,7 +55,10 @@ def pair_forces(
                 mine = make_cells(targets, worlds, side, cutoff, period)
                 calls.append(sort_into_cells.bind(target, mine))
             driver = _near_pairs.using(law=magnitude)
-            return [*calls, driver.bind(mine, theirs, *shared, grain=targets)]
+            return [
+                *calls,
+                driver.bind(mine, theirs, np.zeros_like(mine.x), *shared, grain=targets),
+            ]
     return [_all_pairs.using(law=magnitude).bind(target, source, *shared)]
 
 
@@ -96,6 +108,7 @@ def _all_pairs(
 def _near_pairs(
     mine: Cells,
     theirs: Cells,
+    totals: Array,
     parameters: tuple[float, ...],
     cutoff: float,
     period: Period,
@@ -107,22 +120,25 @@ def _near_pairs(
     """The range counts the targets of all worlds, in cell order."""
     count, columns = mine.agent.shape[1], theirs.columns
     for w in span(lo // count, (hi - 1) // count + 1):
-        first = np.int64(w) * count
+        first, turns, start = np.int64(w) * count, turns_per_length(theirs, w), theirs.start[w]
         for slot in span(max(lo - first, 0), min(hi - first, count)):
             i, x, y = mine.agent[w, slot], mine.x[w, slot, 0], mine.x[w, slot, 1]
-            column, row = locate(theirs, w, x, y)
+            column, row = locate(theirs, turns, x, y)
             # Three cells of a row are one run of slots, unless the table wraps between them.
-            run = 3 if 0 < column < columns - 1 else 1
+            width = 3 if 0 < column < columns - 1 else 1
             total_x = total_y = 0.0
-            for near_row in range(row - 1, row + 2):
-                for near_column in range(column - 1, column + 2, run):
-                    cell = around(near_row, theirs.rows) * columns + around(near_column, columns)
-                    for other in span(theirs.start[w, cell], theirs.start[w, cell + run]):
-                        j, other_x = theirs.agent[w, other], theirs.x[w, other]
-                        dx, dy = shortest(x - other_x[0], y - other_x[1], period)
-                        d = math.sqrt(dx * dx + dy * dy)
-                        magnitude = law(d, *parameters)
-                        fx, fy = _directed(magnitude, (dx, dy), d, cutoff, velocities, i, j, w)
-                        total_x, total_y = total_x + fx, total_y + fy
-            force[0, i, w] += total_x
-            force[1, i, w] += total_y
+            for left in range(column - 1, column + 2, width):
+                runs = three_runs(theirs, start, around(left, columns), row, width)
+                for n in range(runs[0]):  # one loop for all three: each loop's end is a guess
+                    other = slot_in(runs, n)
+                    j, there = theirs.agent[w, other], theirs.x[w, other]
+                    dx, dy = shortest(x - there[0], y - there[1], period)
+                    d = math.sqrt(dx * dx + dy * dy)
+                    magnitude = law(d, *parameters)
+                    fx, fy = _directed(magnitude, (dx, dy), d, cutoff, velocities, i, j, w)
+                    total_x, total_y = total_x + fx, total_y + fy
+            totals[w, slot, 0], totals[w, slot, 1] = total_x, total_y
+        # Scattered writes overlap best in a loop with nothing else to wait for.
+        for slot in span(max(lo - first, 0), min(hi - first, count)):
+            force[0, mine.agent[w, slot], w] += totals[w, slot, 0]
+            force[1, mine.agent[w, slot], w] += totals[w, slot, 1]

@@ -2,7 +2,15 @@
 
 import math
 
-from swarmsim.kernels.basics import Period, from_goal, norm, offset, span, unit
+from swarmsim.kernels.basics import (
+    PerAgent,
+    Period,
+    at,
+    capped,
+    from_goal,
+    norm,
+    span,
+)
 from swarmsim.kernels.compiler import Array, Kernel
 
 
@@ -93,19 +101,13 @@ def shepherding_reward(
 
 
 @Kernel
-def herder_reward(
-    herders: Array,
-    targets: Array,
-    goal: Array,
-    goal_radius: float,
-    period: Period,
+def credit_progress(
     radius: Array,
     captured: Array,
     owner: Array,
     squared: Array,
-    claimed: Array,
-    shape: tuple[float, float, float, float],
-    weights: tuple[float, float, float, float, float, float],
+    shape: tuple[float, float, float],
+    weights: tuple[float, float],
     previous: Array,
     pusher: Array,
     reward: Array,
@@ -113,21 +115,12 @@ def herder_reward(
     hi: int,
 ) -> None:
     """`previous` and `pusher` carry each target's radius and the herder in reach of it, or -1."""
-    reach, standoff, core, margin = shape
-    progress, approach, stray, outside, together, focus = weights
-    floor = core * goal_radius
+    reach, floor, focus = shape
+    progress, together = weights
     for w in span(lo, hi):
-        team = together * (captured[w] == 1) - outside * (1 - captured[w])
         for h in range(reward.shape[0]):
-            reward[h, w] = team
-            i = claimed[0, h, w]
-            if i >= 0:
-                ux, uy = unit(*from_goal(targets, i, goal, w, period))
-                dx, dy = offset(targets, i, herders, h, w, period)
-                gap = norm(dx + standoff * ux, dy + standoff * uy)
-                beyond = max(radius[i, w] - margin * goal_radius, 0.0)
-                reward[h, w] -= approach * gap + stray * beyond / (beyond + 1)
-        farthest = 0.0
+            reward[h, w] = together * (captured[w] == 1)
+        farthest = 1e-9
         for i in range(radius.shape[0]):
             farthest = max(farthest, previous[i, w])
         for i in range(radius.shape[0]):
@@ -137,3 +130,39 @@ def herder_reward(
                 reward[pusher[i, w], w] += progress * inward * (previous[i, w] / farthest) ** focus
             previous[i, w] = radius[i, w]
             pusher[i, w] = owner[0, i, w] if squared[0, i, w] < reach * reach else -1
+
+
+@Kernel
+def approach_cost(
+    way: Array, claimed: Array, weight: float, reward: Array, lo: int, hi: int
+) -> None:
+    """Charge each herder that has a target for the length of its `way` there."""
+    for h in range(reward.shape[0]):
+        for w in span(lo, hi):
+            if claimed[0, h, w] >= 0:
+                reward[h, w] -= weight * norm(way[0, h, w], way[1, h, w])
+
+
+@Kernel
+def imitation_cost(
+    u: Array,
+    advice: Array,
+    limit: PerAgent,
+    claimed: Array,
+    radius: Array,
+    within: float,
+    weight: float,
+    advised: Array,
+    reward: Array,
+    lo: int,
+    hi: int,
+) -> None:
+    """Charge the herders that were `advised` before this step, and mark those that are now."""
+    for h in range(u.shape[1]):
+        for w in span(lo, hi):
+            top = at(limit, h, w)
+            ux, uy = capped(u[0, h, w], u[1, h, w], top)
+            ax, ay = capped(advice[0, h, w], advice[1, h, w], top)
+            reward[h, w] -= advised[h, w] * weight * ((ux - ax) ** 2 + (uy - ay) ** 2) / top**2
+            i = claimed[0, h, w]
+            advised[h, w] = i < 0 or radius[i, w] < within

@@ -14,10 +14,23 @@ from swarmsim.kernels.basics import (
     offset,
     span,
     unit,
+    unsigned,
 )
 from swarmsim.kernels.compiler import Array, Kernel, inline
 from swarmsim.kernels.noise import random_bits, uniform
-from swarmsim.kernels.terrain import HALF_LENGTH, HALF_WIDTH, ROUNDING, to_local, to_world
+from swarmsim.kernels.terrain import (
+    HALF_LENGTH,
+    HALF_WIDTH,
+    ROUNDING,
+    X,
+    Y,
+    surface,
+    to_local,
+    to_world,
+)
+
+# Replaced at compile time, so that the loop over ranks unrolls.
+RANKS = 1
 
 
 @Kernel
@@ -40,24 +53,27 @@ def claim_targets(
     distance_weight: float,
     claimed: Array,
     urgency: Array,
+    scores: Array,
     lo: int,
     hi: int,
 ) -> None:
     """Rank the targets to which each herder is the nearest: far from the goal, and close by."""
-    for rank in range(claimed.shape[0]):
+    for rank in range(RANKS):
         for h in range(claimed.shape[1]):
             for w in span(lo, hi):
                 claimed[rank, h, w], urgency[rank, h, w] = -1, -math.inf
     for i in range(radius.shape[0]):
+        for w in span(lo, hi):  # apart from the insertion, so that it vectorises
+            distance = math.sqrt(squared[0, i, w])
+            scores[w] = (
+                radius[i, w] - distance_weight * distance if distance <= reach else -math.inf
+            )
         for w in span(lo, hi):
-            h, distance = owner[0, i, w], math.sqrt(squared[0, i, w])
-            candidate = i
-            score = radius[i, w] - distance_weight * distance if distance <= reach else -math.inf
-            for rank in range(claimed.shape[0]):
+            h, candidate, score = unsigned(owner[0, i, w]), i, scores[w]
+            for rank in range(RANKS):
                 holder, held = claimed[rank, h, w], urgency[rank, h, w]
-                better = score > held
-                claimed[rank, h, w] = holder + (candidate - holder) * better
-                candidate += (holder - candidate) * better
+                swap = (candidate ^ holder) & -int(score > held)  # a branch here would be a guess
+                claimed[rank, h, w], candidate = holder ^ swap, candidate ^ swap
                 urgency[rank, h, w], score = max(score, held), min(score, held)
 
 
@@ -73,21 +89,42 @@ def _entry(start: Pair, move: Pair, half: Pair) -> float:
 
 
 @inline
-def _round_corner(start: Pair, move: Pair, half: Pair, wide: Pair) -> Pair:
-    """The way to a corner of the `wide` box, on the shorter side round the `half` box."""
-    best, way = math.inf, move
-    for side in (-1.0, 1.0):
-        widest, cx, cy = -math.inf, 0.0, 0.0
-        for sx in (-1.0, 1.0):
-            for sy in (-1.0, 1.0):
-                dx, dy = sx * half[0] - start[0], sy * half[1] - start[1]
-                angle = side * math.atan2(move[0] * dy - move[1] * dx, move[0] * dx + move[1] * dy)
-                if angle > widest:
-                    widest, cx, cy = angle, sx * wide[0] - start[0], sy * wide[1] - start[1]
-        length = norm(cx, cy) + norm(move[0] - cx, move[1] - cy)
-        if length < best:
-            best, way = length, (cx, cy)
-    return way
+def _outermost(eye: Pair, toward: Pair, half: Pair, side: float) -> Pair:
+    """The signs of the corner of a centred box that appears farthest to one side."""
+    widest, signs = -math.inf, (0.0, 0.0)
+    ax, ay = toward[0] - eye[0], toward[1] - eye[1]
+    for sx in (-1.0, 1.0):
+        for sy in (-1.0, 1.0):
+            dx, dy = sx * half[0] - eye[0], sy * half[1] - eye[1]
+            # This grows with the angle from -π to π, at a fraction of the cost of atan2.
+            cross, dot = side * (ax * dy - ay * dx), ax * dx + ay * dy
+            angle = math.copysign(1 - dot / (abs(dot) + abs(cross)), cross)
+            if angle > widest:
+                widest, signs = angle, (sx, sy)
+    return signs
+
+
+@inline
+def _way_round(start: Pair, end: Pair, half: Pair, wide: Pair, side: float) -> tuple[float, Pair]:
+    """The length of the way past the `half` box by the corners of the `wide` one, and the first."""
+    sx, sy = _outermost(start, end, half, side)
+    ex, ey = _outermost(end, start, half, -side)
+    first, last = (sx * wide[0], sy * wide[1]), (ex * wide[0], ey * wide[1])
+    length = norm(first[0] - start[0], first[1] - start[1]) + norm(
+        end[0] - last[0], end[1] - last[1]
+    )
+    return length + abs(first[0] - last[0]) + abs(first[1] - last[1]), first
+
+
+@inline
+def _pinched(obstacles: Array, k: int, w: int, corner: Pair, period: Period, room: float) -> bool:
+    """Whether another obstacle stands close to the end of this one that a corner is at."""
+    reach = obstacles[HALF_LENGTH, k, w] + obstacles[ROUNDING, k, w]
+    dx, dy = to_world(obstacles, k, w, math.copysign(reach, corner[0]), 0.0)
+    x, y, pinched = obstacles[X, k, w] + dx, obstacles[Y, k, w] + dy, False
+    for other in range(obstacles.shape[1]):
+        pinched |= other != k and surface(obstacles, other, w, x, y, period)[0] < room
+    return pinched
 
 
 @inline
@@ -110,9 +147,14 @@ def _detour(
         entry = _entry(start, local, half)
         if start_gap > 0 and entry < first:
             wide = length + clearance, width + clearance
-            along, across = unit(*_round_corner(start, local, half, wide))
-            first = entry
-            way = to_world(obstacles, k, w, along * norm(*move), across * norm(*move))
+            first, best = entry, (True, math.inf)
+            for side in (-1.0, 1.0):
+                distance, corner = _way_round(start, end, half, wide, side)
+                rank = _pinched(obstacles, k, w, corner, period, clearance), distance
+                if rank < best:
+                    along, across = unit(corner[0] - start[0], corner[1] - start[1])
+                    best, size = rank, norm(*move)
+                    way = to_world(obstacles, k, w, along * size, across * size)
     return way
 
 

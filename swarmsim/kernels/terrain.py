@@ -129,10 +129,10 @@ def wrap(x: Array, low: Pair, high: Pair, lo: int, hi: int) -> None:
 
 
 @Kernel
-def move_goal(goal: Array, chord: complex, turn: complex, lo: int, hi: int) -> None:
-    """Follow an arc. Both factors multiply the goal's velocity, which is in rows 2 and 3."""
+def move_goal(goal: Array, chord: Pair, turn: Pair, lo: int, hi: int) -> None:
+    """Follow an arc. Both pairs are complex factors on the goal's velocity, in rows 2 and 3."""
     for w in span(lo, hi):
         velocity = complex(goal[2, 0, w], goal[3, 0, w])
-        goal[0, 0, w] += (chord * velocity).real
-        goal[1, 0, w] += (chord * velocity).imag
-        goal[2, 0, w], goal[3, 0, w] = (turn * velocity).real, (turn * velocity).imag
+        move, turned = complex(*chord) * velocity, complex(*turn) * velocity
+        goal[0, 0, w], goal[1, 0, w] = goal[0, 0, w] + move.real, goal[1, 0, w] + move.imag
+        goal[2, 0, w], goal[3, 0, w] = turned.real, turned.imag

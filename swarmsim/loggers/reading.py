@@ -39,7 +39,7 @@ class Run:
 
         path = self.folder / f"{stem}.csv"
         if path.exists() and (lines := _whole_lines(path)):
-            return pd.read_csv(io.BytesIO(lines), float_precision="round_trip")
+            return pd.read_csv(io.BytesIO(lines), engine="pyarrow")
         parts = [pd.read_parquet(part) for part in sorted(self.folder.glob(f"{stem}-*.parquet"))]
         return pd.concat(parts, ignore_index=True) if parts else None
 

@@ -118,10 +118,10 @@ class Mppi(Planner):
     """
 
     samples: Count = 32
-    horizon: Count = 8
+    horizon: Count = 4
     spread: Positive = 0.5
     temperature: Positive = 0.05
-    approach: NonNegative = 0.5
+    approach: NonNegative = 0.3
     standoff: NonNegative = 1.25
 
     def reset(self, seeds: Array) -> None:

@@ -10,7 +10,7 @@ from swarmsim.kernels.basics import Pair
 from swarmsim.kernels.compiler import Array
 from swarmsim.renderers import palette
 from swarmsim.renderers.sdl import pygame
-from swarmsim.renderers.shapes import SUBPIXELS, markers, obstacle_distance, paint
+from swarmsim.renderers.shapes import SUBPIXELS, markers, obstacle_distance, paint, write
 from swarmsim.scene import Scene
 
 _MARGIN = 1.2
@@ -45,7 +45,6 @@ class Painter:
     ) -> None:
         self.size, self.trail, self.caption = size, trail, caption
         self._center, self._half_width = center, half_width
-        pygame.font.init()
         self._history: deque[tuple[Scene, dict[str, Array]]] = deque()
         self._ground: tuple[object, Array] | None = None
 
@@ -167,14 +166,9 @@ class Painter:
         surface.fblits(zip(chosen, (whole - sprites[0].width // 2).tolist(), strict=True))
 
     def _draw_caption(self, surface: pygame.Surface, scene: Scene, label: str) -> None:
-        if not pygame.font.get_init():  # another user of pygame has shut it down
-            pygame.font.init()
-        font, inset = pygame.font.Font(None, max(12, self.size // 22)), self.size // 45
-        left = font.render(f"t = {scene.time:.1f}", True, palette.INK)
-        surface.blit(left, (inset, inset))
+        height, inset = max(12, self.size // 22), self.size // 45
+        write(surface, f"t = {scene.time:.1f}", height, inset, inset)
         if scene.goal is not None:
-            right = font.render(f"captured {scene.fraction_captured:.0%}", True, palette.INK)
-            surface.blit(right, (self.size - inset - right.width, inset))
-        if label:
-            text = font.render(label, True, palette.INK)
-            surface.blit(text, (inset, self.size - inset - text.height))
+            captured = f"captured {scene.fraction_captured:.0%}"
+            write(surface, captured, height, self.size - inset, inset, align_right=True)
+        write(surface, label, height, inset, self.size - inset - height * 3 // 4)

@@ -1,11 +1,12 @@
-"""Anti-aliased shapes, painted from each pixel's signed distance to their edge."""
+"""Anti-aliased shapes, painted from each pixel's signed distance to their edge, and text."""
 
 from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 
 from swarmsim.kernels.compiler import Array
-from swarmsim.renderers.palette import Colour
+from swarmsim.renderers.palette import INK, Colour
 from swarmsim.renderers.sdl import pygame
 
 # Markers come in this many offsets within a pixel on each axis, so that slow motion is smooth.
@@ -46,3 +47,20 @@ def markers(colour: Colour, radius: float, diamond: bool) -> list[pygame.Surface
         pixels = np.dstack([rgb, 255 * coverage(distance - rim)]).round().astype(np.uint8)
         sprites.append(pygame.image.frombytes(pixels.tobytes(), x.shape, "RGBA"))
     return sprites
+
+
+@lru_cache(maxsize=1024)
+def _letter(character: str, height: int) -> pygame.Surface:
+    pygame.font.init()
+    return pygame.font.Font(None, height).render(character, True, INK)
+
+
+def write(
+    surface: pygame.Surface, text: str, height: int, x: int, y: int, align_right: bool = False
+) -> None:
+    """From letters rendered once: setting a line of text takes longer than the rest of a frame."""
+    letters = [_letter(character, height) for character in text if character.isprintable()]
+    *lefts, width = accumulate((letter.width for letter in letters), initial=0)
+    surface.fblits(
+        zip(letters, ((x + left - width * align_right, y) for left in lefts), strict=True)
+    )

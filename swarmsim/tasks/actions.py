@@ -85,6 +85,9 @@ class TargetSelection(Action):
         chosen = zeros(1, senses.herder_count, senses.worlds, dtype=np.int64)
         sight = senses.herders, senses.targets, senses.period, senses.reach
         decode = kernels.look_up_targets.bind(values, listed, *sight, chosen)
-        drive = [*senses.look, *self.driver.drive(senses, chosen)]
+        drive = [
+            *senses.look,
+            *self.driver.drive(senses, chosen, senses.herder_population.agents.u),
+        ]
         choices = senses.target_count if listed is None else len(listed)
         return Actuator(values, [decode], drive, choices)

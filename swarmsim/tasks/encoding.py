@@ -47,7 +47,8 @@ class Encoding:
 
     @cached_property
     def _finite(self) -> Any:
-        return partial(all_finite.entry_point(self.actuator.values), self.actuator.values)
+        flat = self.actuator.values.ravel()
+        return partial(all_finite.entry_point(flat), flat)
 
     def accept(self, actions: Any, *, batched: bool = True) -> None:
         """Check actions and hold them for the next step. Bad ones leave the world as it is."""

@@ -127,7 +127,7 @@ class Egocentric(Observation):
     own_velocity: bool | None = None
     target_velocity: bool | None = None
     goal_velocity: bool | None = None
-    distance_weight: NonNegative = 1
+    distance_weight: NonNegative = 0.5
     near: Positive = 2.5
     far: Positive = 15
 

@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from swarmsim.config.component import Component
-from swarmsim.config.fields import Fraction, NonNegative, Positive
+from swarmsim.config.fields import NonNegative, Positive
+from swarmsim.controllers import Lama
 from swarmsim.errors import ConfigError
 from swarmsim.kernels import scoring
 from swarmsim.kernels.compiler import Array
@@ -74,35 +75,54 @@ class ShepherdingReward(Reward):
 
 
 class HerderReward(Reward):
-    """Shaping that credits each herder with the targets to which it is the nearest."""
+    """Shaping for training, which gives each herder credit for its own work. It adds up:
+
+    - `progress` times the inward movement of the targets that are within `reach` of the herder
+      and nearer to no other, down to `core` goal radii. Each counts by its distance from the goal
+      over that of the farthest, to the power `focus`.
+    - `-approach` times the distance to the point from which `lama` would drive its most urgent
+      target, `standoff` away. Urgency is as in an Egocentric observation of this `distance_weight`.
+    - `together` while all targets are inside.
+    - `-imitation` times the squared difference, as a share of the control limit, from how `lama`
+      would drive that target, once it is within `imitation_radius` goal radii.
+    """
 
     per_herder = True
 
     progress: NonNegative = 1
-    approach: NonNegative = 0.01
-    stray: NonNegative = 0.0
-    outside: NonNegative = 0.0
-    together: NonNegative = 0.05
-    focus: NonNegative = 0
     reach: Positive = 2.5
+    core: NonNegative = 0.4
+    focus: NonNegative = 0
+    approach: NonNegative = 0.01
     standoff: NonNegative = 1.25
-    core: Fraction = 0.4
-    margin: Fraction = 0.7
-    distance_weight: NonNegative = 1
+    distance_weight: NonNegative = 0.5
+    together: NonNegative = 0.05
+    imitation: NonNegative = 0
+    imitation_radius: Positive = 1.4
 
     def stages(self, truth: Senses, reward: Array) -> list[Stage]:
-        self._previous = truth.state.add("reward/radius", truth.target_count)
-        self._pusher = truth.state.add("reward/pusher", truth.target_count, dtype=np.int64)
+        state = truth.state
+        self._previous = state.add("reward/radius", truth.target_count)
+        self._pusher = state.add("reward/pusher", truth.target_count, dtype=np.int64)
+        self._advised = state.add("reward/advised", truth.herder_count, dtype=bool)
+        advice = state.add("reward/advice", 2, truth.herder_count)
+        teacher, herders = Lama(delta=self.standoff), truth.herder_population
         claimed, claim = truth.claims(1, self.distance_weight)
-        scene = truth.herders, truth.targets, truth.goal, truth.goal_radius, truth.period
-        measured = truth.radius, truth.captured, truth.owners.index, truth.owners.squared, claimed
-        shape = self.reach, self.standoff, self.core, self.margin
-        weights = self.progress, self.approach, self.stray, self.outside, self.together, self.focus
-        memory = self._previous, self._pusher
+
+        measured = truth.radius, truth.captured, truth.owners.index, truth.owners.squared
+        shape = self.reach, self.core * truth.goal_radius, self.focus
+        weights, memory = (self.progress, self.together), (self._previous, self._pusher)
+        controls = herders.agents.u, advice, herders.input_limit()
+        rule = claimed, truth.radius, self.imitation_radius * truth.goal_radius, self.imitation
         return [
             *claim,
-            scoring.herder_reward.bind(*scene, *measured, shape, weights, *memory, reward),
+            scoring.credit_progress.bind(*measured, shape, weights, *memory, reward),
+            scoring.imitation_cost.bind(*controls, *rule, self._advised, reward),
+            *teacher.drive(truth, claimed, advice),
+            # The teacher asks for α times the way to its station.
+            scoring.approach_cost.bind(advice, claimed, self.approach / teacher.alpha, reward),
         ]
 
     def begin(self, truth: Senses, worlds: Array) -> None:
-        self._previous[:, worlds], self._pusher[:, worlds] = truth.radius[:, worlds], -1
+        self._previous[:, worlds] = truth.radius[:, worlds]
+        self._pusher[:, worlds], self._advised[:, worlds] = -1, False

@@ -13,6 +13,8 @@ pretrained: Gather-v0
 training:
   steps: 3e6
   shaping: {type: HerderReward}
-  overrides: {task.horizon: 600, task.hold: 1000}
+  # Short episodes that never end early, so that holding the targets is practised too.
+  overrides: {task.horizon: 600, task.hold: 1e4}
   final_rate: 0.05
   PPO: {gamma: 0.97, gae_lambda: 0.9}
+  validation: {episodes: 300}

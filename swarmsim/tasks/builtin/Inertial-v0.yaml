@@ -4,3 +4,5 @@ populations:
   targets: {type: DampedDoubleIntegrators, count: 5, damping: 1, sigma: 0.7, start: {type: Disc, radius: 25}}
 task: {horizon: 3000}
 pretrained: Inertial-v0
+training:
+  PPO: {gamma: 0.98}

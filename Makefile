@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test bench leaderboard reproductions
+
+demo: .venv/installed
+	$(BIN)/swarmsim demo
+
+test: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.memory
+
+leaderboard: .venv/installed
+	$(BIN)/python -m benchmarks.leaderboard
+	$(BIN)/python -m benchmarks.default_ppo
+
+reproductions: .venv/installed
+	$(BIN)/python -m benchmarks.reproductions.sqrt_law
+	$(BIN)/python -m benchmarks.reproductions.low_density
+	$(BIN)/python -m benchmarks.reproductions.strombom_map
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[dev]'
+	touch $@ .venv/installed

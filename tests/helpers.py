@@ -1,0 +1,63 @@
+"""Small things that several test files use."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import swarmsim as ss
+from swarmsim.config.documents import builtin_tasks
+from swarmsim.kernels.schedule import Schedule
+
+ROOT = Path(__file__).parents[1]
+TASKS = builtin_tasks()
+SWARMSIM = [sys.executable, "-m", "swarmsim"]
+
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text, encoding="utf-8")
+    return Path(name)
+
+
+def python(code, **options):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+def placed(*positions, kind=ss.SimpleIntegrators, **parameters):
+    return kind(count=len(positions), start=ss.Explicit(positions=positions), **parameters)
+
+
+def batch_last(x):
+    """`[world, agent, axis]` as the kernels hold it."""
+    return np.array(x.T, dtype=float, order="C")
+
+
+def run_calls(calls, worlds, threads=1):
+    Schedule(calls, worlds, threads).run()
+
+
+def random_actions(space, steps, seed=0):
+    space.seed(seed)
+    return [space.sample() for _ in range(steps)]
+
+
+def rollout(env, actions, seed=None):
+    """Observations and rewards as one array, after a reset if there is a seed."""
+    start = [] if seed is None else [env.reset(seed=seed)[0]]
+    return np.concatenate(start + [np.append(*env.step(action)[:2]) for action in actions])
+
+
+def without_timing(content):
+    return content | {"results": [each | {"timing": None} for each in content["results"]]}

@@ -1,0 +1,114 @@
+import multiprocessing
+import os
+import shutil
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import swarmsim as ss
+from tests.helpers import ROOT, python, random_actions
+
+STEP = """
+import swarmsim
+walker = swarmsim.SimpleIntegrators(start=swarmsim.Disc(radius=0), max_speed=1)
+simulator = swarmsim.GymSimulator([walker])
+simulator.step([[3, 0]])
+print(round(walker.x[0, 0], 6))
+"""
+
+
+def crowd(threads):
+    envs = gym.make_vec("swarmsim/Crowd-v0", 200, threads=threads, overrides={"task.horizon": 3})
+    assert envs.simulator.threads == threads
+    envs.reset(seed=0)
+    return np.array([envs.step(action)[0] for action in random_actions(envs.action_space, 6)])
+
+
+def test_threads_over_worlds_change_nothing():
+    np.testing.assert_array_equal(crowd(1), crowd(3))
+
+
+def test_threads_within_one_world_change_nothing():
+    def final(threads):
+        gas = ss.BrownianMotion(count=20_000, start=ss.Disc(radius=100))
+        simulator = ss.Simulator(
+            [gas], [ss.HarmonicRepulsion(gas, gas, range=1)], threads=threads, horizon=3
+        )
+        assert simulator.threads == threads
+        simulator.simulate(seed=0)
+        return gas.x
+
+    np.testing.assert_array_equal(final(1), final(3))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_threads_survive_fork():
+    expected = crowd(2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(crowd, (2,)).get(timeout=60), expected)
+
+
+def test_torch_keeps_its_thread_count():
+    import torch
+
+    torch.set_num_threads(3)
+    crowd(2)
+    assert torch.get_num_threads() == 3
+    torch.set_num_threads(1)
+
+
+def test_an_error_on_another_thread_reaches_the_caller():
+    envs = gym.make_vec("swarmsim/Crowd-v0", 200, threads=2)
+    envs.reset(seed=0)
+    envs.simulator.targets.x[-1, 0] = np.nan
+    with pytest.raises(ss.DivergenceError):
+        envs.step(envs.action_space.sample())
+
+
+@pytest.fixture
+def package_copy(tmp_path):
+    shutil.copytree(
+        ROOT / "swarmsim", tmp_path / "swarmsim", ignore=shutil.ignore_patterns("*.nb?")
+    )
+    return tmp_path / "swarmsim"
+
+
+def test_editing_a_helper_in_another_file_renews_the_cache(package_copy):
+    assert python(STEP) == "0.05"
+    cached = {path: path.stat().st_mtime_ns for path in package_copy.rglob("*.nbc")}
+    assert python(STEP) == "0.05"
+    assert cached and cached == {
+        path: path.stat().st_mtime_ns for path in package_copy.rglob("*.nbc")
+    }
+    basics = package_copy / "kernels" / "basics.py"
+    basics.write_text(
+        basics.read_text().replace("scale = limit / length", "scale = 2 * limit / length")
+    )
+    assert python(STEP) == "0.1"
+
+
+def test_it_runs_with_no_writable_folder(package_copy):
+    # A file where the folder should be stops even root.
+    shutil.rmtree(package_copy / "kernels" / "__pycache__", ignore_errors=True)
+    (package_copy / "kernels" / "__pycache__").touch()
+    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), "/dev/null/nowhere")
+    assert python(STEP, env=os.environ | nowhere) == "0.05"
+
+
+def test_importing_and_evaluating_stay_light():
+    heavy = "{'torch', 'pygame', 'matplotlib', 'pettingzoo', 'ray', 'pandas'} & set(sys.modules)"
+    code = "import sys, swarmsim; swarmsim.evaluate('pretrained', 'Drive-v0', 2).summary"
+    assert python(f"{code}; print({heavy})") == "set()"
+
+
+def test_the_hot_kernels_are_vectorised(tmp_path):
+    code = r"""
+import re, swarmsim
+for call in swarmsim.SwarmVectorEnv("Gather-v0", 64).batch._step.stages:
+    name = call.kernel.function.__name__
+    if name in ("diffuse_rows", "_all_pairs", "_search_all", "describe_agents"):
+        print(name, bool(re.search(r"fmul <\d+ x", call.compiled.library.get_llvm_str())))
+"""
+    lines = set(python(code, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}).splitlines())
+    assert len(lines) == 4 and all(line.endswith("True") for line in lines), lines

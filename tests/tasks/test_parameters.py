@@ -1,0 +1,258 @@
+"""Every parameter of every built-in component changes some output."""
+
+import numpy as np
+import pytest
+
+import swarmsim as ss
+from swarmsim.config.component import parameters_of
+from swarmsim.config.documents import load_document, override
+from swarmsim.evaluation.episodes import Episodes
+from tests.helpers import write
+
+CLOSE = {"populations.targets.start.radius": 7, "populations.herders.start.radius": 7}
+BASE = override(
+    load_document("Gather-v0"), CLOSE | {"task.horizon": 25, "task.hold": 5, "renderer.size": 64}
+)
+PAIR = {"target": "targets", "source": "herders"}
+BOX = {"low": [-7, -7], "high": [7, 7]}
+ROCK = {"type": "Rectangle", "center": [4, 0], "size": [5, 1]}
+ROCKY = {"environment.obstacles": [ROCK]}
+HEAVY = {
+    "type": "DampedDoubleIntegrators",
+    "count": 3,
+    "sigma": 1,
+    "start": {"type": "Disc", "radius": 6},
+}
+INERTIAL = {"populations.targets": HEAVY, "populations.herders": HEAVY | {"max_acceleration": 5}}
+MOVING = {"environment.goal_velocity": [1, 0]}
+SHARED = {"count": 4, "start": {"type": "Disc", "radius": 3}, "sigma": 0.3, "diffusion": 0.3}
+SHARED |= {"noise_axes": [1, 2], "limits": [[-1, 1]] * 2}
+FOUR_LIMITS = {"limits": [[-1, 1]] * 4}
+DRIFT = {"drift": [1, 0]}
+ENVIRONMENT = {"boundary": {"type": "Walls", "low": [-3, -3], "high": [3, 3]}, "obstacles": []}
+ENVIRONMENT |= {"obstacle_strength": 1, "obstacle_range": 1, "obstacle_max_force": 1}
+TARGETS, FEAR, START = "populations.targets", "interactions.fear", "populations.targets.start"
+SIGMA = "populations.targets.sigma"
+HERD = {"count": 6, "start": {"type": "Disc", "radius": 6}}
+
+# For each type: where it goes, the block to start from, new values, and other settings needed.
+CASES = {
+    "BrownianMotion": (TARGETS, {}, SHARED | DRIFT | {"max_speed": 0.1}, {}),
+    "SimpleIntegrators": (
+        "populations.herders",
+        {"sigma": 1},
+        SHARED | DRIFT | {"max_speed": 1},
+        {},
+    ),
+    "DampedDoubleIntegrators": (
+        "populations.herders",
+        {},
+        SHARED | DRIFT | FOUR_LIMITS | {"damping": 3, "max_speed": 0.1, "max_acceleration": 1},
+        INERTIAL,
+    ),
+    "StrombomSheep": (
+        TARGETS,
+        HERD | {"sigma": 0.1},
+        SHARED
+        | FOUR_LIMITS
+        | {
+            "neighbours": 1,
+            "spacing": 4,
+            "speed": 2,
+            "inertia": 2,
+            "cohesion": 2,
+            "separation": 0,
+            "fear": 3,
+            "heading_noise": 1,
+            "grazing": 1,
+        },
+        {},
+    ),
+    "HarmonicRepulsion": (FEAR, PAIR, {"strength": 1, "range": 1}, {}),
+    "ConstantRepulsion": (FEAR, PAIR | {"range": 3}, {"strength": 2, "range": 1}, {}),
+    "PowerLawRepulsion": (
+        FEAR,
+        PAIR,
+        {"strength": 2, "range": 2, "power": 1, "max_force": 0.01},
+        {},
+    ),
+    "PowerLawInteraction": (
+        FEAR,
+        PAIR,
+        {
+            "range": 2,
+            "repulsion": 2,
+            "repulsion_power": 3,
+            "attraction": 2,
+            "attraction_power": 1,
+            "max_force": 0.01,
+        },
+        {},
+    ),
+    "LennardJones": (FEAR, PAIR, {"range": 2, "epsilon": 2, "sigma": 2, "max_force": 0.01}, {}),
+    "Cohesion": (FEAR, PAIR, {"range": 2, "strength": 2}, {}),
+    "VelocityAlignment": (FEAR, PAIR, {"range": 2, "strength": 2}, INERTIAL),
+    "EulerMaruyamaIntegrator": ("integrator", {}, {"dt": 0.1, "control_period": 0.1}, {}),
+    "HeunIntegrator": ("integrator", {}, {"dt": 0.1, "control_period": 0.1}, {}),
+    "EmptyEnvironment": ("environment", {"obstacles": [ROCK]}, ENVIRONMENT, {}),
+    "ShepherdingEnvironment": (
+        "environment",
+        {},
+        ENVIRONMENT
+        | {"goal_position": [1, 0], "goal_radius": 2, "goal_velocity": [0, 1], "goal_turn_rate": 1},
+        ROCKY | MOVING,
+    ),
+    "Walls": ("environment.boundary", BOX, {"low": [-1, -1], "high": [1, 1]}, {}),
+    "Periodic": ("environment.boundary", BOX, {"low": [-1, -1], "high": [1, 1]}, {}),
+    "Circle": (
+        "environment.obstacles.0",
+        {"center": [4, 0], "radius": 1},
+        {"center": [0, 4], "radius": 2},
+        ROCKY,
+    ),
+    "Rectangle": (
+        "environment.obstacles.0",
+        {},
+        {"center": [0, 4], "size": [2, 2], "angle": 10, "rounding": 0.5},
+        ROCKY,
+    ),
+    "Disc": (START, {}, {"radius": 2, "center": [1, 1]}, {}),
+    "Ring": (START, {"inner": 1, "outer": 5}, {"inner": 2, "outer": 6, "center": [1, 1]}, {}),
+    "Box": (START, BOX, {"low": [0, 0], "high": [1, 1]}, {}),
+    "Explicit": (START, {"positions": [[0, 1]] * 5}, {"positions": [[1, 1]] * 5}, {}),
+    "FromFile": (START, {"file": "a.csv"}, {"file": "b.csv"}, {}),
+    "BehindObstacle": (
+        START,
+        {},
+        {"share": 0, "gap": 2, "depth": 1, "otherwise": {"type": "Disc", "radius": 1}},
+        ROCKY,
+    ),
+    "Uniform": (SIGMA, {"low": 0, "high": 2}, {"low": 1, "high": 3, "shared": True}, {}),
+    "Normal": (
+        SIGMA,
+        {"mean": 1, "std": 1, "low": 0},
+        {"mean": 2, "std": 2, "low": 1, "shared": True},
+        {},
+    ),
+    "Column": (SIGMA, {"file": "a.csv", "column": "x"}, {"file": "b.csv", "column": "y"}, {}),
+    "TargetsInside": ("task.success", {}, {"fraction": 0.2}, {}),
+    "ShepherdingReward": (
+        "reward",
+        {},
+        {"progress": 2, "distance": 1, "approach": 0, "outside": 1},
+        {},
+    ),
+    "HerderReward": (
+        "reward",
+        {"imitation": 1},
+        {
+            "progress": 2,
+            "approach": 1,
+            "imitation": 2,
+            "imitation_radius": 0.5,
+            "together": 1,
+            "focus": 3,
+            "reach": 1,
+            "standoff": 2,
+            "core": 0.9,
+            "distance_weight": 5,
+        },
+        {"populations.targets.start.radius": 5.2},
+    ),
+    "Positions": ("observation", {}, {"scale": 1}, {}),
+    "Egocentric": (
+        "observation",
+        {},
+        {
+            "claimed": 1,
+            "nearest": 1,
+            "fellows": 0,
+            "obstacles": 0,
+            "herd": True,
+            "own_velocity": False,
+            "target_velocity": False,
+            "goal_velocity": False,
+            "distance_weight": 5,
+            "near": 1,
+            "far": 1,
+        },
+        INERTIAL | ROCKY | MOVING,
+    ),
+    "DiscreteVelocity": ("action", {}, {"directions": 3}, {}),
+    "TargetSelection": ("action", {}, {"driver": {"alpha": 1}}, {}),
+    "ShepherdingRenderer": (
+        "renderer",
+        {},
+        {"size": 80, "trail": 0, "caption": False, "center": [3, 3], "half_width": 50},
+        {},
+    ),
+    "Lama": ("policy", {}, {"alpha": 1, "delta": 2, "clearance": 0}, ROCKY),
+    "Strombom": ("policy", {"spacing": 0.2}, {"spacing": 0.1, "heading_noise": 0}, {}),
+    "Mppi": (
+        "policy",
+        {},
+        {"samples": 5, "horizon": 2, "spread": 1, "temperature": 1, "approach": 2, "standoff": 2},
+        {},
+    ),
+    "Rules": (
+        "task",
+        {},
+        {
+            "horizon": 7,
+            "hold": 1,
+            "success": {"type": "CentreInside"},
+            "sensing_radius": 2,
+            "observation_noise": 1,
+            "escape_radius": 1,
+        },
+        {"populations.targets.start.radius": 5.2},
+    ),
+}
+# These name other parts of a config, or belong to types that are tested with their own files.
+ROLES = {"target", "source", "herders", "targets", "heuristic"}
+ELSEWHERE = {"FixedPopulation", "ShepherdingLogger", "MetricLogger", "TrajectoryLogger"}
+
+
+def outputs(name, block):
+    place, _, _, settings = CASES[name]
+    block = block if name == "Rules" else {"type": name} | block
+    document = override(BASE, settings)
+    config = ss.TaskConfig.load(document, {} if place == "policy" else {place: block})
+    episodes = Episodes(ss.Task(config, 8), ss.load_policy(block if place == "policy" else "lama"))
+    frames = [episodes.task.simulator.scene() for _ in episodes.play(np.arange(8, dtype=np.uint64))]
+    rows = [row | {"decision_ms": 0} for row in episodes.rows()]
+    envs = ss.SwarmVectorEnv(config, 8)
+    envs.reset(seed=0)
+    observed = envs.step(np.full(envs.action_space.shape, 1 + (name == "DiscreteVelocity")))[
+        0
+    ].tolist()
+    return (
+        rows,
+        observed,
+        [config.renderer.draw(scene).tobytes() for scene in frames]
+        if place == "renderer"
+        else None,
+    )
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_parameter_changes_some_output(name):
+    write("a.csv", "x,y\n" + "1,2\n" * 5)
+    write("b.csv", "x,y\n" + "3,4\n" * 5)
+    _, block, changes, _ = CASES[name]
+    before = outputs(name, block)
+    for key, value in changes.items():
+        exclusive = {"sigma": None} if key == "diffusion" else {}
+        assert outputs(name, block | exclusive | {key: value}) != before, key
+
+
+def test_no_parameter_is_left_out():
+    kinds = {"Rules": type(ss.TaskConfig.task)}
+    for family in ss.Population.__base__.__subclasses__():
+        if family.__name__ != "NamedTest":
+            kinds |= family.builtin_types()
+    for name, kind in kinds.items():
+        if name not in ELSEWHERE:
+            assert set(parameters_of(kind)) - ROLES == set(
+                CASES[name][2] if name in CASES else ()
+            ), name
