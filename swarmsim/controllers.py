@@ -1,6 +1,5 @@
 """Heuristics that steer the herders from what they sense."""
 
-import math
 from functools import partial
 
 import numpy as np
@@ -8,8 +7,7 @@ import numpy as np
 from swarmsim.checks import checked_action
 from swarmsim.config.component import Component
 from swarmsim.config.fields import NonNegative, Positive
-from swarmsim.errors import ConfigError
-from swarmsim.kernels.basics import PerAgent, copy
+from swarmsim.kernels.basics import copy
 from swarmsim.kernels.compiler import Array
 from swarmsim.kernels.flock import collect_and_drive
 from swarmsim.kernels.schedule import Stage
@@ -44,13 +42,6 @@ class Controller(Component):
         u[...] = checked_action(self.control(senses.view()), u.shape)
 
 
-def _top_speed(senses: Senses) -> PerAgent:
-    limit = senses.herder_population.input_limit()
-    if isinstance(limit, float) and math.isinf(limit):
-        raise ConfigError("this heuristic needs herders with a max_speed or max_acceleration")
-    return limit
-
-
 class Idle(Controller):
     """The herders stand still."""
 
@@ -64,7 +55,9 @@ class Random(Controller):
 
     def stages(self, senses: Senses) -> list[Stage]:
         noise = senses.state.key, stream("random")
-        return [random_controls.bind(*noise, _top_speed(senses), senses.herder_population.agents.u)]
+        return [
+            random_controls.bind(*noise, senses.control_limit(), senses.herder_population.agents.u)
+        ]
 
 
 class Lama(Controller):
@@ -89,7 +82,7 @@ class Lama(Controller):
         agents = senses.herders, senses.targets, chosen
         goal = senses.goal, senses.goal_radius, senses.period
         terrain = senses.obstacles if self.clearance else None, self.clearance
-        law = self.alpha, self.delta, _top_speed(senses)
+        law = self.alpha, self.delta, senses.control_limit()
         return [drive_targets.bind(*agents, *goal, *terrain, *law, u)]
 
 
@@ -106,7 +99,7 @@ class Strombom(Controller):
 
     def stages(self, senses: Senses) -> list[Stage]:
         scene = senses.herders, senses.targets, senses.goal, senses.period, senses.reach
-        law = self.spacing, self.heading_noise, _top_speed(senses)
+        law = self.spacing, self.heading_noise, senses.control_limit()
         noise = senses.state.key, stream("strombom")
         u = senses.herder_population.agents.u
         return [*senses.look, collect_and_drive.bind(*scene, *law, *noise, u)]

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from swarmsim.environments import Environment, ShepherdingEnvironment
-from swarmsim.kernels.basics import Period, copy
+from swarmsim.errors import ConfigError
+from swarmsim.kernels.basics import PerAgent, Period, copy
 from swarmsim.kernels.compiler import Array, zeros
 from swarmsim.kernels.nearest import Nearest
 from swarmsim.kernels.noise import blur
@@ -95,6 +96,15 @@ class Senses:
         arguments = owners.index, owners.squared, *rule, claimed, zeros(*shape), zeros(self.worlds)
         claim = claim_targets.using(RANKS=ranks).bind(*arguments)
         return claimed, [*self.measure, *owners.calls, claim]
+
+    def control_limit(self) -> PerAgent:
+        """For whatever steers in the plane at a share of the herders' limit."""
+        herders = self.herder_population
+        limit = herders.input_limit()
+        if herders.input_dim != 2 or (isinstance(limit, float) and math.isinf(limit)):
+            problem = "to be steered, herders need two inputs and a max_speed or max_acceleration"
+            raise ConfigError(problem, ("populations", herders.agents.name))
+        return limit
 
     def view(self) -> View:
         """A copy of what is sensed, once the `look` stages have run."""

@@ -1,12 +1,15 @@
 """The setting of Lama and di Bernardo (2024), which two reproductions share."""
 
+from functools import cache
+
 import swarmsim
 
 DT = 0.03
 
 
-def herdable(herders, targets, duration, runs, sensing_radius=None):
-    """Whether `lama` brings 99% of the targets into the goal in at least half of the runs."""
+@cache
+def success_rate(herders, targets, duration, runs, sensing_radius=None):
+    """The share of runs in which `lama` brings 99% of the targets into the goal."""
     overrides = {
         "integrator.dt": DT,
         "environment.goal_radius": 10,
@@ -29,14 +32,14 @@ def herdable(herders, targets, duration, runs, sensing_radius=None):
     print(
         f"M = {targets}, N = {herders}: success {success:.0%}, captured {captured:.0%}", flush=True
     )
-    return success >= 0.5
+    return success
 
 
-def fewest_herders(works, guess, most=64):
-    """Walk from a guess to the least number that works. None if even `most` does not."""
+def fewest_herders(rate_with, needed, guess, most=64):
+    """Walk from a guess to the least number with the `needed` rate. None if `most` is too few."""
     fails, succeeds, count, stride = 0, most + 1, guess, 1
     while succeeds - fails > 1:
-        if works(count):
+        if rate_with(count) >= needed:
             succeeds, count = count, max(count - stride, (fails + count) // 2)
         else:
             fails, count = count, min(count + stride, (count + succeeds) // 2)

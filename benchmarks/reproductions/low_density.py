@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.common import IMAGES, markdown, publish
-from benchmarks.reproductions.herdability import fewest_herders, herdable
+from benchmarks.reproductions.herdability import fewest_herders, success_rate
 from swarmsim.renderers.plots import new_axes, save_figure
 
 ROOTS = [20, 16, 13, 11, 9, 7, 5]
@@ -15,8 +15,8 @@ MOST = 48
 def main():
     fewest, guess = {}, 18
     for root in ROOTS:
-        works = partial(herdable, targets=root**2, duration=5000, runs=8, sensing_radius=10)
-        fewest[root] = fewest_herders(works, guess, MOST)
+        rate_with = partial(success_rate, targets=root**2, duration=5000, runs=8, sensing_radius=10)
+        fewest[root] = fewest_herders(rate_with, 0.5, guess, MOST)
         guess = fewest[root] or MOST
 
     axes = new_axes("√M", "fewest herders N*")

@@ -1,6 +1,7 @@
 """Commands that describe a task, or play one episode of it."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,7 @@ from swarmsim.cli.common import (
 from swarmsim.config.component import Component
 from swarmsim.config.documents import builtin_tasks
 from swarmsim.config.yaml_io import to_yaml
+from swarmsim.errors import PolicyError
 from swarmsim.evaluation.tables import Table, as_text
 from swarmsim.experiments.single_run import run_episode
 from swarmsim.files import FORMAT_VERSION
@@ -31,7 +33,7 @@ Seed = Annotated[int, typer.Option(min=0, help="The episode's seed, as in an eva
 
 def list_builtins() -> None:
     """List the built-in tasks, policies and components."""
-    rows = [[name, TaskConfig.load(name).description] for name in builtin_tasks()]
+    rows = [[name, TaskConfig.load(name).description or ""] for name in builtin_tasks()]
     typer.echo(as_text(Table("Tasks", ["name", "description"], rows)))
     typer.echo(f"Policies: {', '.join(policy_names())}\n")
     kinds = [
@@ -49,13 +51,20 @@ def check(task: TaskArgument, assignments: Assignments = None) -> None:
     config = load_config(task, assignments)
     built = Task(config)
     built.reset(built.state.everywhere, [0])
+    if {"observation", "action"} & config.document.keys():
+        built.encoding()
     resolved = config.resolved("logger") | {"training": Recipe.of(config).to_config()}
     if config.training != _inherited_training(config):
         from swarmsim.training.trainer import rehearse
 
         rehearse(config)
     if config.tests is not None:
-        resolved["tests"] = {name: test.to_config() for name, test in tests_of(config).items()}
+        resolved["tests"] = {}
+        for name, test in tests_of(config).items():
+            resolved["tests"][name] = test.to_config()
+            with config.blamed("tests", name), suppress(PolicyError):  # a run may be yet to come
+                for case in test.cases():
+                    config.overridden(case.overrides)
     if config.sweep is not None:
         note(f"The sweep has {len(plan_trials(config)):,} trials.")
         resolved["sweep"] = sweep_of(config).to_config()

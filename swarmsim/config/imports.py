@@ -24,7 +24,7 @@ def import_named(reference: str, *, classes_only: bool = True) -> Any:
     if module_name.split(".")[0] in sys.stdlib_module_names - {"__main__"}:
         raise ConfigError(f"{module_name!r} is part of Python's standard library, not a component")
     folders = [reference.file.parent] if isinstance(reference, Located) else []
-    with _searching([*folders, Path.cwd()]):
+    with searching([*folders, Path.cwd()]):
         if module_name not in sys.modules:
             _check_source(module_name, name, classes_only)
         try:
@@ -37,7 +37,7 @@ def import_named(reference: str, *, classes_only: bool = True) -> Any:
 
 
 @contextmanager
-def _searching(folders: list[Path]) -> Iterator[None]:
+def searching(folders: list[Path]) -> Iterator[None]:
     original = list(sys.path)
     sys.path[:0] = map(str, folders)
     importlib.invalidate_caches()

@@ -14,7 +14,8 @@ from swarmsim.kernels.compiler import Array
 from swarmsim.starts import Disc, Start
 from swarmsim.state import Draws, State
 
-_ATTEMPTS = 500
+_REDRAWS = 100
+_LAYOUTS = 20
 
 
 def _placement(value: Any) -> Point | Start:
@@ -89,21 +90,30 @@ def place_obstacles(
     obstacles: Sequence[Obstacle], state: State, worlds: Array, goal: Point, attempt: int
 ) -> None:
     """Drawn obstacles keep their enclosing circles clear of those of the others."""
-    array = state.arrays["obstacles"]
-    placed: list[int] = []
-    for k in sorted(range(len(obstacles)), key=lambda k: isinstance(obstacles[k].center, Start)):
+    for layout in range(_LAYOUTS):  # the first few may leave no room for the rest
+        worlds = _lay_out(obstacles, state, worlds, goal, f"{attempt}" + "+" * layout)
+        if not len(worlds):
+            return
+    raise ConfigError("there is no room for them all apart", ("environment", "obstacles"))
+
+
+def _lay_out(
+    obstacles: Sequence[Obstacle], state: State, worlds: Array, goal: Point, attempt: str
+) -> Array:
+    """Returns the worlds in which some obstacle found no room."""
+    array, crowded = state.arrays["obstacles"], worlds[:0]
+    drawn = [isinstance(obstacle.center, Start) for obstacle in obstacles]
+    order = sorted(range(len(obstacles)), key=drawn.__getitem__)
+    for place, k in enumerate(order):
         pending = worlds
-        for redraw in range(_ATTEMPTS):
+        for redraw in range(_REDRAWS):
             draws = state.draws(f"obstacles/{k}/{attempt}/{redraw}", pending)
             array[:, k, pending] = obstacles[k].sample(draws, goal)
-            if isinstance(obstacles[k].center, Start):
-                pending = pending[_overlapping(array[..., pending], k, placed)]
-            if not (len(pending) and isinstance(obstacles[k].center, Start)):
+            pending = pending[_overlapping(array[..., pending], k, order[:place]) & drawn[k]]
+            if not len(pending):
                 break
-        else:
-            problem = f"no room for it beside the others in {_ATTEMPTS} draws"
-            raise ConfigError(problem, ("environment", "obstacles", k))
-        placed.append(k)
+        crowded = np.union1d(crowded, pending)
+    return crowded
 
 
 def _overlapping(array: Array, k: int, others: list[int]) -> Array:

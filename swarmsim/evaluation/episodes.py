@@ -82,6 +82,7 @@ class Episodes:
         task, self._seeds, self._first = self.task, seeds, first
         padded = np.resize(seeds, task.worlds)
         task.reset(task.state.everywhere, padded)
+        self._decide.compile()  # not part of the decision time
         for total in self.totals:
             total[:] = 0
         self.totals.running[: len(seeds)] = True

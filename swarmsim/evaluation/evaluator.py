@@ -95,8 +95,9 @@ class Evaluator:
             int(steps), rewards.tolist(), rewards.mean().item(), is_best, scored.summary
         )
         if is_best:
-            is_model = hasattr(policy, "learn")  # a whole SB3 model would bring its env along
-            self.best_actor = deepcopy(loaded if is_model else policy)
+            # A file may change, and a whole SB3 model would bring its env along.
+            borrowed = isinstance(policy, str | Path) or hasattr(policy, "learn")
+            self.best_actor = deepcopy(loaded if borrowed else policy)
         self.history.append(result)
         self._log(result)
         return result

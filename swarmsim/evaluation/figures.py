@@ -28,7 +28,7 @@ def success_against_time(evaluation: dict[str, Any]) -> Figure:
 
 def curves(xlabel: str, series: Mapping[str, Sequence[tuple[Any, Any]]]) -> Figure:
     """The headline metrics with error bars. Each series lists pairs of an x and a summary."""
-    figure = Figure(figsize=(11, 3.5), layout="constrained")
+    figure = Figure(figsize=(11, 3.5 + 0.12 * len(series)), layout="constrained")
     numeric = all(type(x) in (int, float) for points in series.values() for x, _ in points)
     for axes, name in zip(figure.subplots(1, len(HEADLINE)), HEADLINE, strict=True):
         for label, points in series.items():
@@ -53,7 +53,8 @@ def curves(xlabel: str, series: Mapping[str, Sequence[tuple[Any, Any]]]) -> Figu
         if not numeric:
             axes.tick_params(axis="x", labelrotation=30)
     if len(series) > 1:
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper", frameon=False)
+        entries = axes.get_legend_handles_labels()
+        figure.legend(*entries, loc="outside lower center", ncols=2, frameon=False)
     return figure
 
 

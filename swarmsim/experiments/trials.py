@@ -13,12 +13,14 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from swarmsim.config.component import Settings, under
 from swarmsim.config.fields import Count, Natural
+from swarmsim.config.imports import searching
 from swarmsim.errors import ConfigError, PolicyError
 from swarmsim.evaluation import evaluate
 from swarmsim.evaluation.episodes import Episodes
@@ -65,7 +67,7 @@ class Sweep(Settings):
 
 @dataclass
 class Trial:
-    """All that a worker needs, with no reference to any file."""
+    """All that a worker needs, even one that has none of the user's files."""
 
     labels: dict[str, Any]  # its columns in the table
     seed: int
@@ -75,8 +77,9 @@ class Trial:
     policy: Network | dict[str, Any] | None  # weights, a controller's parameters, or to be trained
     start_from: bytes | None = None  # the learning state that training begins with
     modules: dict[str, str] = field(default_factory=dict)  # the source of the user's components
+    home: str = ""  # where those may find what they import, on a machine that has this folder
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Changes whenever anything does that could change the result."""
         policy: Any = self.policy
@@ -109,6 +112,7 @@ def plan_trials(config: TaskConfig) -> list[Trial]:
                 with under("policies", number):
                     name, parts = _training(task) if named == TRAIN else _evaluation(built, named)
                 parts["modules"] = _user_modules([parts["config"], parts["policy"]])
+                parts["home"] = str(Path(config.origin).absolute().parent)
                 for seed in sweep.seeds:
                     labels = point | {"policy": name, "seed": seed}
                     trials.append(Trial(labels, seed, sweep.episodes, sweep.split, **parts))
@@ -165,23 +169,20 @@ def _user_modules(content: Any) -> dict[str, str]:
 def run_trial(trial: Trial) -> dict[str, Any]:
     """The trial's result, with the zipped run folder if it trained; or else its error."""
     try:
-        with tempfile.TemporaryDirectory() as scratch, _importable(trial.modules, Path(scratch)):
+        with tempfile.TemporaryDirectory() as scratch, _importable(trial, Path(scratch)):
             return _run(trial, Path(scratch))
     except Exception as error:
         return {"error": f"{type(error).__name__}: {error}"}
 
 
 @contextmanager
-def _importable(modules: dict[str, str], folder: Path) -> Iterator[None]:
-    """Lend this process the user's modules. Packages it must have installed itself."""
-    for name, source in modules.items():
+def _importable(trial: Trial, folder: Path) -> Iterator[None]:
+    """Lend this process the user's modules."""
+    for name, source in trial.modules.items():
         if "." not in name:
             (folder / f"{name}.py").write_text(source, encoding="utf-8")
-    sys.path.insert(0, str(folder))
-    try:
+    with searching([folder, Path(trial.home)]):
         yield
-    finally:
-        sys.path.remove(str(folder))
 
 
 def _run(trial: Trial, scratch: Path) -> dict[str, Any]:

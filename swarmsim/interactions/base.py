@@ -83,7 +83,7 @@ class PairInteraction(Interaction):
     """A force between each two agents less than `range` apart, along the line that joins them.
 
     A subclass defines a static `magnitude(distance, ...)`, positive where it repels. Its other
-    arguments are named after the subclass's attributes. It is compiled into the pair driver.
+    arguments are named after the subclass's parameters. It is compiled into the pair driver.
     """
 
     is_base = True
@@ -108,11 +108,22 @@ class PairInteraction(Interaction):
             return super().stages()
         return [*self._calls(self.target_population.agents.f)]
 
+    def _law(self) -> tuple[Callable[..., float], tuple[float, ...]]:
+        if not isinstance(inspect.getattr_static(self, "magnitude", None), staticmethod):
+            raise ConfigError(f"{type(self).__name__} must define magnitude as a staticmethod")
+        values = vars(self) | {"range": self.cutoff}
+        numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
+        _, *names = inspect.signature(type(self).magnitude).parameters
+        for name in names:
+            if name not in numbers:
+                raise ConfigError(unknown("argument of magnitude", name, numbers))
+        return type(self).magnitude, tuple(float(numbers[name]) for name in names)
+
     def _calls(self, force: Array) -> list[Call]:
-        law = type(self).magnitude
-        _, *names = inspect.signature(law).parameters
-        parameters = tuple(float(getattr(self, name)) for name in names)
+        law, parameters = self._law()
         target, source = self.target_population.agents, self.source_population.agents
+        if target.state.worlds != source.state.worlds:
+            raise ConfigError("the two populations are not in the same simulator")
         arrays = target.x, source.x, force, target.period
         calls = pair_forces(law, parameters, self.cutoff, *arrays, aligning=self.aligning)
         try:

@@ -38,10 +38,8 @@ class PowerLawRepulsion(PairInteraction):
     max_force: Positive = 100
 
     @staticmethod
-    def magnitude(
-        d: float, strength: float, power: float, cutoff: float, max_force: float
-    ) -> float:
-        return min(strength * (d**-power - cutoff**-power), max_force)
+    def magnitude(d: float, strength: float, power: float, range: float, max_force: float) -> float:
+        return min(strength * (d**-power - range**-power), max_force)
 
 
 class PowerLawInteraction(PairInteraction):
@@ -63,11 +61,11 @@ class PowerLawInteraction(PairInteraction):
         repulsion_power: float,
         attraction: float,
         attraction_power: float,
-        cutoff: float,
+        range: float,
         max_force: float,
     ) -> float:
-        push = repulsion * (d**-repulsion_power - cutoff**-repulsion_power)
-        pull = attraction * (d**-attraction_power - cutoff**-attraction_power)
+        push = repulsion * (d**-repulsion_power - range**-repulsion_power)
+        pull = attraction * (d**-attraction_power - range**-attraction_power)
         return max(min(push - pull, max_force), -max_force)
 
 

@@ -147,7 +147,8 @@ def _variant(name: str, constants: tuple[tuple[str, Any], ...]) -> Kernel:
 def _type_key(value: Any) -> Any:
     """Tells apart what `numba.typeof` does, at a tenth of its cost."""
     if isinstance(value, np.ndarray):
-        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+        flags = value.flags
+        return value.dtype, value.ndim, flags.c_contiguous, flags.fnc, flags.writeable
     if isinstance(value, tuple):
         return type(value), *map(_type_key, value)
     return type(value)

@@ -179,8 +179,8 @@ def describe_herd(
             for n in range(4):
                 totals[w, h, n] = 0.0
         for i in range(targets.shape[1]):
-            if squared[0, i, w] <= reach * reach:
-                h = owner[0, i, w]
+            h = owner[0, i, w]
+            if h >= 0 and squared[0, i, w] <= reach * reach:
                 dx, dy = offset(targets, i, herders, h, w, period)
                 for n, value in enumerate((1.0, dx, dy, max(radius[i, w] - goal_radius, 0.0))):
                     totals[w, h, n] += value

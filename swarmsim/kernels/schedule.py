@@ -30,6 +30,10 @@ class Schedule:
         for job in self._jobs:
             job()
 
+    def compile(self) -> None:
+        """Do now what the first run would otherwise spend time on."""
+        _ = self._jobs
+
     def run_on(self, lo: int, hi: int) -> None:
         """Run for worlds `lo` to `hi` at least; for stages that are harmless to repeat."""
         if 2 * (hi - lo) > self.worlds:

@@ -69,7 +69,8 @@ def claim_targets(
                 radius[i, w] - distance_weight * distance if distance <= reach else -math.inf
             )
         for w in span(lo, hi):
-            h, candidate, score = unsigned(owner[0, i, w]), i, scores[w]
+            # A position that is NaN has no owner.
+            h, candidate, score = unsigned(max(owner[0, i, w], 0)), i, scores[w]
             for rank in range(RANKS):
                 holder, held = claimed[rank, h, w], urgency[rank, h, w]
                 swap = (candidate ^ holder) & -int(score > held)  # a branch here would be a guess

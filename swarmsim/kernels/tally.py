@@ -36,7 +36,10 @@ def tally_motion(
     for h in range(herders.shape[1]):
         for w in span(lo, hi):
             moved = norm(*offset(herders, h, previous, h, w, period))
-            square = min(u[0, h, w] ** 2 + u[1, h, w] ** 2, at(limit, h, w) ** 2)
+            square = 0.0
+            for axis in range(u.shape[0]):
+                square += u[axis, h, w] ** 2
+            square = min(square, at(limit, h, w) ** 2)
             path[w] += moved if running[w] else 0.0
             effort[w] += square * duration if running[w] else 0.0
             previous[0, h, w], previous[1, h, w] = herders[0, h, w], herders[1, h, w]

@@ -1,8 +1,13 @@
 """Loggers that stream to disk in bounded memory."""
 
+import atexit
+import csv
+import importlib
+import io
 import json
 import os
 import time
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -18,6 +23,15 @@ from swarmsim.state import State
 
 BUFFER_BYTES = 8_000_000
 _BYTES_PER_SCENE = 1500
+_LIBRARIES = {"parquet": ("pyarrow.parquet", "pandas"), "mat": ("scipy.io",)}
+_UNFLUSHED: set["FileLogger"] = set()
+
+
+@atexit.register
+def _flush_all() -> None:
+    """A script that never closes its simulator loses nothing."""
+    for logger in list(_UNFLUSHED):
+        logger.flush()
 
 
 def coordinate_names(count: int) -> list[str]:
@@ -49,6 +63,8 @@ class FileLogger(Logger):
     flush_seconds: Positive = 5
 
     def attach(self, state: State, logbook: Logbook) -> None:
+        for module in _LIBRARIES.get(self.format, ()):  # at exit it is too late to import them
+            importlib.import_module(module)
         self._logbook, self._episode = logbook, -1
         self._buffer: list[tuple[int, Scene]] = []
         self._parts, self._flushed = 0, time.monotonic()
@@ -64,6 +80,7 @@ class FileLogger(Logger):
     def log(self, scene: Scene) -> None:
         self.folder = self._logbook.folder(self.directory, scene)
         self._buffer.append((self._episode, scene))
+        _UNFLUSHED.add(self)
         size = _BYTES_PER_SCENE + sum(x.nbytes for x in scene.agents.values())
         overdue = time.monotonic() - self._flushed > self.flush_seconds
         if overdue or size * len(self._buffer) > BUFFER_BYTES:
@@ -80,6 +97,7 @@ class FileLogger(Logger):
             }
             self._write(clock, scenes)
             self._buffer.clear()
+            _UNFLUSHED.discard(self)
             self._parts += 1
         self._flushed = time.monotonic()
 
@@ -90,15 +108,17 @@ class FileLogger(Logger):
         return self.folder / f"{self.stem}-{self._parts:06d}.{self.format}"
 
     def _write_table(self, columns: dict[str, Any]) -> None:
-        import pandas as pd
-
-        table = pd.DataFrame({"format_version": FORMAT_VERSION} | columns)
+        columns = {"format_version": np.full(len(columns["step"]), FORMAT_VERSION)} | columns
         if self.format == "csv":
-            text = table.to_csv(index=False, header=not self._parts, lineterminator="\n")
-            append(self.folder / f"{self.stem}.csv", text)
+            text = io.StringIO()
+            rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+            csv.writer(text).writerows(rows if self._parts else chain([columns], rows))
+            append(self.folder / f"{self.stem}.csv", text.getvalue())
         else:
+            import pyarrow.parquet
+
             with atomic(self._part()) as draft:
-                table.to_parquet(draft)
+                pyarrow.parquet.write_table(pyarrow.table(columns), draft)
 
 
 class MetricLogger(FileLogger):

@@ -82,6 +82,8 @@ class Population(Component):
     limits: list[tuple[Number | None, Number | None]] | None = None
 
     def check(self) -> None:
+        if not 0 <= self.noisy_row <= self.state_dim - 2:
+            raise ConfigError("state_dim must hold a position, and noisy_row a pair of coordinates")
         if self.sigma is not None and self.diffusion is not None:
             problem = "give sigma or diffusion, not both; set the other to null"
             raise ConfigError(problem, ("diffusion",))

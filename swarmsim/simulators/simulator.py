@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from swarmsim.checks import MAX_THREADS, check_count, check_memory
 from swarmsim.config.component import Settings, under
 from swarmsim.config.fields import Count, NonNegative, Positive
 from swarmsim.controllers import Controller
-from swarmsim.environments import EmptyEnvironment, Environment, ShepherdingEnvironment
+from swarmsim.environments import EmptyEnvironment, Environment
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.integrators import EulerMaruyamaIntegrator, Integrator
 from swarmsim.interactions.base import Interaction, find_population
@@ -25,6 +25,7 @@ from swarmsim.scene import Scene
 from swarmsim.seeds import as_seeds, derived_seeds
 from swarmsim.senses import Senses, once
 from swarmsim.simulators.placement import place
+from swarmsim.simulators.records import config_of, scene_of
 from swarmsim.state import Snapshot, State
 
 # Generous: the state, forces, neighbour lists and the temporaries of a reset.
@@ -100,7 +101,7 @@ class Simulator:
             self.interactions.append(interaction)
         if len({type(each) for each in self.loggers}) < len(self.loggers):
             raise ConfigError("two loggers of one type would write the same files", ("logger",))
-        self.logbook = Logbook(self.describe)
+        self.logbook = Logbook(partial(config_of, self))
         for each in self.loggers:
             each.attach(self.state, self.logbook)
 
@@ -202,53 +203,15 @@ class Simulator:
             for logger in due:
                 logger.log(scene)
 
-    def describe(self) -> dict[str, Any]:
-        """The components' parameters, laid out as in a config file."""
-        interactions = {
-            f"interaction{place}": each.replace(
-                target=each.target_population.agents.name, source=each.source_population.agents.name
-            ).to_config()
-            for place, each in enumerate(self.interactions)
-        }
-        rules = {"herders": self.herders.agents.name, "targets": self.targets.agents.name}
-        settings = self.settings.to_config()
-        del settings["render_mode"]
-        return {
-            "integrator": self.integrator.to_config(),
-            "environment": self.environment.to_config(),
-            "populations": {name: each.to_config() for name, each in self.named.items()},
-            "interactions": interactions,
-            "task": rules | settings,
-        }
-
     @cached_property
-    def _extent(self) -> list[Any]:
+    def extent(self) -> list[Any]:
+        """Two corners of a box round the starts and the goal's path; empty if they are unknown."""
         points = self.environment.extent(self.settings.horizon * self.integrator.period)
         points += [point for each in self.populations for point in each.start.extent()]
         return [np.min(points, axis=0).tolist(), np.max(points, axis=0).tolist()] if points else []
 
     def scene(self, world: int = 0) -> Scene:
-        environment, tick = self.environment, int(self.state.tick[world])
-        extras: dict[str, Any] = {}
-        if isinstance(environment, ShepherdingEnvironment):
-            extras["goal"] = environment.goal_array[:2, 0, world].copy()
-            extras["goal_radius"] = environment.goal_radius
-        if environment.obstacle_array is not None:
-            extras["obstacles"] = environment.obstacle_array[..., world].T.copy()
-        if environment.boundary:
-            extras["boundary"] = "periodic" if environment.period else "walls"
-            extras["bounds"] = environment.boundary.low, environment.boundary.high
-        return Scene(
-            seed=int(self.state.seed[world]),
-            step=tick // self.integrator.substeps,
-            time=tick * self.integrator.dt,
-            agents={name: each.agents.x[..., world].T.copy() for name, each in self.named.items()},
-            herders=None if self.herders is self.targets else self.herders.agents.name,
-            targets=self.targets.agents.name,
-            reach=self.settings.sensing_radius,
-            extent=self._extent,
-            **extras,
-        )
+        return scene_of(self, world)
 
     @property
     def render_mode(self) -> str | None:

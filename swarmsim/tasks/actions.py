@@ -1,6 +1,5 @@
 """What a policy's actions mean."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -42,12 +41,7 @@ class Velocity(Action):
 
     def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
         population = senses.herder_population
-        limit = population.input_limit()
-        if population.input_dim != 2 or (isinstance(limit, float) and math.isinf(limit)):
-            problem = "actions are shares of a limit: give the herders a max_speed"
-            raise ConfigError(
-                f"{problem} or max_acceleration", ("populations", population.agents.name)
-            )
+        limit = senses.control_limit()
         values = zeros(senses.worlds, senses.herder_count, 2)
         frame = senses.herders, senses.goal if egocentric else None, senses.period
         return Actuator(

@@ -64,7 +64,7 @@ class TaskConfig(Settings):
 
     format_version: Count = FORMAT_VERSION
     name: str = "task"
-    description: str = ""
+    description: str | None = None
     integrator: Integrator = EulerMaruyamaIntegrator()
     environment: Environment = ShepherdingEnvironment()
     populations: Annotated[dict[str, Population], Sparse]

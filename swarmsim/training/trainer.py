@@ -107,6 +107,7 @@ class Trainer(EvaluatorCallback):
                 self._learn(task, end, logs)
             if not self.evaluator.history or self.evaluator.history[-1].step < self.steps:
                 self._checkpoint()
+                self._report()
         Network.load(self.folder.checkpoint(self.steps)).save(self.folder.path / "final.npz")
         self._plot()
         return self.evaluator.best_actor
@@ -192,6 +193,9 @@ class Trainer(EvaluatorCallback):
     def evaluate_if_due(self) -> None:
         if self.evaluator.is_due(self.steps):
             self._checkpoint()
+        self._report()
+
+    def _report(self) -> None:
         if self.progress:
             history = self.evaluator.history
             self.progress(self.steps, self.recipe.steps, history[-1] if history else None)

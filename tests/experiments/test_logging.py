@@ -12,7 +12,7 @@ import pytest
 
 import swarmsim as ss
 from swarmsim.loggers import streaming
-from tests.helpers import SWARMSIM, wait_for
+from tests.helpers import SWARMSIM, python, wait_for
 
 MIXED = {
     "populations.targets": {"type": "DampedDoubleIntegrators", "count": 3, "sigma": 1},
@@ -149,3 +149,25 @@ def test_a_full_disk_is_a_clear_error_that_damages_nothing(format):
     assert len(ss.load_run("runs/run-1").trajectory["targets"]) == 5
     env.close()
     assert len(ss.load_run("runs/run-1").trajectory["targets"]) == 905
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet", "mat"])
+def test_a_script_that_forgets_to_close_loses_nothing(format):
+    overrides = {"logger": {"type": "TrajectoryLogger", "format": format}}
+    make = f"import swarmsim; env = swarmsim.SwarmEnv('Drive-v0', {overrides})"
+    python(f"{make}; env.reset(); env.step([0, 0])")
+    assert len(ss.load_run("runs/run-1").trajectory["targets"]) == 2
+
+
+def test_a_hand_made_simulator_logs_a_config_that_replays_it():
+    sheep, dogs = ss.BrownianMotion(count=3), ss.SimpleIntegrators(max_speed=8)
+    parts = [sheep, dogs], [ss.HarmonicRepulsion(sheep, dogs)], ss.ShepherdingEnvironment()
+    logger = ss.MetricLogger(every=50)
+    ss.Simulator(*parts, controllers=[ss.Lama()], logger=logger, horizon=50).simulate(seed=4)
+    run = ss.load_run(logger.folder)
+    task = ss.Task(ss.TaskConfig.load(run.config))
+    task.reset(task.state.everywhere, [run.seed])
+    stepper = task.stepper(ss.Lama().stages(task.senses))
+    for _ in range(50):
+        stepper.run()
+    np.testing.assert_array_equal(task.simulator.targets.x, sheep.x)

@@ -120,3 +120,32 @@ def test_mistakes_in_composing_are_named():
         sheep.sigma = 3
     with pytest.raises(ss.ActionError, match=r"shape \(1, 2\)"):
         ss.GymSimulator([sheep]).step([1, 2, 3])
+
+
+def test_a_law_that_cannot_work_is_explained():
+    class Misspelt(ss.PairInteraction):
+        strength: float = 1
+
+        @staticmethod
+        def magnitude(d, strenght):
+            return strenght
+
+    pair = placed([0, 0], [1, 0])
+    with pytest.raises(ss.ConfigError, match="did you mean 'strength'"):
+        Misspelt(pair, pair).get_interaction()
+
+
+def test_nan_written_into_the_state_raises_under_a_controller():
+    sheep, dog = ss.BrownianMotion(), ss.SimpleIntegrators(max_speed=1)
+    simulator = ss.Simulator([sheep, dog], [], ss.ShepherdingEnvironment(), controllers=[ss.Lama()])
+    simulator.reset(seed=0)
+    dog.x = np.nan
+    with pytest.raises(ss.DivergenceError):
+        simulator.step()
+
+
+def test_lama_needs_its_steering_to_get_round_an_obstacle():
+    straight, steering = ss.evaluate([ss.Lama(clearance=0), "lama"], "Obstacle-v0", 200).results
+    assert (
+        straight.values("success_rate").mean() < 0.8 < 0.98 < steering.values("success_rate").mean()
+    )

@@ -99,3 +99,16 @@ def test_the_goal_follows_a_line_or_a_circle(turn_rate, expected):
     integrator = ss.EulerMaruyamaIntegrator(dt=np.pi / 10)
     ss.Simulator([ss.BrownianMotion()], [], ground, integrator, horizon=10).simulate()
     np.testing.assert_allclose(ground.goal, expected, atol=1e-12)
+
+
+def test_obstacles_are_laid_out_again_when_the_first_leaves_no_room():
+    def lay_out(radius):
+        rock = ss.Circle(radius=radius, center=ss.Box(low=[10, 0], high=[20, 0]))
+        ground = ss.EmptyEnvironment(obstacles=[rock, rock])
+        simulator = ss.Simulator([placed([0, 0])], [], ground, worlds=50)
+        simulator.reset(seed=0)
+        return np.array([simulator.scene(world).obstacles[:, 0] for world in range(50)])
+
+    assert np.ptp(lay_out(3), axis=1).min() >= 6
+    with pytest.raises(ss.ConfigError, match="no room"):
+        lay_out(6)
