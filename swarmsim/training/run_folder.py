@@ -34,6 +34,8 @@ class RunFolder:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+        # It exists only while the run is finished.
+        self.final = self.path / "final.npz"
 
     def create(self, config: dict[str, Any], seed: int) -> None:
         claim_folder(self.path, "choose another, or go on with --resume")
@@ -61,12 +63,15 @@ class RunFolder:
             self._describe(config, seed)
             return
         old, old_seed = recorded
+        extended = old["training"]["steps"] != config["training"]["steps"]
         old["training"]["steps"] = config["training"]["steps"]
         if key := first_difference(old | {"seed": old_seed}, config | {"seed": seed}):
             raise ConfigError(
                 f"differs from the run in {self.path}, so it cannot be resumed", (key,)
             )
-        write_text(self.path / "config.yaml", to_yaml(config))
+        if extended:
+            self.final.unlink(missing_ok=True)  # the last checkpoint is the same policy
+            write_text(self.path / "config.yaml", to_yaml(config))
 
     def checkpoint(self, step: int) -> Path:
         return self.path / "checkpoints" / f"step-{step:09d}.npz"

@@ -94,7 +94,6 @@ class Trainer(EvaluatorCallback):
         self._weights: tuple[Any, dict[str, Any]] | None = None
 
     def run(self, resume: bool) -> Network:
-        stages = self.recipe.curriculum(self.config)
         self.rehearse(fresh=not (resume and self.folder.load_progress()))
         if resume:
             self.folder.reopen(self.resolved, self.seed)
@@ -102,14 +101,17 @@ class Trainer(EvaluatorCallback):
         else:
             self.folder.create(self.resolved, self.seed)
 
+        if self.folder.final.exists():
+            return self.evaluator.best_actor
+
         with writing(self.folder.path), closing(self._open_logs()) as logs:
-            for end, task in stages:
+            for end, task in self.recipe.curriculum(self.config):
                 self._learn(task, end, logs)
             if not self.evaluator.history or self.evaluator.history[-1].step < self.steps:
                 self._checkpoint()
                 self._report()
-        Network.load(self.folder.checkpoint(self.steps)).save(self.folder.path / "final.npz")
         self._plot()
+        Network.load(self.folder.checkpoint(self.steps)).save(self.folder.final)
         return self.evaluator.best_actor
 
     def _weights_of(self, run: Path) -> tuple[Any, dict[str, Any]]:
@@ -125,6 +127,7 @@ class Trainer(EvaluatorCallback):
             self._weights = initial = self._weights_of(source) if source and fresh else None
             for _, task in self.recipe.curriculum(self.config):
                 self._prepare(task, 0)
+                self._env.reset()
                 self._network().pilot(Task(self.config))
                 self._weights = export_state(self.model)
         self._weights = initial

@@ -132,6 +132,7 @@ def test_an_existing_run_is_neither_overwritten_nor_resumed_with_another_config(
         "task.hold: differs"
         in cli("train", "Drive-v0", "--out", trained, "--resume", "--set", "task.hold=3")[2]
     )
+    assert cli("train", trained / "config.yaml", "--out", trained, "--resume")[0] == 0
     assert before == {path: path.stat().st_mtime_ns for path in trained.rglob("*")}
 
 
