@@ -66,7 +66,7 @@ def plot(speed_ups: dict[str, float]) -> None:
     bars = axes.barh(list(speed_ups), [value - 1 for value in speed_ups.values()], left=1)
     axes.bar_label(bars, [f"{value:.3g}×" for value in speed_ups.values()], padding=3)
     axes.set_xscale("log")
-    axes.margins(x=0.12)
+    axes.margins(x=0.18)
     axes.invert_yaxis()
     save_figure(axes.figure, IMAGES / "speed.png")
 

@@ -106,3 +106,9 @@ def test_each_shipped_policy_earns_its_listed_score(name):
         ("settling_steps", float(cells[3].split()[0])),
     ):
         assert summary[metric]["low"] - 1e-9 <= listed <= summary[metric]["high"] + 1e-9
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_shipped_policy_takes_its_tasks_own_observation(name):
+    own = ss.SwarmEnv(name).batch.encoding.observation
+    assert ss.load_policy("pretrained", name).observation.to_config() == own.to_config()

@@ -9,12 +9,12 @@ populations:
   targets: {count: 100, start: {type: Disc, radius: 25}}
   herders: {count: 10}
 task: {horizon: 4000}
+observation: {distance_weight: 0.3}
 pretrained: Cluttered-v0
 training:
   steps: 1.8e7
   layers: [128, 128]
   slots: 320
-  observation: {type: Egocentric, distance_weight: 0.3}
   # Without lama's example throughout, herders press targets against obstacles for ever.
   shaping: {distance_weight: 0.3, approach: 0.03, focus: 2, core: 0.8, imitation: 0.4, imitation_radius: 20}
   overrides:

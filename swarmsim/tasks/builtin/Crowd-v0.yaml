@@ -4,11 +4,11 @@ populations:
   targets: {count: 100}
   herders: {count: 10}
 task: {horizon: 4000}
+observation: {distance_weight: 0.3}
 pretrained: Crowd-v0
 training:
   steps: 8e6
   slots: 320
-  observation: {type: Egocentric, distance_weight: 0.3}
   # Rewarded for progress alone, herders gather a crowd fast and then keep scattering it.
   shaping: {distance_weight: 0.3, approach: 0.03, focus: 2, core: 1.2, imitation: 0.5}
   overrides: {task.horizon: 1200}
