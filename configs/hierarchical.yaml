@@ -9,6 +9,5 @@ training:
   algorithm: DQN
   steps: 3e5
   slots: 32
-  shaping: null
   overrides: {task.horizon: 200}
-  DQN: {batch_size: 256, train_freq: 1, target_update_interval: 5000, exploration_fraction: 0.3}
+  DQN: {gamma: 0.8, batch_size: 256, train_freq: 1, target_update_interval: 5000, exploration_fraction: 0.3}
