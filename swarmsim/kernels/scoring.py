@@ -163,6 +163,7 @@ def imitation_cost(
             top = at(limit, h, w)
             ux, uy = capped(u[0, h, w], u[1, h, w], top)
             ax, ay = capped(advice[0, h, w], advice[1, h, w], top)
-            reward[h, w] -= advised[h, w] * weight * ((ux - ax) ** 2 + (uy - ay) ** 2) / top**2
+            if advised[h, w] and top > 0:
+                reward[h, w] -= weight * ((ux - ax) ** 2 + (uy - ay) ** 2) / top**2
             i = claimed[0, h, w]
             advised[h, w] = i < 0 or radius[i, w] < within

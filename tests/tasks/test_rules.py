@@ -178,3 +178,10 @@ observation: {type: "own_rules:Own"}
     env.reset()
     observation, reward, terminated, *_ = env.step([-1, 0])
     assert (observation.tolist(), reward, terminated) == (pytest.approx([-0.2, 3]), 6, True)
+
+
+def test_shaping_stays_finite_for_a_herder_that_cannot_move():
+    overrides = {"reward": {"type": "HerderReward"}, "populations.herders.max_speed": [8, 0]}
+    env = ss.SwarmEnv("Gather-v0", overrides)
+    env.reset(seed=0)
+    assert np.isfinite([env.step(np.ones(4))[1] for _ in range(3)]).all()
