@@ -112,7 +112,7 @@ def plan_trials(config: TaskConfig) -> list[Trial]:
                 with under("policies", number):
                     name, parts = _training(task) if named == TRAIN else _evaluation(built, named)
                 parts["modules"] = _user_modules([parts["config"], parts["policy"]])
-                parts["home"] = str(Path(config.origin).absolute().parent)
+                parts["home"] = str(Path(config.origin).parent.absolute())
                 for seed in sweep.seeds:
                     labels = point | {"policy": name, "seed": seed}
                     trials.append(Trial(labels, seed, sweep.episodes, sweep.split, **parts))

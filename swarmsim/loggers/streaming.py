@@ -7,6 +7,7 @@ import io
 import json
 import os
 import time
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -30,8 +31,9 @@ _UNFLUSHED: set["FileLogger"] = set()
 @atexit.register
 def _flush_all() -> None:
     """A script that never closes its simulator loses nothing."""
-    for logger in list(_UNFLUSHED):
-        logger.flush()
+    with ExitStack() as flushes:  # one that fails must not stop the others
+        for logger in _UNFLUSHED:
+            flushes.callback(logger.flush)
 
 
 def coordinate_names(count: int) -> list[str]:
