@@ -60,7 +60,7 @@ class Senses:
             self.goal_moves = environment.goal_moves
         self.obstacles, self.period = environment.obstacle_array, environment.period
         self.herder_count, self.target_count = herders.count, targets.count
-        self.reach, self.noise = math.inf, 0.0
+        self.reach = math.inf
         self.look: list[Stage] = []
         self._prepare_measurements()
 
@@ -75,7 +75,7 @@ class Senses:
     def limited(self, reach: float | None, noise: float) -> "Senses":
         """What herders make of this: targets within `reach`, blurred by Gaussian `noise`."""
         senses = shallow_copy(self)
-        senses.reach, senses.noise = math.inf if reach is None else reach, noise
+        senses.reach = math.inf if reach is None else reach
         if noise:
             senses.targets = zeros(*self.targets.shape)
             sensor = blur.bind(

@@ -127,7 +127,7 @@ class PairInteraction(Interaction):
         arrays = target.x, source.x, force, target.period
         calls = pair_forces(law, parameters, self.cutoff, *arrays, aligning=self.aligning)
         try:
-            calls[-1].kernel.compiled(calls[-1].arguments, packed=True)
+            _ = calls[-1].compiled
         except NumbaError as error:
             problem = f"numba cannot compile {law.__qualname__}; use only `math` and arithmetic"
             raise ConfigError(f"{problem}\n{error}") from None
