@@ -65,8 +65,11 @@ class Integrator(Component):
             del rows[row : row + 2]
             scales = tuple(axis * math.sqrt(self.dt) for axis in population.noise_axes)
             noise = row, sigma, scales, agents.state.key, stream(f"{agents.name}/noise")
-            grain = population.count if agents.state.worlds == 1 else 1
-            stages.append(motion.diffuse_rows.bind(agents.x, rate, self.dt, noise, grain=grain))
+            arguments = agents.x, rate, self.dt, noise
+            if agents.state.worlds == 1:
+                stages.append(motion.diffuse_lone_world.bind(*arguments, grain=population.count))
+            else:
+                stages.append(motion.diffuse_rows.bind(*arguments))
         if rows:
             stages.append(motion.drift_rows.bind(agents.x, rate, tuple(rows), self.dt))
         return stages

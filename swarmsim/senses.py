@@ -3,12 +3,13 @@
 import math
 from copy import copy as shallow_copy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from swarmsim.environments import Environment, ShepherdingEnvironment
 from swarmsim.errors import ConfigError
-from swarmsim.kernels.basics import PerAgent, Period, copy
+from swarmsim.kernels.basics import BLOCK, PerAgent, Period, copy
 from swarmsim.kernels.compiler import Array, zeros
 from swarmsim.kernels.nearest import Nearest
 from swarmsim.kernels.noise import blur
@@ -66,11 +67,23 @@ class Senses:
 
     def _prepare_measurements(self) -> None:
         self.radius, self.captured = zeros(self.target_count, self.worlds), zeros(self.worlds)
-        goal = self.goal, self.goal_radius, self.period
-        measure = measure_radius.bind(self.targets, *goal, self.radius, self.captured)
-        self.measure: list[Stage] = [*self.look, measure]
         # The herder nearest to each target.
         self.owners = Nearest(self.targets, self.herders, 1, self.period)
+        goal = self.goal, self.goal_radius, self.period
+        measure = partial(measure_radius.bind, self.targets, *goal, self.radius, self.captured)
+        self.measure: list[Stage] = [*self.look, measure(None, self.owners.distance)]
+        # As `measure`, and `owners.distance` too, but not always `owners.index`.
+        self.measure_gaps = [*self.measure, *self.owners.calls]
+        if self.herder_count <= BLOCK:
+            self.measure_gaps = [*self.look, measure(self.herders, self.owners.distance)]
+
+    def without_waste(self, stages: list[Stage]) -> list[Stage]:
+        """The stages, less those whose results others give as well."""
+        plain, with_gaps, search = self.measure[-1], self.measure_gaps[-1], self.owners.calls[-1]
+        if with_gaps in stages and with_gaps is not search:
+            old, new = (with_gaps, search) if search in stages else (plain, with_gaps)
+            stages = [new if stage is old else stage for stage in stages]
+        return once(stages)
 
     def limited(self, reach: float | None, noise: float) -> "Senses":
         """What herders make of this: targets within `reach`, blurred by Gaussian `noise`."""
@@ -93,7 +106,8 @@ class Senses:
         shape = ranks, self.herder_count, self.worlds
         claimed, owners = zeros(*shape, dtype=np.int64), self.owners
         rule = self.radius, self.reach, distance_weight
-        arguments = owners.index, owners.squared, *rule, claimed, zeros(*shape), zeros(self.worlds)
+        ranking = zeros(*shape[::-1], dtype=np.int64), zeros(*shape[::-1])
+        arguments = owners.index, owners.distance, *rule, claimed, ranking, zeros(self.worlds)
         claim = claim_targets.using(RANKS=ranks).bind(*arguments)
         return claimed, [*self.measure, *owners.calls, claim]
 
@@ -124,6 +138,6 @@ class Senses:
         return moved
 
 
-def once(stages: list[Stage], after: list[Stage] | None = None) -> list[Stage]:
-    """The stages without repeats, and without those that have already run."""
-    return [stage for stage in dict.fromkeys(stages) if stage not in (after or [])]
+def once(stages: list[Stage]) -> list[Stage]:
+    """The stages without repeats."""
+    return list(dict.fromkeys(stages))

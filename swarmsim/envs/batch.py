@@ -5,7 +5,8 @@ from typing import Any
 
 from gymnasium.error import ResetNeeded
 
-from swarmsim.kernels.compiler import Array
+from swarmsim.kernels.compiler import Array, Call
+from swarmsim.kernels.schedule import Producer
 from swarmsim.renderers import RENDER_MODES
 from swarmsim.state import Snapshot
 from swarmsim.tasks import Task, TaskConfig
@@ -31,6 +32,9 @@ class Batch:
         actuator = self.encoding.actuator
         self._step = self.task.stepper(actuator.decode, actuator.drive, self.encoding.observe)
         self._observe = self.simulator.schedule(self.encoding.observe)
+        compiled = all(isinstance(stage, Call) for stage in self.encoding.observe)
+        output = self.encoding.observer.values, self.encoding.observations.shape
+        self._produce = Producer(self._step, *output) if compiled else None
 
     def metadata(self) -> dict[str, Any]:
         return {"render_modes": list(RENDER_MODES), "render_fps": self.simulator.frames_per_second}
@@ -40,10 +44,21 @@ class Batch:
         self._observe.run_on(int(worlds[0]), int(worlds[-1]) + 1)
 
     def step(self, actions: Any, batched: bool = True) -> None:
+        self._accept(actions, batched)
+        self._step.run()
+
+    def step_and_observe(self, actions: Any) -> Array:
+        """Step, and return the observations as a new array. The encoding's may be left stale."""
+        if self._produce is None:
+            self.step(actions)
+            return self.encoding.observations.copy()
+        self._accept(actions, True)
+        return self._produce()
+
+    def _accept(self, actions: Any, batched: bool) -> None:
         if not self.simulator.started:
             raise ResetNeeded("call reset before step")
         self.encoding.accept(actions, batched=batched)
-        self._step.run()
 
     def observe(self) -> Array:
         """Observe afresh, after the state was changed from outside."""

@@ -74,45 +74,49 @@ class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
             )
         worlds = np.flatnonzero(mask if self.simulator.started else self._all)
         self.batch.reset(worlds, seeds[worlds])
-        return self.batch.encoding.observations.copy(), self._infos(np.array(mask))
+        return self.batch.observe(), self._infos(np.array(mask))
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
         batch, task = self.batch, self.batch.task
         ended_before = (task.terminated | task.truncated).nonzero()[0]
         if len(ended_before) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(f"worlds {ended_before} have ended; reset them with a reset_mask")
-        batch.step(actions)
+        observations = batch.step_and_observe(actions)
         if len(ended_before):
-            batch.reset(ended_before)
+            self._restart(ended_before, observations)
         outcome = task.team_rewards(), task.terminated.copy(), task.truncated.copy()
         finals = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            finals = self._reset_at_once(task.terminated | task.truncated)
+            finals = self._reset_at_once(task.terminated | task.truncated, observations)
         if self.render_mode == "human":
             self.simulator.render()
-        return batch.encoding.observations.copy(), *outcome, finals | self._infos()
+        return observations, *outcome, finals | self._infos()
 
-    def _reset_at_once(self, ended: Array) -> Infos:
+    def _restart(self, worlds: Array, observations: Array) -> None:
+        self.batch.reset(worlds)
+        observations[worlds] = self.batch.encoding.observations[worlds]
+
+    def _reset_at_once(self, ended: Array, observations: Array) -> Infos:
         worlds = ended.nonzero()[0]
         if not len(worlds):
             return {}
-        observations = np.full(self.num_envs, None, dtype=object)
+        last = np.full(self.num_envs, None, dtype=object)
         for world in worlds:
-            observations[world] = self.batch.encoding.observations[world].copy()
-        finals = {"final_obs": observations, "_final_obs": ended.copy()}
+            last[world] = observations[world].copy()
+        finals = {"final_obs": last, "_final_obs": ended.copy()}
         finals |= {"final_info": self._infos(ended), "_final_info": ended.copy()}  # type: ignore[dict-item]
-        self.batch.reset(worlds)
+        self._restart(worlds, observations)
         return finals
 
     def _infos(self, mask: Array | None = None) -> Infos:
-        task, infos = self.batch.task, {}
-        for key, values in (
-            ("fraction_captured", task.truth.captured),
-            ("is_success", task.terminated),
-        ):
-            infos[key] = values.copy() if mask is None else values * mask
-            infos[f"_{key}"] = (self._all if mask is None else mask).copy()
-        return infos
+        captured, success = self.batch.task.truth.captured, self.batch.task.terminated
+        present = self._all if mask is None else mask
+        return {
+            "fraction_captured": captured.copy() if mask is None else captured * mask,
+            "_fraction_captured": present.copy(),
+            "is_success": success.copy() if mask is None else success & mask,
+            "_is_success": present.copy(),
+        }
 
     def snapshot(self) -> Snapshot:
         return self.simulator.snapshot()

@@ -3,45 +3,50 @@
 import numpy as np
 
 from swarmsim.kernels.basics import Pair, PerAgent, Period, at, from_goal, norm, offset, span
-from swarmsim.kernels.compiler import Array, Kernel, inline
+from swarmsim.kernels.compiler import Array, GroupKernel, Kernel, inline
+from swarmsim.kernels.groups import Worlds
+from swarmsim.kernels.lanes import where
 
 
 @inline
-def outward(herders: Array, h: int, goal: Array, w: int, period: Period) -> Pair:
+def outward(herders: Array, h: int, goal: Array, w: Worlds, period: Period) -> Pair:
     """The first axis of a herder's own frame, which points from the goal to the herder."""
     x, y = from_goal(herders, h, goal, w, period)
     distance = norm(x, y)
-    return (x / distance, y / distance) if distance > 0 else (1.0, 0.0)
+    return where(distance > 0, x / distance, 1.0), where(distance > 0, y / distance, 0.0)
 
 
 @Kernel
-def all_finite(values: Array) -> bool:
+def take_actions(values: Array, actions: Array) -> bool:
+    """Copy `actions` into `values`, and return whether all are finite."""
     finite = True
     for n in range(len(values)):
-        finite &= abs(values[n]) < np.inf
+        values[n] = actions[n]
+        finite &= abs(actions[n]) < np.inf
     return finite
 
 
-@Kernel
+@GroupKernel
 def scale_actions(
+    herders: Array,
     actions: Array,
     limit: PerAgent,
-    herders: Array,
     goal: Array | None,
     period: Period,
     u: Array,
-    lo: int,
-    hi: int,
+    w: Worlds,
 ) -> None:
     """Scale `actions[world, herder, axis]`, which are in each herder's frame if there is a goal."""
     for h in range(u.shape[1]):
-        for w in span(lo, hi):
-            ax = min(max(actions[w, h, 0], -1.0), 1.0) * at(limit, h, w)
-            ay = min(max(actions[w, h, 1], -1.0), 1.0) * at(limit, h, w)
-            if goal is not None:
-                cos, sin = outward(herders, h, goal, w, period)
-                ax, ay = cos * ax - sin * ay, sin * ax + cos * ay
-            u[0, h, w], u[1, h, w] = ax, ay
+        for v in span(w.lo, w.hi):
+            u[0, h, v], u[1, h, v] = actions[v, h, 0], actions[v, h, 1]
+    for h in range(u.shape[1]):
+        ax = min(max(u[0, h, w], -1.0), 1.0) * at(limit, h, w)
+        ay = min(max(u[1, h, w], -1.0), 1.0) * at(limit, h, w)
+        if goal is not None:
+            cos, sin = outward(herders, h, goal, w, period)
+            ax, ay = cos * ax - sin * ay, sin * ax + cos * ay
+        u[0, h, w], u[1, h, w] = ax, ay
 
 
 @Kernel

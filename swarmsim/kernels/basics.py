@@ -8,12 +8,16 @@ from numba import types
 from numba.extending import overload
 
 from swarmsim.kernels.compiler import Array, Kernel, inline
+from swarmsim.kernels.groups import Values, Worlds
+from swarmsim.kernels.lanes import fma, where
 
 Pair = tuple[float, float]
 # The width and height of a periodic box, or None for the open plane.
 Period = Pair | None
 # One number for all, or an array indexed by agent and world.
 PerAgent = float | Array
+# How many agents `hold` takes at a time.
+BLOCK = 16
 
 
 @inline
@@ -62,8 +66,13 @@ def from_goal(x: Array, i: int, goal: Array, w: int, period: Period) -> Pair:
 
 
 @inline
+def square(x: float, y: float) -> float:
+    return fma(x, x, y * y)
+
+
+@inline
 def norm(x: float, y: float) -> float:
-    return math.sqrt(x * x + y * y)
+    return math.sqrt(square(x, y))
 
 
 @inline
@@ -77,8 +86,20 @@ def unit(x: float, y: float) -> Pair:
 @inline
 def capped(x: float, y: float, limit: float) -> Pair:
     length = norm(x, y)
-    scale = limit / length if length > limit else 1.0
+    scale = where(length > limit, limit / length, 1.0)
     return x * scale, y * scale
+
+
+@inline
+def hold(x: Array, first: int, w: Worlds, xs: Values, ys: Values) -> int:
+    """Copy a block of positions to two scratches, and count them.
+
+    In a batch whose size is a power of two, they would all compete for a few places in the cache.
+    """
+    count = min(BLOCK, x.shape[1] - first)
+    for n in range(count):
+        xs[n], ys[n] = x[0, first + n, w], x[1, first + n, w]
+    return count
 
 
 @Kernel

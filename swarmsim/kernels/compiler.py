@@ -13,6 +13,7 @@ import numba
 import numpy as np
 
 from swarmsim.kernels import native
+from swarmsim.kernels.groups import group_width
 
 Array = np.ndarray[Any, Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -41,7 +42,7 @@ class Kernel:
 
     def using(self, **constants: Any) -> "Kernel":
         """This kernel with some of its module's globals replaced at compile time."""
-        return _variant(self._name, tuple(constants.items()))
+        return _variant(self._name, tuple((self.constants | constants).items()))
 
     def bind(self, *arguments: Any, grain: int = 1) -> "Call":
         """Fix every argument but the range, which counts `grain` items for each world."""
@@ -72,7 +73,8 @@ class Kernel:
         function = _rebuilt(self.function, name, constants)
         if packed:
             parts = {"KERNEL": inline(function), "ARGUMENTS": numba.types.Tuple(signature)}
-            function, signature = _rebuilt(native.entry, name, parts), (numba.int64,) * 3
+            entry = native.group_entry if "WIDTH" in constants else native.entry
+            function, signature = _rebuilt(entry, name, constants | parts), (numba.int64,) * 3
         jit = partial(numba.njit, [signature], nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
         try:
             dispatcher = jit(cache=cached)(function)
@@ -87,7 +89,7 @@ class Kernel:
             else value
             for name, value in self.constants.items()
         }
-        text = repr((_SOURCES, str(signature), constants))
+        text = repr((_SOURCES, self._name, str(signature), constants))
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     @property
@@ -96,6 +98,18 @@ class Kernel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _variant, (self._name, tuple(self.constants.items()))
+
+
+class GroupKernel(Kernel):
+    """A kernel written for one world, its last argument, which runs for a group in lanes.
+
+    Its first argument is an array with the world last. Every array that it indexes by the world
+    must be C-contiguous.
+    """
+
+    def bind(self, *arguments: Any, grain: int = 1) -> "Call":
+        width = group_width(arguments[0].shape[-1])
+        return Call(self.using(WIDTH=width), arguments, grain)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,13 +126,18 @@ class Call:
 
     @cached_property
     def _words(self) -> Array:
-        return np.frombuffer(native.pack(self.arguments), np.int64)
+        return np.frombuffer(bytearray(native.pack(self.arguments)), np.int64)
 
     @cached_property
     def addresses(self) -> tuple[int, int]:
         """Those of its entry function and of its packed arguments."""
         entry = self.compiled.library.get_pointer_to_function(self.compiled.fndesc.llvm_func_name)
         return entry, self._words.ctypes.data
+
+    def pointers_to(self, array: Array) -> list[int]:
+        """The addresses of the packed words that say where this argument is."""
+        places = [n for n, argument in enumerate(self.arguments) if argument is array]
+        return [self.addresses[1] + len(native.pack(self.arguments[:n])) for n in places]
 
     def __getstate__(self) -> dict[str, Any]:
         return {"kernel": self.kernel, "arguments": self.arguments, "grain": self.grain}
@@ -141,7 +160,7 @@ def _rebuilt(function: Callable[..., Any], name: str, constants: dict[str, Any])
 @cache
 def _variant(name: str, constants: tuple[tuple[str, Any], ...]) -> Kernel:
     kernel = pkgutil.resolve_name(name)
-    return Kernel(kernel.function, **dict(constants)) if constants else kernel
+    return type(kernel)(kernel.function, **dict(constants)) if constants else kernel
 
 
 def _type_key(value: Any) -> Any:

@@ -15,15 +15,26 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+from swarmsim.kernels.groups import group
+
 _ENTRY_ARGUMENTS = (types.int64,) * 3
 
 # Replaced at compile time by a kernel, and by the type of its arguments less the range.
 KERNEL: Any = None
 ARGUMENTS: Any = None
+WIDTH = 1
 
 
 def entry(words: int, lo: int, hi: int) -> None:
     KERNEL(*_unpack(words, ARGUMENTS), lo, hi)
+
+
+def group_entry(words: int, lo: int, hi: int) -> None:
+    arguments = _unpack(words, ARGUMENTS)
+    for start in range(lo, hi, WIDTH):
+        # The last group reaches back, so that it reads nothing beyond the arrays.
+        first = max(min(start, hi - WIDTH), 0)
+        KERNEL(*arguments, group(first, start, min(start + WIDTH, hi), WIDTH))
 
 
 def pack(value: Any) -> bytes:

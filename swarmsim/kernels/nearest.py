@@ -1,12 +1,10 @@
 """Exact nearest-neighbour queries. Of two points equally far, the lower index wins."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.tuple import tuple_setitem
 
-from swarmsim.kernels.basics import Period, offset, shortest, span, unsigned
+from swarmsim.kernels.basics import BLOCK, Period, hold, shortest, span, square, unsigned
 from swarmsim.kernels.cells import (
     MARGIN,
     Cells,
@@ -17,17 +15,18 @@ from swarmsim.kernels.cells import (
     sort_into_cells,
     turns_per_length,
 )
-from swarmsim.kernels.compiler import Array, Call, Kernel, inline, zeros
+from swarmsim.kernels.compiler import Array, Call, GroupKernel, Kernel, inline, zeros
+from swarmsim.kernels.groups import Values, Worlds, scratch
+from swarmsim.kernels.lanes import where
 
-# Replaced at compile time, so that the inner loops unroll and the one over worlds vectorises:
-# tuples with an entry for each rank, and how many points are compared between two stores.
-RANKS, DISTANCES, GROUP = (0,), (0.0,), 1
+# Replaced at compile time, so that the ranks stay in registers.
+RANKS, SKIP_SELF = 1, False
 
 
 class Nearest:
     """The `k` nearest `points` within `reach` of each query, once `calls` have run.
 
-    `index` and `squared` are indexed by rank, query and world. A missing neighbour is -1.
+    `index` and `distance` are indexed by rank, query and world. A missing neighbour is -1.
     """
 
     def __init__(
@@ -41,9 +40,9 @@ class Nearest:
     ) -> None:
         (_, count, worlds), candidates = queries.shape, points.shape[1]
         self.index = zeros(k, count, worlds, dtype=np.int64)
-        self.squared = zeros(k, count, worlds)
+        self.distance = zeros(k, count, worlds)
         limit = math.nextafter(reach * reach, math.inf)
-        shared = queries is points, period, limit, self.index, self.squared
+        skip_self, shared = queries is points, (period, limit, self.index, self.distance)
         if use_cells is None:  # both methods agree to the bit, so the batch may have a say
             use_cells = count * candidates > (150 if worlds >= 8 else 25) * (count + candidates)
         self.calls: list[Call] = []
@@ -52,55 +51,52 @@ class Nearest:
             if period is None:
                 self.calls.append(fit_cells.bind(points, cells))
             self.calls.append(sort_into_cells.bind(points, cells))
-            self.calls.append(_search_rings.bind(queries, cells, *shared, grain=count))
+            self.calls.append(_search_rings.bind(queries, cells, skip_self, *shared, grain=count))
         elif k:
-            group = next(size for size in (5, 4, 2, 1) if candidates % size == 0)
-            search = _search_all.using(RANKS=(0,) * k, DISTANCES=(0.0,) * k, GROUP=group)
+            search = _search_all.using(RANKS=k, SKIP_SELF=skip_self)
             self.calls.append(search.bind(queries, points, *shared))
 
 
-@Kernel
+@GroupKernel
 def _search_all(
     queries: Array,
     points: Array,
-    skip_self: bool,
     period: Period,
     limit: float,
     index: Array,
-    squared: Array,
-    lo: int,
-    hi: int,
+    distance: Array,
+    w: Worlds,
 ) -> None:
-    for i in range(queries.shape[1]):
-        for rank in range(len(RANKS)):
-            for w in span(lo, hi):
-                index[rank, i, w], squared[rank, i, w] = -1, limit
-        for group in range(points.shape[1] // GROUP):
-            for w in span(lo, hi):
-                holders, held = RANKS, DISTANCES
-                for rank in range(len(RANKS)):
-                    holders = tuple_setitem(holders, rank, index[rank, i, w])
-                    held = tuple_setitem(held, rank, squared[rank, i, w])
-                for member in range(GROUP):
-                    j = group * GROUP + member
-                    dx, dy = offset(queries, i, points, unsigned(j), w, period)
-                    distance = math.inf if skip_self and i == j else dx * dx + dy * dy
-                    holders, held = _ranked(holders, held, j, distance)
-                for rank in range(len(RANKS)):
-                    index[rank, i, w], squared[rank, i, w] = holders[rank], held[rank]
+    """Until the last block of points, `distance` holds squares."""
+    holders, held = scratch(index[0, 0, w], RANKS), scratch(distance[0, 0, w], RANKS)
+    xs, ys = scratch(points[0, 0, w], BLOCK), scratch(points[1, 0, w], BLOCK)
+    for first in range(0, points.shape[1], BLOCK):
+        count = hold(points, first, w, xs, ys)
+        last = first + count == points.shape[1]
+        for i in range(queries.shape[1]):
+            for rank in range(RANKS):
+                holders[rank] = index[rank, i, w] if first else -1
+                held[rank] = distance[rank, i, w] if first else limit
+            x, y = queries[0, i, w], queries[1, i, w]
+            for n in range(count):
+                if not (SKIP_SELF and first + n == i):
+                    dx, dy = shortest(x - xs[n], y - ys[n], period)
+                    _rank(holders, held, RANKS, first + n, square(dx, dy))
+            for rank in range(RANKS):
+                index[rank, i, w] = holders[rank]
+                distance[rank, i, w] = math.sqrt(held[rank]) if last else held[rank]
 
 
 @inline
-def _ranked(holders: Any, held: Any, candidate: int, distance: float) -> tuple[Any, Any]:
-    """A branch-free insertion into tuples, which stay in registers."""
-    placed = False
-    for rank in range(len(held)):
-        holder, other = holders[rank], held[rank]
-        placed |= distance < other
-        holders = tuple_setitem(holders, rank, candidate if placed else holder)
-        held = tuple_setitem(held, rank, distance if placed else other)
-        candidate, distance = (holder, other) if placed else (candidate, distance)
-    return holders, held
+def _rank(holders: Values, held: Values, ranks: int, candidate: int, squared: Values) -> None:
+    """Insert a candidate, from the last rank up and with no branch."""
+    for rank in range(ranks - 1, 0, -1):
+        above = squared < held[rank - 1]
+        stays = where(squared < held[rank], candidate, holders[rank])
+        holders[rank] = where(above, holders[rank - 1], stays)
+        held[rank] = where(above, held[rank - 1], min(held[rank], squared))
+    holders[0] = where(squared < held[0], candidate, holders[0])
+    held[0] = min(held[0], squared)
 
 
 @inline
@@ -123,12 +119,13 @@ def _search_rings(
     period: Period,
     limit: float,
     index: Array,
-    squared: Array,
+    distance: Array,
     lo: int,
     hi: int,
 ) -> None:
     """Search ever larger squares of cells. The range counts the queries of all worlds."""
     count, columns, rows = queries.shape[1], cells.columns, cells.rows
+    squared = distance  # until a query is answered
     for item in range(lo, hi):
         w, i = unsigned(item // count), unsigned(item % count)
         x, y = queries[0, i, w], queries[1, i, w]
@@ -149,8 +146,10 @@ def _search_rings(
                         j = int(cells.agent[w, slot])
                         dx, dy = shortest(x - cells.x[w, slot, 0], y - cells.x[w, slot, 1], period)
                         if not (skip_self and j == np.int64(i)):
-                            _insert(index, squared, i, w, j, dx * dx + dy * dy)
+                            _insert(index, squared, i, w, j, square(dx, dy))
             farthest = math.sqrt(squared[-1, i, w])
             if whole or farthest <= ring * width:
                 break
             ring = int(min(farthest / width + 1, 3 * ring))
+        for rank in range(index.shape[0]):
+            distance[rank, i, w] = math.sqrt(squared[rank, i, w])

@@ -7,29 +7,31 @@ float32 Box-Muller transform that vectorises; they reach 6.66 standard deviation
 import math
 
 import numpy as np
-from numpy import float32, int32, uint32, uint64
+from numpy import float32, float64, int32, uint32, uint64
 
 from swarmsim.kernels.basics import Pair, span
 from swarmsim.kernels.compiler import Array, Kernel, inline
+from swarmsim.kernels.groups import Values
+from swarmsim.kernels.lanes import cast, fma, halves, view
 
 _GOLDEN = uint64(0x9E3779B97F4A7C15)
 _SQRT_HALF_BITS = int32(0x3F3504F3)
 _MANTISSA_BITS = 23
 # Taylor series in the square of the argument, highest power first.
-_ATANH = tuple(float32(1 / n) for n in (9, 7, 5, 3, 1))
+_TWICE_ATANH = tuple(float32(2 / n) for n in (9, 7, 5, 3, 1))
 _SINE = tuple(float32((-1) ** n / math.factorial(2 * n + 1)) for n in range(5, -1, -1))
 _COSINE = tuple(float32((-1) ** n / math.factorial(2 * n)) for n in range(6, -1, -1))
 
 
 @inline
-def _mix(z: uint64) -> uint64:
+def _mix(z: Values) -> Values:
     z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
     return z ^ (z >> uint64(31))
 
 
 @inline
-def random_bits(key: uint64, stream: uint64, counter: int) -> uint64:
+def random_bits(key: Values, stream: uint64, counter: int) -> Values:
     return _mix(key + stream + uint64(counter) * _GOLDEN)
 
 
@@ -46,33 +48,34 @@ def uniform(bits: uint64) -> float:
 
 
 @inline
-def _series(coefficients: tuple[float32, ...], x: float32) -> float32:
-    total = float32(0)
-    for coefficient in coefficients:
-        total = total * x + coefficient
+def _series(coefficients: tuple[float32, ...], x: Values) -> Values:
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = fma(total, x, coefficient)
     return total
 
 
 @inline
-def _log(x: float32) -> float32:
-    bits = float32(x).view(int32)
-    exponent = int32(int32(bits - _SQRT_HALF_BITS) >> int32(_MANTISSA_BITS))
-    mantissa = int32(bits - (exponent << _MANTISSA_BITS)).view(float32)  # within [√½, √2)
+def _log(x: Values) -> Values:
+    bits = view(x, int32)
+    exponent = cast((bits - _SQRT_HALF_BITS) >> _MANTISSA_BITS, int32)
+    mantissa = view(cast(bits - (exponent << _MANTISSA_BITS), int32), float32)  # within [√½, √2)
     s = (mantissa - float32(1)) / (mantissa + float32(1))
-    return float32(exponent) * float32(math.log(2)) + float32(2) * s * _series(_ATANH, s * s)
+    return fma(cast(exponent, float32), float32(math.log(2)), s * _series(_TWICE_ATANH, s * s))
 
 
 @inline
-def normal_pair(bits: uint64) -> Pair:
+def normal_pair(bits: Values) -> Pair:
     """Two independent standard normals."""
-    fraction = (float32(int32(bits >> uint64(33))) + float32(0.5)) * float32(2.0**-31)
-    radius = np.sqrt(float32(-2) * _log(fraction))
-    # The series cover half a turn; a spare bit picks the half.
-    angle = float32(int32(uint32(bits))) * float32(math.pi * 2.0**-32)
-    radius = -radius if bits & uint64(1 << 32) else radius
+    high, low = halves(bits)
+    fraction = fma(cast(cast(high >> 1, int32), float32), float32(2.0**-31), float32(2.0**-32))
+    radius = math.sqrt(float32(-2) * _log(fraction))
+    # The series cover half a turn; a spare bit picks the half, as the radius's sign.
+    radius = view(cast(view(radius, uint32) ^ (high << 31), uint32), float32)
+    angle = cast(view(low, int32), float32) * float32(math.pi * 2.0**-32)
     square = angle * angle
     cosine, sine = _series(_COSINE, square), angle * _series(_SINE, square)
-    return float(radius * cosine), float(radius * sine)
+    return cast(radius * cosine, float64), cast(radius * sine, float64)
 
 
 @Kernel

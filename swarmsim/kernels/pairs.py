@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from swarmsim.kernels.basics import Pair, Period, offset, shortest, span
+from swarmsim.kernels.basics import BLOCK, Pair, Period, norm, offset, shortest, span, unsigned
 from swarmsim.kernels.cells import (
     Cells,
     around,
@@ -17,10 +18,18 @@ from swarmsim.kernels.cells import (
     three_runs,
     turns_per_length,
 )
-from swarmsim.kernels.compiler import Array, Call, Kernel, inline
+from swarmsim.kernels.compiler import Array, Call, GroupKernel, Kernel, inline
+from swarmsim.kernels.groups import Values, Worlds, scratch
+from swarmsim.kernels.lanes import as_bits, cast, count_bits, fma, view
 
 # Replaced at compile time by `law(distance, *parameters)`.
 law: Any = None
+# How many pairs the sieve lists before their forces are added.
+_LISTED = 512
+# The steps of its grid in one cutoff.
+_STEPS = 64
+# Adding this leaves a rounded number in a float's last bits, up to 10¹³ cutoffs from the origin.
+_ROUNDER = 1.5 * 2**52
 
 # The states of the two populations, for a force along their difference in velocity.
 Velocities = tuple[Array, Array] | None
@@ -59,7 +68,9 @@ def pair_forces(
                 *calls,
                 driver.bind(mine, theirs, np.zeros_like(mine.x), *shared, grain=targets),
             ]
-    return [_all_pairs.using(law=magnitude).bind(target, source, *shared)]
+    sift = math.isfinite(cutoff) and period is None and targets * sources >= 40
+    driver = (_sifted_pairs if sift else _all_pairs).using(law=magnitude)
+    return [driver.bind(target, source, *shared)]
 
 
 @inline
@@ -82,6 +93,16 @@ def _directed(
     return scale * (theirs[2, j, w] - mine[2, i, w]), scale * (theirs[3, j, w] - mine[3, i, w])
 
 
+@inline
+def _add_pair(magnitude: Any, arguments: Any, i: int, j: int, w: int) -> None:
+    target, source, parameters, cutoff, period, velocities, force = arguments
+    dx, dy = offset(target, i, source, j, w, period)
+    d = norm(dx, dy)
+    fx, fy = _directed(magnitude(d, *parameters), (dx, dy), d, cutoff, velocities, i, j, w)
+    force[0, i, w] += fx
+    force[1, i, w] += fy
+
+
 @Kernel
 def _all_pairs(
     target: Array,
@@ -94,14 +115,63 @@ def _all_pairs(
     lo: int,
     hi: int,
 ) -> None:
+    arguments = target, source, parameters, cutoff, period, velocities, force
     for i in range(target.shape[1]):
         for j in range(source.shape[1]):
             for w in span(lo, hi):
-                dx, dy = offset(target, i, source, j, w, period)
-                d = math.sqrt(dx * dx + dy * dy)
-                fx, fy = _directed(law(d, *parameters), (dx, dy), d, cutoff, velocities, i, j, w)
-                force[0, i, w] += fx
-                force[1, i, w] += fy
+                _add_pair(law, arguments, i, j, w)
+
+
+@GroupKernel
+def _sifted_pairs(
+    target: Array,
+    source: Array,
+    parameters: tuple[float, ...],
+    cutoff: float,
+    period: None,
+    velocities: Velocities,
+    force: Array,
+    w: Worlds,
+) -> None:
+    """The same sums, to the bit, over the few pairs that lie close on a coarse grid."""
+    arguments = target, source, parameters, cutoff, period, velocities, force
+    scale, example = _STEPS / cutoff, _coarse(source[0, 0, w], 1.0)
+    lefts, bottoms = scratch(example, BLOCK), scratch(example, BLOCK)
+    pairs, lanes, slack = scratch(0, _LISTED), scratch(0, _LISTED), _STEPS + 2
+    for first in range(0, source.shape[1], BLOCK):
+        count, listed = min(BLOCK, source.shape[1] - first), 0
+        for n in range(count):
+            lefts[n] = _coarse(source[0, first + n, w], scale) - slack
+            bottoms[n] = _coarse(source[1, first + n, w], scale) - slack
+        for i in range(target.shape[1]):
+            x, y = _coarse(target[0, i, w], scale), _coarse(target[1, i, w], scale)
+            for n in range(count):  # a difference below zero wraps round, and is large too
+                close = as_bits(max(x - lefts[n], y - bottoms[n]) <= 2 * slack) & w.active
+                pairs[listed], lanes[listed] = i * BLOCK + n, close
+                listed += close != 0  # a branch here would be a guess
+            if listed > _LISTED - BLOCK or i == target.shape[1] - 1:
+                for n in range(listed):
+                    k, j = unsigned(pairs[n] // BLOCK), unsigned(first + pairs[n] % BLOCK)
+                    _add_pair_in(lanes[n], law, arguments, k, j, w)
+                listed = 0
+
+
+@inline
+def _coarse(x: Values, scale: float) -> Values:
+    """`x * scale`, rounded and wrapped to 16 bits. Wrapping only lets some far pairs through."""
+    return cast(view(fma(x, scale, _ROUNDER), np.uint64), np.uint16)
+
+
+@inline
+def _add_pair_in(lanes: int, magnitude: Any, arguments: Any, i: int, j: int, w: Worlds) -> None:
+    """Take a few worlds one by one, and many all at once."""
+    if count_bits(lanes) > 5:
+        for world in span(w.lo, w.hi):
+            _add_pair(magnitude, arguments, i, j, world)
+        return
+    while lanes:
+        _add_pair(magnitude, arguments, i, j, unsigned(w.first + trailing_zeros(lanes)))
+        lanes &= lanes - 1
 
 
 @Kernel
@@ -133,7 +203,7 @@ def _near_pairs(
                     other = slot_in(runs, n)
                     j, there = theirs.agent[w, other], theirs.x[w, other]
                     dx, dy = shortest(x - there[0], y - there[1], period)
-                    d = math.sqrt(dx * dx + dy * dy)
+                    d = norm(dx, dy)
                     magnitude = law(d, *parameters)
                     fx, fy = _directed(magnitude, (dx, dy), d, cutoff, velocities, i, j, w)
                     total_x, total_y = total_x + fx, total_y + fy

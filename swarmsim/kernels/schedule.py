@@ -1,21 +1,24 @@
 """Running a list of stages over a batch, on one thread or several."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
 
-from swarmsim.errors import DivergenceError
-from swarmsim.kernels.compiler import Call
+from swarmsim.errors import ConfigError, DivergenceError
+from swarmsim.kernels.compiler import Array, Call, Kernel
+from swarmsim.kernels.native import words_at
 from swarmsim.kernels.threads import POOL, run_program
 
 # A kernel call, which threads can share, or Python code that handles the whole batch.
 Stage = Call | Callable[[], None]
 
-# Slices of a batch end on a multiple of this, so that threads share no cache line.
-_ALIGNMENT = 64
+# So many worlds go through all the calls together, while they are in the cache. Slices of a batch
+# end on a multiple of it, so that threads share no cache line.
+_TILE = 64
 
 
 class Schedule:
@@ -70,16 +73,51 @@ class Schedule:
         return {"stages": self.stages, "worlds": self.worlds, "threads": self.threads}
 
 
+class Producer:
+    """A schedule whose kernels fill a new array of this `shape` on each run, not their `output`.
+
+    A copy would be made on one thread, from the caches of all the others.
+    """
+
+    def __init__(self, schedule: Schedule, output: Array, shape: tuple[int, ...]) -> None:
+        # Calls of its own, since it rewrites their packed arguments.
+        own = {each: replace(each) for each in set(schedule.stages) if isinstance(each, Call)}
+        stages = [own[each] if isinstance(each, Call) else each for each in schedule.stages]
+        self._schedule = Schedule(stages, schedule.worlds, schedule.threads)
+        self._output, self._shape = output, shape
+
+    def __call__(self) -> Array:
+        fresh = np.empty(self._shape, self._output.dtype)
+        self._point_at(fresh)
+        self._schedule.run()
+        return fresh
+
+    @cached_property
+    def _point_at(self) -> Callable[[Array], None]:
+        calls = [stage for stage in self._schedule.stages if isinstance(stage, Call)]
+        pointers = np.array([each for call in calls for each in call.pointers_to(self._output)])
+        return partial(_repoint.entry_point(pointers, self._output.reshape(self._shape)), pointers)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_point_at"}
+
+
+@Kernel
+def _repoint(pointers: Array, array: Array) -> None:
+    for pointer in pointers:
+        words_at(pointer)[0] = array.ctypes.data
+
+
 class _Programs:
     """The same calls for each slice, as tables that machine code can run."""
 
     def __init__(
         self, calls: Sequence[Call], slices: list[tuple[int, int]], in_worlds: bool = True
     ) -> None:
-        self._table = np.zeros((len(slices), len(calls) + 1, 4), np.int64)
-        self._table[:, :-1, :2] = [call.addresses for call in calls]
-        grains = np.array([call.grain if in_worlds else 1 for call in calls])
-        self._table[:, :-1, 2:] = np.array(slices)[:, None] * grains[:, None]
+        self._calls = calls
+        rows = [(*call.addresses, call.grain if in_worlds else 1) for call in calls]
+        ranges = [(lo, hi, _TILE if in_worlds else hi - lo) for lo, hi in slices]
+        self._table = np.array([[each, *rows, (0, 0, 0)] for each in ranges], np.int64)
         programs = [table.ctypes.data for table in self._table]
         if len(programs) == 1:
             self._run = partial(run_program.entry_point(0), programs[0])
@@ -87,13 +125,16 @@ class _Programs:
             self._run = partial(POOL.run, np.array(programs))
 
     def __call__(self) -> None:
-        if self._run():  # the one error that a kernel raises
-            raise DivergenceError(
-                "the state is no longer finite; try a smaller dt or weaker forces"
-            )
+        if not (entry := self._run()):
+            return
+        kernel = next(call.kernel for call in self._calls if call.addresses[0] == entry)
+        if law := kernel.constants.get("law"):
+            raise ConfigError(f"{law.__qualname__} raised an error; call it in Python to see which")
+        # The one error that our own code raises in a kernel.
+        raise DivergenceError("the state is no longer finite; try a smaller dt or weaker forces")
 
 
 def _slices(items: int, threads: int) -> list[tuple[int, int]]:
-    unit = _ALIGNMENT if items >= 2 * _ALIGNMENT * threads else 1
+    unit = _TILE if items >= 2 * _TILE * threads else 1
     edges = [round(items * part / threads / unit) * unit for part in range(threads)]
     return [(lo, hi) for lo, hi in pairwise([*edges, items]) if lo < hi]

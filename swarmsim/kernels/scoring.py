@@ -3,18 +3,24 @@
 import math
 
 from swarmsim.kernels.basics import (
+    BLOCK,
     PerAgent,
     Period,
     at,
     capped,
     from_goal,
+    hold,
     norm,
+    shortest,
     span,
+    square,
 )
-from swarmsim.kernels.compiler import Array, Kernel
+from swarmsim.kernels.compiler import Array, GroupKernel, Kernel
+from swarmsim.kernels.groups import Worlds, scratch
+from swarmsim.kernels.lanes import where
 
 
-@Kernel
+@GroupKernel
 def measure_radius(
     x: Array,
     goal: Array,
@@ -22,19 +28,28 @@ def measure_radius(
     period: Period,
     radius: Array,
     captured: Array,
-    lo: int,
-    hi: int,
+    herders: Array | None,
+    gap: Array,
+    w: Worlds,
 ) -> None:
-    """Each agent's distance from the goal's centre, and the fraction inside the goal."""
-    for w in span(lo, hi):
-        captured[w] = 0.0
+    """Each agent's distance from the goal's centre, and the fraction inside the goal.
+
+    Given at most a block of `herders`, also its `gap` to the nearest, which is found while the
+    processor would only wait for square roots.
+    """
+    inside, gx, gy = 0.0, goal[0, 0, w], goal[1, 0, w]
+    if herders is not None:
+        xs, ys = scratch(gx, BLOCK), scratch(gy, BLOCK)
+        count = hold(herders, 0, w, xs, ys)
     for i in range(x.shape[1]):
-        for w in span(lo, hi):
-            distance = norm(*from_goal(x, i, goal, w, period))
-            radius[i, w] = distance
-            captured[w] += 1.0 if distance <= goal_radius else 0.0
-    for w in span(lo, hi):
-        captured[w] /= x.shape[1]
+        px, py, least = x[0, i, w], x[1, i, w], math.inf
+        radius[i, w] = distance = norm(*shortest(px - gx, py - gy, period))
+        inside += where(distance <= goal_radius, 1.0, 0.0)
+        if herders is not None:
+            for n in range(count):
+                least = min(least, square(*shortest(px - xs[n], py - ys[n], period)))
+            gap[0, i, w] = math.sqrt(least)
+    captured[w] = inside / x.shape[1]
 
 
 @Kernel
@@ -74,30 +89,24 @@ def count_steps(
         truncated[w] = (step >= horizon) & (run < hold)
 
 
-@Kernel
+@GroupKernel
 def shepherding_reward(
     radius: Array,
-    squared: Array,
+    gap: Array,
     goal_radius: float,
     weights: tuple[float, float, float, float],
     excess: Array,
     reward: Array,
-    lo: int,
-    hi: int,
+    w: Worlds,
 ) -> None:
     """`excess` carries the targets' mean distance outside the goal from one step to the next."""
     progress, distance, approach, outside = weights
-    share = 1 / radius.shape[0]
-    for w in span(lo, hi):
-        reward[0, w], excess[w] = progress * excess[w], 0.0
+    share, total, mean = 1 / radius.shape[0], progress * excess[w], 0.0
     for i in range(radius.shape[0]):
-        for w in span(lo, hi):
-            beyond = max(radius[i, w] - goal_radius, 0.0)
-            cost = outside + approach * math.sqrt(squared[0, i, w])
-            excess[w] += share * beyond
-            reward[0, w] -= share * cost if beyond > 0 else 0.0
-    for w in span(lo, hi):
-        reward[0, w] -= (progress + distance) * excess[w]
+        beyond = max(radius[i, w] - goal_radius, 0.0)
+        mean += share * beyond
+        total -= where(beyond > 0, share * (outside + approach * gap[0, i, w]), 0.0)
+    reward[0, w], excess[w] = total - (progress + distance) * mean, mean
 
 
 @Kernel
@@ -105,7 +114,7 @@ def credit_progress(
     radius: Array,
     captured: Array,
     owner: Array,
-    squared: Array,
+    gap: Array,
     shape: tuple[float, float, float],
     weights: tuple[float, float],
     previous: Array,
@@ -129,7 +138,7 @@ def credit_progress(
                 inward = max(previous[i, w], floor) - max(radius[i, w], floor)
                 reward[pusher[i, w], w] += progress * inward * (previous[i, w] / farthest) ** focus
             previous[i, w] = radius[i, w]
-            pusher[i, w] = owner[0, i, w] if squared[0, i, w] < reach * reach else -1
+            pusher[i, w] = owner[0, i, w] if gap[0, i, w] < reach else -1
 
 
 @Kernel

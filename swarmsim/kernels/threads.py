@@ -6,45 +6,53 @@ before it sleeps, and the caller takes back any work that has not been picked up
 
 import os
 import threading
+from functools import partial
 
 import numpy as np
 
 from swarmsim.kernels.compiler import Array, Kernel, inline, zeros
 from swarmsim.kernels.native import atomic_load, atomic_replace, call_entry, words_at
 
-# A mailbox is a row of words on a cache line of its own: its state, then the address of a program.
-_IDLE, _POSTED, _TAKEN, _DONE, _FAILED = range(5)
+# A mailbox is a row of words on a cache line of its own: its state, then the address of a program,
+# which its result replaces.
+_IDLE, _POSTED, _TAKEN = range(3)
 _WORDS_PER_MAILBOX = 16
 # About half a millisecond.
 _PATIENCE = 1_000_000
 
 
 @inline
-def _execute(program: int) -> bool:
-    """A program is rows of entry, arguments, lo and hi, ended by a zero. Returns if it failed."""
-    words, n = words_at(program), 0
-    while words[n]:
-        if call_entry(words[n], words[n + 1], words[n + 2], words[n + 3]):
-            return True
-        n += 4
-    return False
+def _execute(program: int) -> int:
+    """Returns the entry of the call that raised an error, or 0.
+
+    A program begins with a range and the size of a tile. Each tile goes through the rows that
+    follow, up to a zero. A row is an entry, its arguments, and a factor on the range.
+    """
+    words = words_at(program)
+    for lo in range(words[0], words[1], words[2]):
+        hi, n = min(lo + words[2], words[1]), 3
+        while words[n]:
+            if call_entry(words[n], words[n + 1], lo * words[n + 2], hi * words[n + 2]):
+                return words[n]
+            n += 3
+    return 0
 
 
 @inline
 def _serve_if_posted(mailbox: int) -> bool:
     if atomic_load(mailbox) != _POSTED or not atomic_replace(mailbox, _POSTED, _TAKEN):
         return False
-    failed = _execute(words_at(mailbox)[1])
-    return atomic_replace(mailbox, _TAKEN, _FAILED if failed else _DONE)
+    words_at(mailbox)[1] = _execute(words_at(mailbox)[1])
+    return atomic_replace(mailbox, _TAKEN, _IDLE)
 
 
 @Kernel
-def run_program(program: int) -> bool:
+def run_program(program: int) -> int:
     return _execute(program)
 
 
 @Kernel
-def _run_together(programs: Array, mailboxes: Array) -> bool:
+def _run_together(mailboxes: Array, programs: Array) -> int:
     for n in range(1, len(programs)):
         words_at(mailboxes[n - 1])[1] = programs[n]
         atomic_replace(mailboxes[n - 1], _IDLE, _POSTED)
@@ -54,8 +62,7 @@ def _run_together(programs: Array, mailboxes: Array) -> bool:
     for n in range(len(programs) - 1):
         while atomic_load(mailboxes[n]) == _TAKEN:
             pass
-        failed |= atomic_replace(mailboxes[n], _FAILED, _IDLE)
-        atomic_replace(mailboxes[n], _DONE, _IDLE)
+        failed = failed or words_at(mailboxes[n])[1]
     return failed
 
 
@@ -89,16 +96,17 @@ class _Pool(threading.local):
     def forget_workers(self) -> None:
         self._workers: list[_Worker] = []
 
-    def run(self, programs: Array) -> bool:
-        """Run the programs at these addresses at once, and return whether any failed."""
-        if (missing := len(programs) - 1 - len(self._workers)) > 0:
-            self._workers += [_Worker() for _ in range(missing)]
-            self._mailboxes = np.array([worker.mailbox for worker in self._workers])
-            self._run = _run_together.entry_point(programs, self._mailboxes)
-        for worker in self._workers[: len(programs) - 1]:
+    def run(self, programs: Array) -> int:
+        """Run the programs at these addresses at once. Returns an entry that failed, or 0."""
+        workers, helpers = self._workers, len(programs) - 1
+        if helpers > len(workers):
+            workers += [_Worker() for _ in range(helpers - len(workers))]
+            mailboxes = np.array([worker.mailbox for worker in workers])
+            self._run = partial(_run_together.entry_point(mailboxes, programs), mailboxes)
+        for worker in workers[:helpers]:
             if not worker.awake.is_set():
                 worker.awake.set()
-        return self._run(programs, self._mailboxes)
+        return self._run(programs)
 
 
 POOL = _Pool()

@@ -43,10 +43,9 @@ class Velocity(Action):
         population = senses.herder_population
         limit = senses.control_limit()
         values = zeros(senses.worlds, senses.herder_count, 2)
-        frame = senses.herders, senses.goal if egocentric else None, senses.period
-        return Actuator(
-            values, [kernels.scale_actions.bind(values, limit, *frame, population.agents.u)]
-        )
+        frame = senses.goal if egocentric else None, senses.period
+        arguments = senses.herders, values, limit, *frame, population.agents.u
+        return Actuator(values, [kernels.scale_actions.bind(*arguments)])
 
 
 class DiscreteVelocity(Action):

@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from swarmsim.checks import check_memory, not_finite, numeric_action
 from swarmsim.errors import ActionError
-from swarmsim.kernels.actions import all_finite
+from swarmsim.kernels.actions import take_actions
 from swarmsim.kernels.compiler import Array
 from swarmsim.senses import Senses, once
 from swarmsim.tasks.actions import Action
@@ -46,15 +46,19 @@ class Encoding:
         return self.actuator.values.reshape(self.slots, *self.action_shape)
 
     @cached_property
-    def _finite(self) -> Any:
+    def _take_float32(self) -> Any:
         flat = self.actuator.values.ravel()
-        return partial(all_finite.entry_point(flat), flat)
+        return partial(take_actions.entry_point(flat, flat.astype(np.float32)), flat)
 
     def accept(self, actions: Any, *, batched: bool = True) -> None:
         """Check actions and hold them for the next step. Bad ones leave the world as it is."""
-        shape = self.actions.shape if batched else self.action_shape
-        self.actions[...] = numeric_action(actions, shape)
-        if not self._finite():
+        array = numeric_action(actions, self.actions.shape if batched else self.action_shape)
+        if array.dtype == np.float32:  # the action space's own type, which is worth one pass
+            finite = self._take_float32(array.ravel())
+        else:
+            self.actions[...] = array
+            finite = np.isfinite(self.actions).all()
+        if not finite:
             raise not_finite(self.actions)
         if (choices := self.actuator.choices) is not None:
             valid = (self.actions >= 0) & (self.actions < choices) & (self.actions % 1 == 0)
@@ -64,7 +68,7 @@ class Encoding:
 
     def __getstate__(self) -> dict[str, Any]:
         """Views would come back as copies."""
-        views = "observations", "actions", "_finite"
+        views = "observations", "actions", "_take_float32"
         return {name: value for name, value in vars(self).items() if name not in views}
 
 

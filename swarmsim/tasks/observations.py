@@ -11,6 +11,7 @@ from pydantic import Field
 from swarmsim.config.component import Component
 from swarmsim.config.fields import Natural, NonNegative, Positive
 from swarmsim.errors import ConfigError
+from swarmsim.kernels import egocentric
 from swarmsim.kernels import observations as kernels
 from swarmsim.kernels.compiler import Array, Kernel, zeros
 from swarmsim.kernels.nearest import Nearest
@@ -113,6 +114,8 @@ class Egocentric(Observation):
     It describes the `claimed` most urgent targets of those that the herder is the nearest to
     (urgency is distance from the goal less `distance_weight` times distance from the herder), the
     `nearest` targets, `fellows` and `obstacles`, and with `herd` the centre of its own targets.
+    `ways` adds two directions, which lead round obstacles at a `clearance`: from the herder to its
+    most urgent target, and from there to the goal.
     Lengths are squashed on the scales `near` and `far`. What is not given is chosen for the task.
     """
 
@@ -124,12 +127,18 @@ class Egocentric(Observation):
     fellows: Slots | None = None
     obstacles: Slots | None = None
     herd: bool = False
+    ways: bool = False
     own_velocity: bool | None = None
     target_velocity: bool | None = None
     goal_velocity: bool | None = None
     distance_weight: NonNegative = 0.5
     near: Positive = 2.5
     far: Positive = 15
+    clearance: Positive = 2.5
+
+    def check(self) -> None:
+        if self.ways and self.claimed == 0:
+            raise ConfigError("the ways lead to a claimed target, but `claimed` is 0", ("ways",))
 
     def fitted(self, senses: Senses) -> Self:
         targets = senses.target_count
@@ -159,24 +168,28 @@ class Egocentric(Observation):
             (fellows.index, herders, None),
         ):
             arguments = listed, x, radius, senses.goal_radius, herders, period, frame, self.near
-            blocks.append((kernels.describe_agents, arguments, len(listed) * (3 + (x is targets))))
+            width = len(listed) * (3 if radius is None else 4)
+            blocks.append((egocentric.describe_agents, arguments, width))
         if self.herd:
-            owned = senses.owners.index, senses.owners.squared, targets, senses.radius
+            owned = senses.owners.index, senses.owners.distance, targets, senses.radius
             totals = zeros(senses.worlds, senses.herder_count, 4)
             sight = herders, period, senses.reach, frame, self.far, totals
-            blocks.append((kernels.describe_herd, (*owned, senses.goal_radius, *sight), 4))
+            blocks.append((egocentric.describe_herd, (*owned, senses.goal_radius, *sight), 4))
         for listed, x in self._moving(senses, claimed, nearest.index):
-            blocks.append((kernels.describe_velocities, (listed, x, frame), 2 * len(listed)))
+            blocks.append((egocentric.describe_velocities, (listed, x, frame), 2 * len(listed)))
         obstacles = zeros(7, 0, senses.worlds) if senses.obstacles is None else senses.obstacles
         sensed = obstacles, self.obstacles, herders, period, senses.reach, frame, scales
-        blocks.append((kernels.describe_obstacles, sensed, 8 * (self.obstacles or 0)))
+        blocks.append((egocentric.describe_obstacles, sensed, 8 * (self.obstacles or 0)))
+        if self.ways:
+            route = claimed, targets, herders, senses.goal, obstacles, period, self.clearance, frame
+            blocks.append((egocentric.describe_ways, route, 4))
 
         firsts = np.cumsum([2] + [width for _, _, width in blocks]).tolist()
         columns = zeros(firsts[-1], *shape, dtype=np.float32)
         values = zeros(*columns.T.shape, dtype=np.float32)
         goal = senses.goal, senses.goal_radius, period
         stages = [*search, *nearest.calls, *fellows.calls]
-        stages.append(kernels.describe_self.bind(herders, *goal, scales, frame, columns))
+        stages.append(egocentric.describe_self.bind(herders, *goal, scales, frame, columns))
         for (kernel, leading, width), first in zip(blocks, firsts, strict=False):
             stages += [kernel.bind(*leading, first, columns)] if width else []
         return Observer(values, [*stages, kernels.to_rows.bind(columns, values)], claimed)

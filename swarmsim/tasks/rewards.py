@@ -64,9 +64,9 @@ class ShepherdingReward(Reward):
     def stages(self, truth: Senses, reward: Array) -> list[Stage]:
         self._excess = truth.state.add("reward/excess")
         weights = self.progress, self.distance, self.approach, self.outside
-        measured = truth.radius, truth.owners.squared, truth.goal_radius
+        measured = truth.radius, truth.owners.distance, truth.goal_radius
         call = scoring.shepherding_reward.bind(*measured, weights, self._excess, reward)
-        return [*truth.measure, *truth.owners.calls, call]
+        return [*truth.measure_gaps, call]
 
     def begin(self, truth: Senses, worlds: Array) -> None:
         beyond = np.maximum(truth.radius[:, worlds] - truth.goal_radius, 0)
@@ -109,7 +109,7 @@ class HerderReward(Reward):
         teacher, herders = Lama(delta=self.standoff), truth.herder_population
         claimed, claim = truth.claims(1, self.distance_weight)
 
-        measured = truth.radius, truth.captured, truth.owners.index, truth.owners.squared
+        measured = truth.radius, truth.captured, truth.owners.index, truth.owners.distance
         shape = self.reach, self.core * truth.goal_radius, self.focus
         weights, memory = (self.progress, self.together), (self._previous, self._pusher)
         controls = herders.agents.u, advice, herders.input_limit()

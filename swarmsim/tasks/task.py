@@ -85,8 +85,8 @@ class Task:
         self, before: Sequence[Stage] = (), drive: Sequence[Stage] = (), after: Sequence[Stage] = ()
     ) -> Schedule:
         """One step of the simulator and the rules, between a caller's own stages."""
-        step = [*before, *self.simulator.stages(drive), *self._scoring]
-        return self.simulator.schedule(step + once(list(after), after=self._scoring))
+        scoring = self.truth.without_waste([*self._scoring, *after])
+        return self.simulator.schedule([*before, *self.simulator.stages(drive), *scoring])
 
     def reset(self, worlds: Array, seeds: Sequence[int] | Array | None = None) -> None:
         """Start episodes in some worlds, given in rising order."""

@@ -49,9 +49,10 @@ def test_a_longer_horizon_is_not_capped_and_a_step_limit_is_obeyed():
     assert [envs.step(np.zeros((2, 4)))[3].all() for _ in range(2)] == [False, True]
 
 
-@pytest.mark.parametrize(
-    "bad", [[np.nan, 0, 0, 0], [0, 0, 0, np.inf], [0, 0], [[0, 0], [0, 0]], "up", None, 0.5]
-)
+NOT_FINITE = [np.nan, 0, 0, 0], [0, 0, 0, np.inf], np.float32([0, np.nan, 0, 0])
+
+
+@pytest.mark.parametrize("bad", [*NOT_FINITE, [0, 0], [[0, 0], [0, 0]], "up", None, 0.5])
 def test_a_bad_action_raises_and_changes_nothing(bad):
     env, untouched = ss.SwarmEnv(), ss.SwarmEnv()
     env.reset(seed=0), untouched.reset(seed=0)
@@ -65,6 +66,17 @@ def test_a_bad_action_raises_and_changes_nothing(bad):
 def test_stepping_before_a_reset_is_refused():
     with pytest.raises(gym.error.ResetNeeded):
         ss.SwarmEnv().step(np.zeros(4))
+
+
+def test_observations_belong_to_the_caller_and_a_partial_reset_keeps_the_others():
+    envs = ss.SwarmVectorEnv("Gather-v0", 3)
+    envs.reset(seed=0)
+    given = envs.step(np.ones((3, 4), np.float32))[0]
+    kept, given[:] = given.copy(), 7
+    after = envs.reset(options={"reset_mask": np.array([False, True, False])})[0]
+    envs.step(np.ones((3, 4), np.float32))
+    np.testing.assert_array_equal(after[::2], kept[::2])
+    assert (given == 7).all() and (after[1] != kept[1]).any()
 
 
 def test_a_vector_env_pickles_mid_episode():

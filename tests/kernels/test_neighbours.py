@@ -5,16 +5,16 @@ from hypothesis import strategies as st
 
 import swarmsim as ss
 from swarmsim.kernels.nearest import Nearest
-from swarmsim.kernels.pairs import pair_forces
+from swarmsim.kernels.pairs import _all_pairs, _sifted_pairs, pair_forces
 from tests import reference
 from tests.helpers import batch_last, run_calls
 
 LAYOUTS = "spread", "outlier", "one spot", "lattice", "two clumps", "line"
 
 
-def scatter(layout, count, seed):
+def scatter(layout, count, seed, worlds=2):
     generator = np.random.default_rng(seed)
-    x = generator.uniform(-10, 10, (2, count, 2))
+    x = generator.uniform(-10, 10, (worlds, count, 2))
     if layout == "outlier":
         x[:, 0] = 1e12, -3e9
     if layout == "two clumps":
@@ -59,6 +59,29 @@ def test_nearest_neighbours_match_numpy(use_cells, arrangement, k, reach, thread
     order = np.argsort(squared, kind="stable")[..., :k]
     expected = np.where(np.isinf(np.take_along_axis(squared, order, -1)), -1, order)
     np.testing.assert_array_equal(nearest.index.T, expected)
+    distances = np.sqrt(np.take_along_axis(squared, order, -1))
+    np.testing.assert_allclose(nearest.distance.T[expected >= 0], distances[expected >= 0])
+
+
+@given(
+    st.sampled_from(LAYOUTS),
+    st.sampled_from([2, 45]),
+    st.integers(1, 40),
+    st.sampled_from([1e-3, 1.0, 2.5, 30.0]),
+    st.sampled_from([0, -1e9, 2560.0]),
+)
+def test_the_sieve_changes_no_bit_of_the_forces(layout, worlds, sources, cutoff, shift):
+    target = batch_last(scatter(layout, 70, 0, worlds)) + shift
+    source = batch_last(scatter(layout, sources, 1, worlds)) + shift
+    # Some pairs a hair inside the cutoff, on each side of each axis, and one a whole grid away.
+    edges = cutoff * np.array([[1, -1, 0, 0, 1024], [0, 0, 1, -1, 0]]) * (1 - 1e-9)
+    target[:, -5:] = source[:, -1:] + edges[..., None]
+    forces = []
+    for driver in _sifted_pairs, _all_pairs:
+        forces.append(np.zeros_like(target))
+        kernel = driver.using(law=ss.ConstantRepulsion.magnitude)
+        run_calls([kernel.bind(target, source, (1.0,), cutoff, None, None, forces[-1])], worlds)
+    np.testing.assert_array_equal(*forces)
 
 
 def test_a_large_world_gets_cell_lists_and_the_same_lama_controls():

@@ -82,9 +82,7 @@ def test_editing_a_helper_in_another_file_renews_the_cache(package_copy):
         path: path.stat().st_mtime_ns for path in package_copy.rglob("*.nbc")
     }
     basics = package_copy / "kernels" / "basics.py"
-    basics.write_text(
-        basics.read_text().replace("scale = limit / length", "scale = 2 * limit / length")
-    )
+    basics.write_text(basics.read_text().replace("limit / length", "2 * limit / length"))
     assert python(STEP) == "0.1"
 
 
@@ -108,7 +106,8 @@ import re, swarmsim
 for call in swarmsim.SwarmVectorEnv("Gather-v0", 64).batch._step.stages:
     name = call.kernel.function.__name__
     if name in ("diffuse_rows", "_all_pairs", "_search_all", "describe_agents"):
-        print(name, bool(re.search(r"fmul <\d+ x", call.compiled.library.get_llvm_str())))
+        code = call.compiled.library.get_llvm_str()
+        print(name, bool(re.search(r"fmul <([2-9]|\d\d) x", code)))
 """
     lines = set(python(code, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}).splitlines())
     assert len(lines) == 4 and all(line.endswith("True") for line in lines), lines

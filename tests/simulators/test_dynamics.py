@@ -57,14 +57,15 @@ def test_a_noisy_spring_has_the_variance_of_its_scheme(integrator, variance):
     assert walkers.x.var() == pytest.approx(variance, rel=0.01)
 
 
-def test_a_herding_step_matches_numpy():
+@pytest.mark.parametrize("count", [10, 19])
+def test_a_herding_step_matches_numpy(count):
     quiet = {"populations.targets.sigma": 0, "observation": {"type": "Positions"}}
-    envs = ss.SwarmVectorEnv("Crowd-v0", 21, quiet)
+    envs = ss.SwarmVectorEnv("Crowd-v0", 21, quiet | {"populations.herders.count": count})
     envs.reset(seed=0)
     targets, herders = envs.simulator.populations
-    for actions in np.random.default_rng(0).uniform(-1, 1, (10, 21, 20)):
+    for actions in np.random.default_rng(0).uniform(-1, 1, (10, 21, 2 * count)):
         before = targets.x.copy()
-        x, h = reference.herding_step(before, herders.x, 8 * actions.reshape(21, 10, 2), 0)
+        x, h = reference.herding_step(before, herders.x, 8 * actions.reshape(21, count, 2), 0)
         observations, rewards, *_ = envs.step(actions)
         np.testing.assert_allclose(observations, np.hstack([h, x]).reshape(21, -1) / 25, atol=1e-6)
         np.testing.assert_allclose(targets.x, x, atol=1e-12)

@@ -119,3 +119,17 @@ def test_symmetries_carry_over_to_the_result(law, parameters, at_two, equation, 
         return agents.x
 
     np.testing.assert_allclose(final(transform(start)), transform(final(start)), atol=1e-9)
+
+
+class Fussy(ss.PairInteraction):
+    @staticmethod
+    def magnitude(d):
+        if d < 2:
+            raise ValueError("too close")
+        return 1.0
+
+
+def test_an_error_in_a_users_law_names_the_law():
+    agents = placed([0, 0], [1, 0])
+    with pytest.raises(ss.ConfigError, match=r"Fussy\.magnitude raised"):
+        ss.Simulator([agents], [Fussy(agents, agents)]).step()

@@ -41,7 +41,7 @@ def test_an_episode_is_the_same_alone_reused_and_in_a_batch(name):
     alone = rollout(env, actions, seed=70)
     rollout(env, actions, seed=1)
     np.testing.assert_array_equal(rollout(env, actions, seed=70), alone)
-    for first_seed in 0, 65:  # in a loop's scalar tail, and in its vector lanes
+    for first_seed in 0, 65:  # in the batch's ragged end, and in a whole group
         slot, seen = 70 - first_seed, [envs.reset(seed=first_seed)[0][70 - first_seed]]
         for action in actions:
             observations, rewards, *_ = envs.step(np.tile(action, (75, 1)))

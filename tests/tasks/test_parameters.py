@@ -162,7 +162,7 @@ CASES = {
     "Positions": ("observation", {}, {"scale": 1}, {}),
     "Egocentric": (
         "observation",
-        {},
+        {"ways": True},
         {
             "claimed": 1,
             "nearest": 1,
@@ -175,6 +175,8 @@ CASES = {
             "distance_weight": 5,
             "near": 1,
             "far": 1,
+            "ways": False,
+            "clearance": 0.5,
         },
         INERTIAL | ROCKY | MOVING,
     ),

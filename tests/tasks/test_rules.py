@@ -78,6 +78,39 @@ def test_egocentric_values_and_frame_worked_by_hand():
     np.testing.assert_allclose(env.simulator.herders.x, [[0.4, 10]])
 
 
+def test_the_reward_does_not_depend_on_the_observation():
+    def rewards(observation):
+        envs = ss.SwarmVectorEnv("Crowd-v0", 9, {"observation": {"type": observation}})
+        envs.reset(seed=0)
+        return [envs.step(np.zeros((9, 20)))[1] for _ in range(5)]
+
+    np.testing.assert_array_equal(rewards("Egocentric"), rewards("Positions"))
+
+
+@pytest.mark.parametrize(
+    ("herder", "target", "there", "home"),
+    [
+        ((20, 0), (20, 15), (0, 15), (-20, -15)),
+        ((20, 0), (16, 2), (-4, 2), (12.5 - 16, 7 - 2)),
+        ((20, 0), (6, -1), (12.5 - 20, -7), (-6, 1)),
+    ],
+)
+def test_the_ways_lead_past_an_obstacles_nearer_corner(herder, target, there, home):
+    """With the clearance, the wall's corners are at (10 ± 2.5, ±7)."""
+    wall = {"type": "Rectangle", "size": [10, 1], "center": [10, 0], "angle": 90}
+    overrides = {"environment.obstacles": [wall], "observation": {"ways": True, "clearance": 2}}
+    for name, position in ("herders", herder), ("targets", target):
+        overrides[f"populations.{name}.start"] = {"type": "Explicit", "positions": [position]}
+    ways = ss.SwarmEnv("Drive-v0", overrides).reset(seed=0)[0][-4:].reshape(2, 2)
+    expected = [np.divide(each, np.hypot(*each)) for each in (there, home)]
+    np.testing.assert_allclose(ways, expected, atol=1e-5)
+
+
+def test_ways_need_a_claimed_target():
+    with pytest.raises(ss.ConfigError, match="claimed"):
+        ss.Egocentric(ways=True, claimed=0)
+
+
 def test_egocentric_does_not_change_when_the_world_turns():
     herders, targets = np.split(np.random.default_rng(0).uniform(-20, 20, (9, 2)), [3])
     turn = np.array([[0.6, 0.8], [-0.8, 0.6]])

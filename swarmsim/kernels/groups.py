@@ -1,0 +1,177 @@
+"""Groups of neighbouring worlds. One indexes an array as a single world does, and gives lanes."""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, make_attribute_wrapper, models, overload, register_model
+
+from swarmsim.kernels.lanes import Lanes, converted, has_lanes, llvm_call, picked, suffix
+
+# A number for each world of a group, in annotations; and the group, or the index of one world.
+Values = Any
+Worlds = Any
+
+# How many lanes `transposed` takes. As float32 they fill half a cache line.
+BUNDLE = 8
+_FIELDS = "first", "lo", "hi", "active"
+_OPTIONS = {"forceinline": True, "_nrt": False}
+
+
+def group_width(worlds: int) -> int:
+    """Several registers wide: that hides latency, and takes whole runs of cache lines."""
+    return next(width for width in (32, 8, 1) if width <= worlds)
+
+
+class Group(types.Type):
+    """The numba type of `width` worlds from the `first` on.
+
+    All are read. Only those from `lo` to `hi` are written, and they have a bit in `active`.
+    """
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"Group({width})")
+
+
+@register_model(Group)
+class _Fields(models.StructModel):
+    def __init__(self, manager: Any, kind: Group) -> None:
+        super().__init__(manager, kind, [(name, types.intp) for name in _FIELDS])
+
+
+for _name in _FIELDS:
+    make_attribute_wrapper(Group, _name, _name)
+
+
+@intrinsic(prefer_literal=True)
+def group(_typing: Any, first: Any, lo: Any, hi: Any, width: Any) -> Any:
+    """A `Group` of a constant `width`. It may be of columns too: it indexes any last axis."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        one = values[0].type(1)
+        lowest, beyond = (builder.shl(one, builder.sub(end, values[0])) for end in values[1:3])
+        active = one if width.literal_value == 1 else builder.sub(beyond, lowest)
+        return cgutils.make_anonymous_struct(builder, [*values[:3], active])
+
+    return Group(width.literal_value)(types.intp, types.intp, types.intp, width), generate
+
+
+def _lanes_at(array: Any, index: Any) -> Lanes | None:
+    last = index[-1] if isinstance(index, types.BaseTuple) and len(index) else index
+    if isinstance(last, Group) and getattr(array, "layout", None) == "C":
+        return Lanes(array.dtype, last.width)
+    return None
+
+
+def _locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[list[Any], Any]:
+    """Where a group's numbers are in an array, and the group.
+
+    They lie side by side at one address, unless another index has lanes: then each has its own.
+    """
+    kind, index = signature.args[:2]
+    if isinstance(index, Group):
+        kinds, parts = [index], [values[1]]
+    else:
+        kinds, parts = list(index), cgutils.unpack_tuple(builder, values[1])
+    width, worlds = kinds[-1].width, context.make_helper(builder, kinds.pop(), parts.pop())
+    array, addresses = context.make_array(kind)(context, builder, values[0]), []
+    for lane in map(cgutils.intp_t, range(width if any(map(has_lanes, kinds)) else 1)):
+        places = [
+            builder.extract_element(part, lane)
+            if has_lanes(its)
+            else context.cast(builder, part, its, types.intp)
+            for its, part in zip(kinds, parts, strict=True)
+        ]
+        places.append(builder.add(worlds.first, lane))
+        addresses.append(cgutils.get_item_pointer(context, builder, kind, array, places))
+    return addresses, worlds
+
+
+@intrinsic
+def _load(_typing: Any, array: Any, index: Any) -> Any:
+    result: Any = _lanes_at(array, index)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        addresses, _ = _locate(context, builder, signature, values)
+        lanes = context.get_value_type(result)(ir.Undefined)
+        if len(addresses) == 1:
+            return builder.load(builder.bitcast(addresses[0], lanes.type.as_pointer()), align=1)
+        for lane, address in enumerate(addresses):
+            lanes = builder.insert_element(lanes, builder.load(address), cgutils.intp_t(lane))
+        return lanes
+
+    return result(array, index), generate
+
+
+@intrinsic
+def _store(_typing: Any, array: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (address,), worlds = _locate(context, builder, signature, values)
+        lanes = converted(context, builder, value, _lanes_at(array, index), values[2])
+        address = builder.bitcast(address, lanes.type.as_pointer())
+        active = builder.trunc(worlds.active, ir.IntType(lanes.type.count))
+        # Most processors store under a mask only slowly.
+        with builder.if_else(builder.icmp_signed("==", active, active.type(-1)), True) as cases:
+            with cases[0]:
+                builder.store(lanes, address, align=1)
+            with cases[1]:
+                mask = builder.bitcast(active, ir.VectorType(ir.IntType(1), lanes.type.count))
+                name = f"llvm.masked.store.{suffix(lanes.type)}.p0"
+                llvm_call(builder, name, ir.VoidType(), lanes, address, ir.IntType(32)(1), mask)
+        return context.get_dummy_value()
+
+    return types.none(array, index, value), generate
+
+
+@overload(operator.getitem, jit_options=_OPTIONS, strict=False)
+def _compile_getitem(array: Any, index: Any) -> Any:
+    return _lanes_at(array, index) and (lambda array, index: _load(array, index))
+
+
+@overload(operator.setitem, jit_options=_OPTIONS, strict=False)
+def _compile_setitem(array: Any, index: Any, value: Any) -> Any:
+    return _lanes_at(array, index) and (lambda array, index, value: _store(array, index, value))
+
+
+@intrinsic(prefer_literal=True)
+def scratch(_typing: Any, example: Any, count: Any) -> Any:
+    """Room on the stack for a constant `count` of values like `example`.
+
+    It ends with the function that asks for it, so never return it. It stays in registers if every
+    index is known at compile time.
+    """
+    kind = types.unliteral(example)
+
+    def generate(context: Any, builder: Any, _signature: Any, _values: Any) -> Any:
+        return _on_stack(builder, context.get_value_type(kind), count.literal_value)
+
+    return types.CPointer(kind)(example, count), generate
+
+
+def _on_stack(builder: Any, element: Any, count: int) -> Any:
+    with builder.goto_entry_block():
+        return builder.bitcast(builder.alloca(ir.ArrayType(element, count)), element.as_pointer())
+
+
+@intrinsic
+def transposed(_typing: Any, bundle: Any) -> Any:
+    """Turn a scratch of `BUNDLE` lanes into one that has, for each world, its `BUNDLE` numbers."""
+    width, result = bundle.dtype.width, Lanes(bundle.dtype.dtype, BUNDLE)
+    zipped = [place + side for place in range(width) for side in (0, width)]
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        rows = [builder.load(cgutils.gep(builder, values[0], n)) for n in range(BUNDLE)]
+        for _ in range(BUNDLE.bit_length() - 1):  # perfect shuffles, as of a pack of cards
+            halves = zip(rows[: BUNDLE // 2], rows[BUNDLE // 2 :], strict=True)
+            places = zipped[:width], zipped[width:]
+            rows = [picked(builder, *pair, part) for pair in halves for part in places]
+        turned = _on_stack(builder, context.get_value_type(result), width)
+        for n, row in enumerate(rows):
+            address = cgutils.gep(builder, builder.bitcast(turned, row.type.as_pointer()), n)
+            builder.store(row, address, align=1)
+        return turned
+
+    return types.CPointer(result)(bundle), generate
