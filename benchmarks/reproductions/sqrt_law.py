@@ -11,35 +11,32 @@ from swarmsim.renderers.plots import new_axes, save_figure
 
 TARGETS = [25, 50, 100, 200, 400, 625, 900]
 REFERENCE = {100: 8, 400: 17}
-CRITERIA = {"half of the runs": 0.5, "every run": 1}
 
 
-def thresholds(needed):
+def thresholds():
     fewest, previous = [], None
     for targets in TARGETS:
         # The guess only sets where the search starts.
         guess = round(fewest[-1] * (targets / previous) ** 0.5) if fewest else 3
         rate_with = partial(success_rate, targets=targets, duration=2500, runs=8)
-        fewest.append(fewest_herders(rate_with, needed, guess))
+        fewest.append(fewest_herders(rate_with, 0.5, guess))
         previous = targets
     return fewest
 
 
 def main():
-    axes, rows = new_axes("targets M", "fewest herders N*"), []
-    for (name, needed), marker in zip(CRITERIA.items(), "os", strict=True):
-        fewest = thresholds(needed)
-        fit = linregress(np.log(TARGETS), np.log(fewest))
-        label = f"{name}: slope {fit.slope:.2f}"
-        (dots,) = axes.loglog(TARGETS, fewest, marker, fillstyle="none", label=label)
-        line = np.exp(fit.intercept) * np.array(TARGETS) ** fit.slope
-        axes.loglog(TARGETS, line, color=dots.get_color(), linewidth=0.8)
-        rows.append([f"N* for {name}", *map(str, fewest), f"{fit.slope:.3f} ± {fit.stderr:.3f}"])
+    axes, fewest = new_axes("targets M", "fewest herders N*"), thresholds()
+    fit = linregress(np.log(TARGETS), np.log(fewest))
+    label = f"swarmsim: slope {fit.slope:.2f}"
+    (dots,) = axes.loglog(TARGETS, fewest, "o", fillstyle="none", label=label)
+    line = np.exp(fit.intercept) * np.array(TARGETS) ** fit.slope
+    axes.loglog(TARGETS, line, color=dots.get_color(), linewidth=0.8)
     axes.loglog(list(REFERENCE), list(REFERENCE.values()), "kx", label="reference")
     axes.legend(frameon=False)
     save_figure(axes.figure, IMAGES / "sqrt-law.png")
     header = ["M", *map(str, TARGETS), "Exponent ± standard error"]
-    publish("docs/reproductions.md", "sqrt-law", markdown(header, rows))
+    row = ["N*", *map(str, fewest), f"{fit.slope:.3f} ± {fit.stderr:.3f}"]
+    publish("docs/reproductions.md", "sqrt-law", markdown(header, [row]))
 
 
 if __name__ == "__main__":
