@@ -46,25 +46,29 @@ def duration(seconds: float) -> str:
     return f"{seconds / scale:.3g} {unit}"
 
 
+def times(ratio: float) -> str:
+    return f"{ratio:.3g}×" if ratio < 100 else f"{ratio:,.0f}×"
+
+
 def describe(case: Case, ours: float, peer: float, megabytes: float) -> list[str]:
-    ratio, target, met = f"{peer / ours:.3g}× as fast", "", True
+    ratio, target, met = f"{times(peer / ours)} as fast", "", True
     if case.faster:
         target, met = f"≥ {case.faster}×", peer / ours >= case.faster
     elif case.slower or ours > peer:
-        ratio = f"{ours / peer:.3g}× the time"
+        ratio = f"{times(ours / peer)} the time"
     if case.slower:
         target, met = f"≤ {case.slower}×", ours / peer <= case.slower
     if case.megabytes:
         ratio, target = f"{ratio}, {megabytes:.0f} MB", f"{target}, {case.megabytes} MB"
         met &= megabytes < case.megabytes
-    times = f"{duration(ours)} per {case.unit}", f"{case.peer.label}: {duration(peer)}"
-    return [case.title, *times, ratio, target + ("" if met else " **(missed)**")]
+    timings = f"{duration(ours)} per {case.unit}", f"{case.peer.label}: {duration(peer)}"
+    return [case.title, *timings, ratio, target + ("" if met else " **(missed)**")]
 
 
 def plot(speed_ups: dict[str, float]) -> None:
     axes = new_axes("the peer's time over ours", "", (9.5, 6))
     bars = axes.barh(list(speed_ups), [value - 1 for value in speed_ups.values()], left=1)
-    axes.bar_label(bars, [f"{value:.3g}×" for value in speed_ups.values()], padding=3)
+    axes.bar_label(bars, list(map(times, speed_ups.values())), padding=3)
     axes.set_xscale("log")
     axes.margins(x=0.18)
     axes.invert_yaxis()

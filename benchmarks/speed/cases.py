@@ -61,7 +61,7 @@ CASES = [
         ours("batch", **CROWD),
         JAX_CROWD,
         faster=8,
-        rounds=3,
+        rounds=15,
     ),
     Case(
         "4,096 Gather worlds, Egocentric",
@@ -76,7 +76,7 @@ CASES = [
         ours("batch", **CROWD, positions=False),
         JAX_CROWD,
         faster=2,
-        rounds=3,
+        rounds=15,
     ),
     Case(
         "4,096 Gather worlds, against NumPy",

@@ -16,8 +16,15 @@ from tests import reference
 POSITIONS = {"observation": {"type": "Positions"}}
 
 
-def _actions(shape):
-    return np.random.default_rng(0).uniform(-1, 1, (8, *shape)).astype(np.float32)
+def _actions(shape, steps):
+    """A few arrays and their opposites, in random order.
+
+    A cycle would carry the herders away from the targets, where forces cost us nothing.
+    """
+    generator = np.random.default_rng(0)
+    drawn = generator.uniform(-1, 1, (4, *shape)).astype(np.float32)
+    choices = [*drawn, *-drawn]
+    return [choices[n] for n in generator.integers(len(choices), size=steps)]
 
 
 def batch(task, worlds, threads=2, positions=True, steps=None, overrides=None):
@@ -25,11 +32,12 @@ def batch(task, worlds, threads=2, positions=True, steps=None, overrides=None):
     overrides = (POSITIONS if positions else {}) | (overrides or {})
     envs = gym.make_vec(f"swarmsim/{task}", worlds, threads=threads, overrides=overrides)
     envs.reset(seed=0)
-    actions, steps = _actions(envs.action_space.shape), steps or envs.batch.task.rules.horizon + 1
+    steps = steps or envs.batch.task.rules.horizon + 1
+    actions = _actions(envs.action_space.shape, steps)
 
     def block():
-        for step in range(steps):
-            envs.step(actions[step % 8])
+        for action in actions:
+            envs.step(action)
         return steps * worlds
 
     return block
@@ -37,16 +45,16 @@ def batch(task, worlds, threads=2, positions=True, steps=None, overrides=None):
 
 def numpy_batch(herders, targets, worlds, steps):
     generator = np.random.default_rng(0)
-    actions = _actions((worlds, herders, 2))
+    actions = _actions((worlds, herders, 2), steps)
 
     def block():
         x, h = (
             reference.disc(generator, (worlds, targets)),
             reference.disc(generator, (worlds, herders)),
         )
-        for step in range(steps):
+        for action in actions:
             kicks = 0.05**0.5 * generator.standard_normal(x.shape)
-            before, (x, h) = x, reference.herding_step(x, h, 8 * actions[step % 8], kicks)
+            before, (x, h) = x, reference.herding_step(x, h, 8 * action, kicks)
             reference.reward(before, x, h)
             np.concatenate([h, x], axis=1).astype(np.float32)
         return steps * worlds
@@ -145,12 +153,12 @@ def training(part):
 def frames():
     env = swarmsim.SwarmEnv("Crowd-v0", render_mode="rgb_array")
     env.reset(seed=0)
-    actions = _actions(env.action_space.shape)
+    actions = _actions(env.action_space.shape, 300)
 
     def block():
         spent = 0.0
-        for step in range(300):
-            env.step(actions[step % 8])
+        for action in actions:
+            env.step(action)
             began = time.perf_counter()
             env.render()
             spent += time.perf_counter() - began
