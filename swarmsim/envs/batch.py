@@ -1,6 +1,7 @@
 """What every face shares: a task, an encoding, and one schedule for a whole step."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from gymnasium.error import ResetNeeded
@@ -32,9 +33,6 @@ class Batch:
         actuator = self.encoding.actuator
         self._step = self.task.stepper(actuator.decode, actuator.drive, self.encoding.observe)
         self._observe = self.simulator.schedule(self.encoding.observe)
-        compiled = all(isinstance(stage, Call) for stage in self.encoding.observe)
-        output = self.encoding.observer.values, self.encoding.observations.shape
-        self._produce = Producer(self._step, *output) if compiled else None
 
     def metadata(self) -> dict[str, Any]:
         return {"render_modes": list(RENDER_MODES), "render_fps": self.simulator.frames_per_second}
@@ -54,6 +52,14 @@ class Batch:
             return self.encoding.observations.copy()
         self._accept(actions, True)
         return self._produce()
+
+    @cached_property
+    def _produce(self) -> Producer | None:
+        """None if Python code writes the observations, since it cannot be pointed elsewhere."""
+        encoding = self.encoding
+        if not all(isinstance(stage, Call) for stage in encoding.observe):
+            return None
+        return Producer(self._step, encoding.observer.values, encoding.observations.shape)
 
     def _accept(self, actions: Any, batched: bool) -> None:
         if not self.simulator.started:

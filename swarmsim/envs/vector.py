@@ -73,7 +73,7 @@ class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
                 old if new is None else new for old, new in zip(seeds, seed, strict=True)
             )
         worlds = np.flatnonzero(mask if self.simulator.started else self._all)
-        self.batch.reset(worlds, seeds[worlds])
+        self.batch.task.reset(worlds, seeds[worlds])
         return self.batch.observe(), self._infos(np.array(mask))
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:

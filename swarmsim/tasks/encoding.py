@@ -1,6 +1,7 @@
 """The observations and actions through which a policy meets a task."""
 
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -46,19 +47,16 @@ class Encoding:
         return self.actuator.values.reshape(self.slots, *self.action_shape)
 
     @cached_property
-    def _take_float32(self) -> Any:
+    def _take(self) -> Callable[[type], Callable[[Array], bool]]:
+        """For a type of action, the machine code that copies one in and checks it."""
         flat = self.actuator.values.ravel()
-        return partial(take_actions.entry_point(flat, flat.astype(np.float32)), flat)
+        return cache(lambda kind: partial(take_actions.entry_point(flat, flat.astype(kind)), flat))
 
     def accept(self, actions: Any, *, batched: bool = True) -> None:
         """Check actions and hold them for the next step. Bad ones leave the world as it is."""
         array = numeric_action(actions, self.actions.shape if batched else self.action_shape)
-        if array.dtype == np.float32:  # the action space's own type, which is worth one pass
-            finite = self._take_float32(array.ravel())
-        else:
-            self.actions[...] = array
-            finite = np.isfinite(self.actions).all()
-        if not finite:
+        kind = np.float32 if array.dtype == np.float32 else np.float64
+        if not self._take(kind)(np.asarray(array, kind).ravel()):
             raise not_finite(self.actions)
         if (choices := self.actuator.choices) is not None:
             valid = (self.actions >= 0) & (self.actions < choices) & (self.actions % 1 == 0)
@@ -68,7 +66,7 @@ class Encoding:
 
     def __getstate__(self) -> dict[str, Any]:
         """Views would come back as copies."""
-        views = "observations", "actions", "_take_float32"
+        views = "observations", "actions", "_take"
         return {name: value for name, value in vars(self).items() if name not in views}
 
 

@@ -79,6 +79,16 @@ def test_observations_belong_to_the_caller_and_a_partial_reset_keeps_the_others(
     assert (given == 7).all() and (after[1] != kept[1]).any()
 
 
+def test_a_numpy_observation_is_fresh_on_each_step_too():
+    class Own(ss.Observation):
+        def compute(self, view):
+            return view.herders[:, 0]
+
+    envs = ss.SwarmVectorEnv("Drive-v0", 3, {"observation": Own()})
+    seen = [envs.reset(seed=0)[0]] + [envs.step([[1, 0]] * 3)[0] for _ in range(2)]
+    np.testing.assert_allclose(np.diff(seen, axis=0), np.tile([0.4, 0], (2, 3, 1)), atol=1e-5)
+
+
 def test_a_vector_env_pickles_mid_episode():
     envs = ss.SwarmVectorEnv("Drive-v0", 5, BRIEF)
     actions = random_actions(envs.action_space, 12)
