@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import overload
 
 from swarmsim.kernels.compiler import Array, Kernel, inline
-from swarmsim.kernels.groups import Values, Worlds
+from swarmsim.kernels.groups import OVERLOAD_OPTIONS, Values, Worlds
 from swarmsim.kernels.lanes import fma, where
 
 Pair = tuple[float, float]
@@ -37,7 +37,7 @@ def at(parameter: PerAgent, agent: int, world: int) -> float:
     return parameter if isinstance(parameter, float) else parameter[agent, world]
 
 
-@overload(at, jit_options={"forceinline": True, "_nrt": False}, strict=False)
+@overload(at, jit_options=OVERLOAD_OPTIONS, strict=False)
 def _compile_at(parameter: Any, agent: Any, world: Any) -> Any:
     if isinstance(parameter, types.Array):
         return lambda parameter, agent, world: parameter[agent, world]

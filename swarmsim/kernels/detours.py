@@ -68,10 +68,10 @@ def _pinched(obstacles: Array, k: int, w: int, corner: Pair, period: Period, roo
 
 @inline
 def detour(
-    x: float, y: float, move: Pair, obstacles: Array, w: int, period: Period, clearance: float
+    agents: Array, i: int, move: Pair, obstacles: Array, w: int, period: Period, clearance: float
 ) -> Pair:
-    """A move of the same length, turned to pass the first obstacle in its way."""
-    first, way = math.inf, move
+    """A move of the same length for agent `i`, turned to pass the first obstacle in its way."""
+    x, y, first, way = agents[0, i, w], agents[1, i, w], math.inf, move
     for k in range(obstacles.shape[1]):
         start = to_local(obstacles, k, w, x, y, period)
         end = to_local(obstacles, k, w, x + move[0], y + move[1], period)

@@ -202,9 +202,7 @@ def describe_ways(
             if i >= 0:
                 there = offset(targets, i, herders, h, w, period)
                 gx, gy = from_goal(targets, i, goal, w, period)
-                x, y = targets[0, i, w], targets[1, i, w]
-                home = detour(x, y, (-gx, -gy), obstacles, w, period, clearance)
-            x, y = herders[0, h, w], herders[1, h, w]
-            there = detour(x, y, there, obstacles, w, period, clearance)
+                home = detour(targets, i, (-gx, -gy), obstacles, w, period, clearance)
+            there = detour(herders, h, there, obstacles, w, period, clearance)
             out[first, h, w], out[first + 1, h, w], _ = _bearing(frame, h, w, *there, 1.0)
             out[first + 2, h, w], out[first + 3, h, w], _ = _bearing(frame, h, w, *home, 1.0)

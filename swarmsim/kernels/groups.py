@@ -17,7 +17,7 @@ Worlds = Any
 # How many lanes `transposed` takes. As float32 they fill half a cache line.
 BUNDLE = 8
 _FIELDS = "first", "lo", "hi", "active"
-_OPTIONS = {"forceinline": True, "_nrt": False}
+OVERLOAD_OPTIONS = {"forceinline": True, "_nrt": False}
 
 
 def group_width(worlds: int) -> int:
@@ -126,12 +126,12 @@ def _store(_typing: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, index, value), generate
 
 
-@overload(operator.getitem, jit_options=_OPTIONS, strict=False)
+@overload(operator.getitem, jit_options=OVERLOAD_OPTIONS, strict=False)
 def _compile_getitem(array: Any, index: Any) -> Any:
     return _lanes_at(array, index) and (lambda array, index: _load(array, index))
 
 
-@overload(operator.setitem, jit_options=_OPTIONS, strict=False)
+@overload(operator.setitem, jit_options=OVERLOAD_OPTIONS, strict=False)
 def _compile_setitem(array: Any, index: Any, value: Any) -> Any:
     return _lanes_at(array, index) and (lambda array, index, value: _store(array, index, value))
 

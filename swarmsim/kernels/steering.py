@@ -99,8 +99,7 @@ def drive_targets(
                 tx, ty = from_goal(targets, i, goal, w, period)
                 route = -tx, -ty
                 if obstacles is not None:
-                    x, y = targets[0, i, w], targets[1, i, w]
-                    route = detour(x, y, route, obstacles, w, period, clearance)
+                    route = detour(targets, i, route, obstacles, w, period, clearance)
                 ax, ay = unit(*route)
                 dx, dy = offset(targets, i, herders, h, w, period)
                 move, scale = (dx - standoff * ax, dy - standoff * ay), gain
@@ -109,6 +108,5 @@ def drive_targets(
                 away = norm(hx, hy)
                 move, scale = (-hx, -hy), at(speed, h, w) / away if away > goal_radius else 0.0
             if obstacles is not None:
-                x, y = herders[0, h, w], herders[1, h, w]
-                move = detour(x, y, move, obstacles, w, period, clearance)
+                move = detour(herders, h, move, obstacles, w, period, clearance)
             u[0, h, w], u[1, h, w] = scale * move[0], scale * move[1]
