@@ -1,6 +1,7 @@
 """Train each task's recipe, ship the policies, and rebuild the leaderboard and pictures.
 
-Runs that are already finished in runs/leaderboard are kept; delete one to train it again.
+Runs that are already finished in runs/leaderboard are kept; delete one to train it again. One
+whose recipe has changed since is refused.
 """
 
 import multiprocessing
@@ -29,10 +30,9 @@ SUCCESS, SETTLING = METRICS["success_rate"], METRICS["settling_steps"]
 
 def train(task, seed):
     folder = RUNS / f"{task}-{seed}"
-    if not (folder / "final.npz").exists():
-        swarmsim.train(task, folder, seed=seed, resume=folder.exists())
+    best = swarmsim.train(task, folder, seed=seed, resume=folder.exists())
     if seed == 0:
-        swarmsim.Network.load(folder / "best.npz").save(PRETRAINED_FOLDER / f"{task}.npz")
+        best.save(PRETRAINED_FOLDER / f"{task}.npz")
 
 
 def cost(task, seed):

@@ -35,11 +35,11 @@ def success_rate(herders, targets, duration, runs, sensing_radius=None):
     return success
 
 
-def fewest_herders(rate_with, needed, guess, most=64):
-    """Walk from a guess to the least number with the `needed` rate. None if `most` is too few."""
+def fewest_herders(rate_with, guess, most=64):
+    """Walk from a guess to the least number that wins half its runs. None if `most` is too few."""
     fails, succeeds, count, stride = 0, most + 1, guess, 1
     while succeeds - fails > 1:
-        if rate_with(count) >= needed:
+        if rate_with(count) >= 0.5:
             succeeds, count = count, max(count - stride, (fails + count) // 2)
         else:
             fails, count = count, min(count + stride, (count + succeeds) // 2)

@@ -16,7 +16,7 @@ def main():
     fewest, guess = {}, 18
     for root in ROOTS:
         rate_with = partial(success_rate, targets=root**2, duration=5000, runs=8, sensing_radius=10)
-        fewest[root] = fewest_herders(rate_with, 0.5, guess, MOST)
+        fewest[root] = fewest_herders(rate_with, guess, MOST)
         guess = fewest[root] or MOST
 
     axes = new_axes("√M", "fewest herders N*")

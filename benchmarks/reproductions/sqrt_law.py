@@ -19,7 +19,7 @@ def thresholds():
         # The guess only sets where the search starts.
         guess = round(fewest[-1] * (targets / previous) ** 0.5) if fewest else 3
         rate_with = partial(success_rate, targets=targets, duration=2500, runs=8)
-        fewest.append(fewest_herders(rate_with, 0.5, guess))
+        fewest.append(fewest_herders(rate_with, guess))
         previous = targets
     return fewest
 
