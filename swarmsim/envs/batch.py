@@ -47,14 +47,14 @@ class Batch:
 
     def step_and_observe(self, actions: Any) -> Array:
         """Step, and return the observations as a new array. The encoding's may be left stale."""
-        if self._produce is None:
+        if self._producer is None:
             self.step(actions)
             return self.encoding.observations.copy()
         self._accept(actions, True)
-        return self._produce()
+        return self._producer.run()
 
     @cached_property
-    def _produce(self) -> Producer | None:
+    def _producer(self) -> Producer | None:
         """None if Python code writes the observations, since it cannot be pointed elsewhere."""
         encoding = self.encoding
         if not all(isinstance(stage, Call) for stage in encoding.observe):

@@ -54,7 +54,7 @@ class SwarmVecEnv(VecEnv):
         rewards = task.rewards.T.ravel() if own else task.team_rewards().repeat(share)
         rewards = rewards.astype(np.float32)
         self._returns += rewards
-        ended = task.terminated | task.truncated
+        ended = task.ended.copy()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         worlds = ended.nonzero()[0]
         for world in worlds.tolist():

@@ -50,6 +50,7 @@ class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = self.batch.encoding.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+        self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         self._all = np.ones(num_envs, bool)
 
     def reset(
@@ -78,35 +79,34 @@ class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
         batch, task = self.batch, self.batch.task
-        ended_before = (task.terminated | task.truncated).nonzero()[0]
+        ended_before = task.ended.nonzero()[0]
         if len(ended_before) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(f"worlds {ended_before} have ended; reset them with a reset_mask")
         observations = batch.step_and_observe(actions)
         if len(ended_before):
             self._restart(ended_before, observations)
         outcome = task.team_rewards(), task.terminated.copy(), task.truncated.copy()
-        finals = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            finals = self._reset_at_once(task.terminated | task.truncated, observations)
+        infos = self._reset_at_once(observations) if self._same_step else self._infos()
         if self.render_mode == "human":
             self.simulator.render()
-        return observations, *outcome, finals | self._infos()
+        return observations, *outcome, infos
 
     def _restart(self, worlds: Array, observations: Array) -> None:
         self.batch.reset(worlds)
         observations[worlds] = self.batch.encoding.observations[worlds]
 
-    def _reset_at_once(self, ended: Array, observations: Array) -> Infos:
+    def _reset_at_once(self, observations: Array) -> Infos:
+        ended = self.batch.task.ended
         worlds = ended.nonzero()[0]
         if not len(worlds):
-            return {}
+            return self._infos()
         last = np.full(self.num_envs, None, dtype=object)
         for world in worlds:
             last[world] = observations[world].copy()
         finals = {"final_obs": last, "_final_obs": ended.copy()}
         finals |= {"final_info": self._infos(ended), "_final_info": ended.copy()}  # type: ignore[dict-item]
         self._restart(worlds, observations)
-        return finals
+        return finals | self._infos()
 
     def _infos(self, mask: Array | None = None) -> Infos:
         captured, success = self.batch.task.truth.captured, self.batch.task.terminated

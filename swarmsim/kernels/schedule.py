@@ -43,7 +43,7 @@ class Schedule:
             self.run()
             return
         for group in self._groups:
-            (_Programs(group, [(lo, hi)]) if isinstance(group, list) else group)()
+            (_Programs(group, [(lo, hi)]).run if isinstance(group, list) else group)()
 
     @cached_property
     def _groups(self) -> list[Any]:
@@ -61,11 +61,11 @@ class Schedule:
             if not isinstance(group, list):
                 jobs.append(group)
             elif self.worlds >= self.threads:  # worlds are independent: one hand-over for all
-                jobs.append(_Programs(group, _slices(self.worlds, self.threads)))
+                jobs.append(_Programs(group, _slices(self.worlds, self.threads)).run)
             else:  # agents are not, so the threads meet after each call
                 for call in group:
                     slices = _slices(self.worlds * call.grain, self.threads)
-                    jobs.append(_Programs([call], slices, in_worlds=False))
+                    jobs.append(_Programs([call], slices, in_worlds=False).run)
         return jobs
 
     def __getstate__(self) -> dict[str, Any]:
@@ -86,7 +86,7 @@ class Producer:
         self._schedule = Schedule(stages, schedule.worlds, schedule.threads)
         self._output, self._shape = output, shape
 
-    def __call__(self) -> Array:
+    def run(self) -> Array:
         fresh = np.empty(self._shape, self._output.dtype)
         self._point_at(fresh)
         self._schedule.run()
@@ -119,13 +119,11 @@ class _Programs:
         ranges = [(lo, hi, _TILE if in_worlds else hi - lo) for lo, hi in slices]
         self._table = np.array([[each, *rows, (0, 0, 0)] for each in ranges], np.int64)
         programs = [table.ctypes.data for table in self._table]
-        if len(programs) == 1:
-            self._run = partial(run_program.entry_point(0), programs[0])
-        else:
-            self._run = partial(POOL.run, np.array(programs))
+        self._alone = partial(run_program.entry_point(0), *programs) if len(slices) == 1 else None
+        self._programs = np.array(programs)
 
-    def __call__(self) -> None:
-        if not (entry := self._run()):
+    def run(self) -> None:
+        if not (entry := self._alone() if self._alone else POOL.run(self._programs)):
             return
         kernel = next(call.kernel for call in self._calls if call.addresses[0] == entry)
         if law := kernel.constants.get("law"):

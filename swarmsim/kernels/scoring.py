@@ -79,6 +79,7 @@ def count_steps(
     held: Array,
     terminated: Array,
     truncated: Array,
+    ended: Array,
     lo: int,
     hi: int,
 ) -> None:
@@ -87,6 +88,7 @@ def count_steps(
         steps[w], held[w] = step, run
         terminated[w] = run >= hold
         truncated[w] = (step >= horizon) & (run < hold)
+        ended[w] = (step >= horizon) | (run >= hold)
 
 
 @GroupKernel

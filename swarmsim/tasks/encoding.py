@@ -36,6 +36,7 @@ class Encoding:
             self.actuator.values.size // self.slots, self.actuator.choices
         )
         self.action_shape: tuple[int, ...] = self.action_space.shape or ()
+        self._batch_shape = self.slots, *self.action_shape
 
     @cached_property
     def observations(self) -> Array:
@@ -44,19 +45,17 @@ class Encoding:
 
     @cached_property
     def actions(self) -> Array:
-        return self.actuator.values.reshape(self.slots, *self.action_shape)
+        return self.actuator.values.reshape(self._batch_shape)
 
     @cached_property
-    def _take(self) -> Callable[[type], Callable[[Array], bool]]:
+    def _take(self) -> Callable[[np.dtype[Any]], Callable[[Array], bool]]:
         """For a type of action, the machine code that copies one in and checks it."""
-        flat = self.actuator.values.ravel()
-        return cache(lambda kind: partial(take_actions.entry_point(flat, flat.astype(kind)), flat))
+        return cache(partial(_taker, self.actuator.values.ravel()))
 
     def accept(self, actions: Any, *, batched: bool = True) -> None:
         """Check actions and hold them for the next step. Bad ones leave the world as it is."""
-        array = numeric_action(actions, self.actions.shape if batched else self.action_shape)
-        kind = np.float32 if array.dtype == np.float32 else np.float64
-        if not self._take(kind)(np.asarray(array, kind).ravel()):
+        array = numeric_action(actions, self._batch_shape if batched else self.action_shape)
+        if not self._take(array.dtype)(array.ravel()):
             raise not_finite(self.actions)
         if (choices := self.actuator.choices) is not None:
             valid = (self.actions >= 0) & (self.actions < choices) & (self.actions % 1 == 0)
@@ -68,6 +67,13 @@ class Encoding:
         """Views would come back as copies."""
         views = "observations", "actions", "_take"
         return {name: value for name, value in vars(self).items() if name not in views}
+
+
+def _taker(values: Array, dtype: np.dtype[Any]) -> Callable[[Array], bool]:
+    if dtype in (np.float32, np.float64):
+        return partial(take_actions.entry_point(values, np.empty(0, dtype)), values)
+    take = _taker(values, np.dtype(np.float64))
+    return lambda actions: take(actions.astype(np.float64))
 
 
 def _action_space(size: int, choices: int | None) -> spaces.Space[Any]:

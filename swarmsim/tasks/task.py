@@ -53,13 +53,13 @@ class Task:
         self.senses = self.truth.limited(rules.sensing_radius, rules.observation_noise)
 
         self.steps, self.held = (self.state.add(name, dtype=np.int64) for name in ("steps", "held"))
-        self.met, self.terminated, self.truncated = (
-            self.state.add(name, dtype=bool) for name in ("met", "terminated", "truncated")
+        self.met, self.terminated, self.truncated, self.ended = (
+            self.state.add(name, dtype=bool) for name in ("met", "terminated", "truncated", "ended")
         )
         self._reward = parts.reward
         rows = simulator.herders.count if parts.reward.per_herder else 1
         self.rewards = self.state.add("rewards", rows)
-        counters = self.steps, self.held, self.terminated, self.truncated
+        counters = self.steps, self.held, self.terminated, self.truncated, self.ended
         self._scoring = once(
             [
                 *self.truth.measure,
@@ -92,7 +92,7 @@ class Task:
         """Start episodes in some worlds, given in rising order."""
         with self.config.blamed():
             self.simulator.reset_worlds(worlds, seeds)
-        for array in (self.steps, self.held, self.met, self.terminated, self.truncated):
+        for array in (self.steps, self.held, self.met, self.terminated, self.truncated, self.ended):
             array[worlds] = 0
         self.rewards[:, worlds] = 0
         self.refresh(worlds)

@@ -50,7 +50,7 @@ def slices(draw, worlds):
 def test_lanes_compute_as_numpy_does_and_write_only_their_own_worlds(worlds, data, seed):
     x, table = np.split(np.random.default_rng(seed).normal(0, 5, (6, worlds)), [2])
     (lo, hi), out = data.draw(slices(worlds)), np.full((7, worlds), UNTOUCHED)
-    _Programs([exercise.bind(x, table, out)], [(lo, hi)])()
+    _Programs([exercise.bind(x, table, out)], [(lo, hi)]).run()
     expected = np.full_like(out, UNTOUCHED)
     expected[:, lo:hi] = np.array(in_numpy(x, table))[:, lo:hi]
     np.testing.assert_array_equal(out, expected)
@@ -61,7 +61,7 @@ def test_lanes_compute_as_numpy_does_and_write_only_their_own_worlds(worlds, dat
 def test_columns_turn_into_rows(worlds, data, width, herders):
     columns = np.arange(width * herders * worlds, dtype=np.float32).reshape(width, herders, worlds)
     (lo, hi), out = data.draw(slices(worlds)), np.full(columns.T.shape, UNTOUCHED, np.float32)
-    _Programs([to_rows.bind(columns, out)], [(lo, hi)])()
+    _Programs([to_rows.bind(columns, out)], [(lo, hi)]).run()
     expected = np.full_like(out, UNTOUCHED)
     expected[lo:hi] = columns.T[lo:hi]
     np.testing.assert_array_equal(out, expected)
