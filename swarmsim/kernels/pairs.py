@@ -27,8 +27,8 @@ law: Any = None
 # How many pairs the sieve lists before their forces are added.
 _LISTED = 512
 # The steps of its grid in one cutoff.
-_STEPS = 64
-# Adding this leaves a rounded number in a float's last bits, up to 10¹³ cutoffs from the origin.
+_STEPS = 256
+# Adding this leaves a rounded number in a float's last bits, up to 10¹² cutoffs from the origin.
 _ROUNDER = 1.5 * 2**52
 
 # The states of the two populations, for a force along their difference in velocity.

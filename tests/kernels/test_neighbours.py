@@ -74,7 +74,7 @@ def test_the_sieve_changes_no_bit_of_the_forces(layout, worlds, sources, cutoff,
     target = batch_last(scatter(layout, 70, 0, worlds)) + shift
     source = batch_last(scatter(layout, sources, 1, worlds)) + shift
     # Some pairs a hair inside the cutoff, on each side of each axis, and one a whole grid away.
-    edges = cutoff * np.array([[1, -1, 0, 0, 1024], [0, 0, 1, -1, 0]]) * (1 - 1e-9)
+    edges = cutoff * np.array([[1, -1, 0, 0, 256], [0, 0, 1, -1, 0]]) * (1 - 1e-9)
     target[:, -5:] = source[:, -1:] + edges[..., None]
     forces = []
     for driver in _sifted_pairs, _all_pairs:
