@@ -14,7 +14,7 @@ from swarmsim.kernels.compiler import Array, zeros
 from swarmsim.kernels.nearest import Nearest
 from swarmsim.kernels.noise import blur
 from swarmsim.kernels.schedule import Stage
-from swarmsim.kernels.scoring import measure_radius
+from swarmsim.kernels.scoring import average_gaps, measure_radius
 from swarmsim.kernels.steering import claim_targets
 from swarmsim.populations import Population
 from swarmsim.seeds import stream
@@ -66,23 +66,29 @@ class Senses:
         self._prepare_measurements()
 
     def _prepare_measurements(self) -> None:
-        self.radius, self.captured = zeros(self.target_count, self.worlds), zeros(self.worlds)
+        self.radius = zeros(self.target_count, self.worlds)
+        # Means over the targets: of being inside the goal, of the distance beyond its edge, and,
+        # while outside, of the distance to the nearest herder.
+        means = self.captured, self.excess, self.mean_gap = [zeros(self.worlds) for _ in range(3)]
         # The herder nearest to each target.
         self.owners = Nearest(self.targets, self.herders, 1, self.period)
         goal = self.goal, self.goal_radius, self.period
-        measure = partial(measure_radius.bind, self.targets, *goal, self.radius, self.captured)
-        self.measure: list[Stage] = [*self.look, measure(None, self.owners.distance)]
-        # As `measure`, and `owners.distance` too, but not always `owners.index`.
-        self.measure_gaps = [*self.measure, *self.owners.calls]
+        measure = partial(measure_radius.bind, self.targets, *goal, self.radius, *means)
+        self.measure: list[Stage] = [*self.look, measure(None)]
+        gaps = self.radius, self.owners.distance, self.goal_radius, self.mean_gap
+        self._search_gaps = [*self.measure, *self.owners.calls, average_gaps.bind(*gaps)]
+        # As `measure`, and `mean_gap` too.
+        self.measure_gaps = self._search_gaps
         if self.herder_count <= BLOCK:
-            self.measure_gaps = [*self.look, measure(self.herders, self.owners.distance)]
+            self.measure_gaps = [*self.look, measure(self.herders)]
 
     def without_waste(self, stages: list[Stage]) -> list[Stage]:
         """The stages, less those whose results others give as well."""
-        plain, with_gaps, search = self.measure[-1], self.measure_gaps[-1], self.owners.calls[-1]
-        if with_gaps in stages and with_gaps is not search:
-            old, new = (with_gaps, search) if search in stages else (plain, with_gaps)
-            stages = [new if stage is old else stage for stage in stages]
+        plain, with_gaps = self.measure[-1], self.measure_gaps[-1]
+        if with_gaps in stages:
+            searches = self.owners.calls[-1] in stages
+            old, new = (with_gaps, self._search_gaps) if searches else (plain, [with_gaps])
+            stages = [each for stage in stages for each in (new if stage is old else [stage])]
         return once(stages)
 
     def limited(self, reach: float | None, noise: float) -> "Senses":

@@ -28,28 +28,43 @@ def measure_radius(
     period: Period,
     radius: Array,
     captured: Array,
+    excess: Array,
+    mean_gap: Array,
     herders: Array | None,
-    gap: Array,
     w: Worlds,
 ) -> None:
-    """Each agent's distance from the goal's centre, and the fraction inside the goal.
+    """Each agent's distance from the goal's centre, the fraction inside, and the mean `excess`.
 
-    Given at most a block of `herders`, also its `gap` to the nearest, which is found while the
-    processor would only wait for square roots.
+    Given at most a block of `herders`, it also does the work of a search and of `average_gaps`,
+    while the processor would only wait for square roots.
     """
-    inside, gx, gy = 0.0, goal[0, 0, w], goal[1, 0, w]
+    inside = beyond = gaps = 0.0
+    agents, gx, gy = x.shape[1], goal[0, 0, w], goal[1, 0, w]
     if herders is not None:
         xs, ys = scratch(gx, BLOCK), scratch(gy, BLOCK)
         count = hold(herders, 0, w, xs, ys)
-    for i in range(x.shape[1]):
+    for i in range(agents):
         px, py, least = x[0, i, w], x[1, i, w], math.inf
         radius[i, w] = distance = norm(*shortest(px - gx, py - gy, period))
-        inside += where(distance <= goal_radius, 1.0, 0.0)
+        within = distance <= goal_radius
+        inside = where(within, inside + 1, inside)
+        beyond = where(within, beyond, beyond + (distance - goal_radius))
         if herders is not None:
             for n in range(count):
                 least = min(least, square(*shortest(px - xs[n], py - ys[n], period)))
-            gap[0, i, w] = math.sqrt(least)
-    captured[w] = inside / x.shape[1]
+            gaps = where(within, gaps, gaps + math.sqrt(least))
+    captured[w], excess[w] = inside / agents, beyond / agents
+    if herders is not None:
+        mean_gap[w] = gaps / agents
+
+
+@GroupKernel
+def average_gaps(radius: Array, gap: Array, goal_radius: float, mean_gap: Array, w: Worlds) -> None:
+    """The mean distance to the nearest herder, where an agent in the goal counts as 0."""
+    gaps = 0.0
+    for i in range(radius.shape[0]):
+        gaps = where(radius[i, w] <= goal_radius, gaps, gaps + gap[0, i, w])
+    mean_gap[w] = gaps / radius.shape[0]
 
 
 @Kernel
@@ -91,24 +106,22 @@ def count_steps(
         ended[w] = (step >= horizon) | (run >= hold)
 
 
-@GroupKernel
+@Kernel
 def shepherding_reward(
-    radius: Array,
-    gap: Array,
-    goal_radius: float,
-    weights: tuple[float, float, float, float],
+    captured: Array,
     excess: Array,
+    mean_gap: Array,
+    weights: tuple[float, float, float, float],
+    previous: Array,
     reward: Array,
-    w: Worlds,
+    lo: int,
+    hi: int,
 ) -> None:
-    """`excess` carries the targets' mean distance outside the goal from one step to the next."""
+    """`previous` carries the `excess` from one step to the next."""
     progress, distance, approach, outside = weights
-    share, total, mean = 1 / radius.shape[0], progress * excess[w], 0.0
-    for i in range(radius.shape[0]):
-        beyond = max(radius[i, w] - goal_radius, 0.0)
-        mean += share * beyond
-        total -= where(beyond > 0, share * (outside + approach * gap[0, i, w]), 0.0)
-    reward[0, w], excess[w] = total - (progress + distance) * mean, mean
+    for w in span(lo, hi):
+        cost = distance * excess[w] + outside * (1 - captured[w]) + approach * mean_gap[w]
+        reward[0, w], previous[w] = progress * (previous[w] - excess[w]) - cost, excess[w]
 
 
 @Kernel

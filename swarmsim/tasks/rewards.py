@@ -32,7 +32,7 @@ class Reward(Component):
         return [partial(self._write, truth, reward)]
 
     def begin(self, truth: Senses, worlds: Array) -> None:
-        """Episodes start in these worlds, and `truth.radius` is up to date."""
+        """Episodes start in these worlds, and `truth.measure` has run."""
 
     def _write(self, truth: Senses, reward: Array) -> None:
         values = np.asarray(self.compute(truth.view()), dtype=float)
@@ -64,14 +64,12 @@ class ShepherdingReward(Reward):
     def stages(self, truth: Senses, reward: Array) -> list[Stage]:
         self._excess = truth.state.add("reward/excess")
         weights = self.progress, self.distance, self.approach, self.outside
-        measured = truth.radius, truth.owners.distance, truth.goal_radius
+        measured = truth.captured, truth.excess, truth.mean_gap
         call = scoring.shepherding_reward.bind(*measured, weights, self._excess, reward)
         return [*truth.measure_gaps, call]
 
     def begin(self, truth: Senses, worlds: Array) -> None:
-        beyond = np.maximum(truth.radius[:, worlds] - truth.goal_radius, 0)
-        # Unlike `sum`, `cumsum` adds in the same order whatever the array's shape.
-        self._excess[worlds] = np.cumsum(beyond * (1 / len(beyond)), axis=0)[-1]
+        self._excess[worlds] = truth.excess[worlds]
 
 
 class HerderReward(Reward):
