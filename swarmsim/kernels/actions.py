@@ -38,11 +38,8 @@ def scale_actions(
 ) -> None:
     """Scale `actions[world, herder, axis]`, which are in each herder's frame if there is a goal."""
     for h in range(u.shape[1]):
-        for v in span(w.lo, w.hi):
-            u[0, h, v], u[1, h, v] = actions[v, h, 0], actions[v, h, 1]
-    for h in range(u.shape[1]):
-        ax = min(max(u[0, h, w], -1.0), 1.0) * at(limit, h, w)
-        ay = min(max(u[1, h, w], -1.0), 1.0) * at(limit, h, w)
+        ax = min(max(actions[w, h, 0], -1.0), 1.0) * at(limit, h, w)
+        ay = min(max(actions[w, h, 1], -1.0), 1.0) * at(limit, h, w)
         if goal is not None:
             cos, sin = outward(herders, h, goal, w, period)
             ax, ay = cos * ax - sin * ay, sin * ax + cos * ay

@@ -16,7 +16,7 @@ Worlds = Any
 
 # How many lanes `transposed` takes. As float32 they fill half a cache line.
 BUNDLE = 8
-_FIELDS = "first", "lo", "hi", "active"
+_FIELDS = "first", "lo", "hi", "width", "active"
 OVERLOAD_OPTIONS = {"forceinline": True, "_nrt": False}
 
 
@@ -54,38 +54,45 @@ def group(_typing: Any, first: Any, lo: Any, hi: Any, width: Any) -> Any:
         one = values[0].type(1)
         lowest, beyond = (builder.shl(one, builder.sub(end, values[0])) for end in values[1:3])
         active = one if width.literal_value == 1 else builder.sub(beyond, lowest)
-        return cgutils.make_anonymous_struct(builder, [*values[:3], active])
+        return cgutils.make_anonymous_struct(builder, [*values, active])
 
     return Group(width.literal_value)(types.intp, types.intp, types.intp, width), generate
 
 
+def _parts(index: Any) -> list[Any]:
+    return list(index) if isinstance(index, types.BaseTuple) else [index]
+
+
 def _lanes_at(array: Any, index: Any) -> Lanes | None:
-    last = index[-1] if isinstance(index, types.BaseTuple) and len(index) else index
-    if isinstance(last, Group) and getattr(array, "layout", None) == "C":
-        return Lanes(array.dtype, last.width)
+    groups = [part for part in _parts(index) if isinstance(part, Group)]
+    if len(groups) == 1 and getattr(array, "layout", None) == "C":
+        return Lanes(array.dtype, groups[0].width)
     return None
 
 
 def _locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[list[Any], Any]:
     """Where a group's numbers are in an array, and the group.
 
-    They lie side by side at one address, unless another index has lanes: then each has its own.
+    They lie side by side at one address, unless the group is not the last index or another has
+    lanes: then each has its own.
     """
     kind, index = signature.args[:2]
-    if isinstance(index, Group):
-        kinds, parts = [index], [values[1]]
-    else:
-        kinds, parts = list(index), cgutils.unpack_tuple(builder, values[1])
-    width, worlds = kinds[-1].width, context.make_helper(builder, kinds.pop(), parts.pop())
+    kinds = _parts(index)
+    parts = [values[1]] if isinstance(index, Group) else cgutils.unpack_tuple(builder, values[1])
+    axis = next(n for n, its in enumerate(kinds) if isinstance(its, Group))
+    width, worlds = kinds[axis].width, context.make_helper(builder, kinds[axis], parts[axis])
+    scattered = axis < len(kinds) - 1 or any(map(has_lanes, kinds))
+
+    def place(its: Any, part: Any, lane: Any) -> Any:
+        if isinstance(its, Group):
+            return builder.add(worlds.first, lane)
+        if has_lanes(its):
+            return builder.extract_element(part, lane)
+        return context.cast(builder, part, its, types.intp)
+
     array, addresses = context.make_array(kind)(context, builder, values[0]), []
-    for lane in map(cgutils.intp_t, range(width if any(map(has_lanes, kinds)) else 1)):
-        places = [
-            builder.extract_element(part, lane)
-            if has_lanes(its)
-            else context.cast(builder, part, its, types.intp)
-            for its, part in zip(kinds, parts, strict=True)
-        ]
-        places.append(builder.add(worlds.first, lane))
+    for lane in map(cgutils.intp_t, range(width if scattered else 1)):
+        places = [place(*each, lane) for each in zip(kinds, parts, strict=True)]
         addresses.append(cgutils.get_item_pointer(context, builder, kind, array, places))
     return addresses, worlds
 
@@ -175,3 +182,19 @@ def transposed(_typing: Any, bundle: Any) -> Any:
         return turned
 
     return types.CPointer(result)(bundle), generate
+
+
+@intrinsic
+def write_rows(_typing: Any, array: Any, index: Any, rows: Any) -> Any:
+    """Store each world's `transposed` numbers from `array[index]` on, whether it is active or not.
+
+    A loop over worlds would have the processor prefetch the rows of the next thread.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        for n, address in enumerate(_locate(context, builder, signature, values)[0]):
+            row = builder.load(cgutils.gep(builder, values[2], n))
+            builder.store(row, builder.bitcast(address, row.type.as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, index, rows), generate

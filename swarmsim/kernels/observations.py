@@ -4,13 +4,16 @@ from numpy import float32
 
 from swarmsim.kernels.basics import Period, norm, offset, shortest, span
 from swarmsim.kernels.compiler import Array, GroupKernel, Kernel, inline
-from swarmsim.kernels.groups import BUNDLE, Values, Worlds, group, scratch, transposed
+from swarmsim.kernels.groups import BUNDLE, Values, Worlds, group, scratch, transposed, write_rows
 from swarmsim.kernels.lanes import cast
 
 
 @inline
 def _write_across(bundle: Values, count: int, out: Array, h: int, first: int, w: Worlds) -> None:
     """Write `count` of a bundle's entries side by side, from column `first` of each world's row."""
+    if count == BUNDLE and w.hi - w.lo == w.width:
+        write_rows(out, (w, h, first), transposed(bundle))
+        return
     rows, columns = transposed(bundle), group(first, first, first + count, BUNDLE)
     for world in range(w.lo, w.hi):
         out[world, h, columns] = rows[world - w.first]
