@@ -16,6 +16,8 @@ Worlds = Any
 
 # How many lanes `transposed` takes. As float32 they fill half a cache line.
 BUNDLE = 8
+# How many numbers `nonzero_bits` reads.
+WORD = 64
 _FIELDS = "first", "lo", "hi", "width", "active"
 OVERLOAD_OPTIONS = {"forceinline": True, "_nrt": False}
 
@@ -161,6 +163,20 @@ def scratch(_typing: Any, example: Any, count: Any) -> Any:
 def _on_stack(builder: Any, element: Any, count: int) -> Any:
     with builder.goto_entry_block():
         return builder.bitcast(builder.alloca(ir.ArrayType(element, count)), element.as_pointer())
+
+
+@intrinsic
+def nonzero_bits(_typing: Any, numbers: Any, first: Any, count: Any) -> Any:
+    """A bit for each of 1 to `WORD` integers in a scratch, from the `first` on, that is not 0."""
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        lanes, word = context.get_value_type(Lanes(numbers.dtype, WORD)), ir.IntType(WORD)
+        address = builder.bitcast(builder.gep(values[0], [values[1]]), lanes.as_pointer())
+        nonzero = builder.icmp_unsigned("!=", builder.load(address, align=1), lanes(None))
+        counted = builder.lshr(word(-1), builder.sub(word(WORD), values[2]))
+        return builder.and_(builder.bitcast(nonzero, word), counted)
+
+    return types.int64(numbers, types.int64, types.int64), generate
 
 
 @intrinsic

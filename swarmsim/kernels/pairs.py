@@ -19,13 +19,13 @@ from swarmsim.kernels.cells import (
     turns_per_length,
 )
 from swarmsim.kernels.compiler import Array, Call, GroupKernel, Kernel, inline
-from swarmsim.kernels.groups import Values, Worlds, scratch
+from swarmsim.kernels.groups import WORD, Values, Worlds, nonzero_bits, scratch
 from swarmsim.kernels.lanes import as_bits, cast, count_bits, fma, view
 
 # Replaced at compile time by `law(distance, *parameters)`.
 law: Any = None
-# How many pairs the sieve lists before their forces are added.
-_LISTED = 512
+# How many pairs the sieve tests before their forces are added: a block of sources by a word's bits.
+_TESTED = BLOCK * WORD
 # The steps of its grid in one cutoff.
 _STEPS = 256
 # Adding this leaves a rounded number in a float's last bits, up to 10¹² cutoffs from the origin.
@@ -137,23 +137,24 @@ def _sifted_pairs(
     arguments = target, source, parameters, cutoff, period, velocities, force
     scale, example = _STEPS / cutoff, _coarse(source[0, 0, w], 1.0)
     lefts, bottoms = scratch(example, BLOCK), scratch(example, BLOCK)
-    pairs, lanes, slack = scratch(0, _LISTED), scratch(0, _LISTED), _STEPS + 2
+    close, slack = scratch(np.uint32(0), _TESTED), _STEPS + 2  # a bit for each world
     for first in range(0, source.shape[1], BLOCK):
-        count, listed = min(BLOCK, source.shape[1] - first), 0
+        count = min(BLOCK, source.shape[1] - first)
         for n in range(count):
             lefts[n] = _coarse(source[0, first + n, w], scale) - slack
             bottoms[n] = _coarse(source[1, first + n, w], scale) - slack
-        for i in range(target.shape[1]):
-            x, y = _coarse(target[0, i, w], scale), _coarse(target[1, i, w], scale)
-            for n in range(count):  # a difference below zero wraps round, and is large too
-                close = as_bits(max(x - lefts[n], y - bottoms[n]) <= 2 * slack) & w.active
-                pairs[listed], lanes[listed] = i * BLOCK + n, close
-                listed += close != 0  # a branch here would be a guess
-            if listed > _LISTED - BLOCK or i == target.shape[1] - 1:
-                for n in range(listed):
-                    k, j = unsigned(pairs[n] // BLOCK), unsigned(first + pairs[n] % BLOCK)
-                    _add_pair_in(lanes[n], law, arguments, k, j, w)
-                listed = 0
+        for top in range(0, target.shape[1], WORD):
+            rows = min(WORD, target.shape[1] - top)
+            for m in range(rows):
+                x, y = _coarse(target[0, top + m, w], scale), _coarse(target[1, top + m, w], scale)
+                for n in range(count):  # a difference below zero wraps round, and is large too
+                    close[n * WORD + m] = as_bits(max(x - lefts[n], y - bottoms[n]) <= 2 * slack)
+            for n in range(count):
+                near = nonzero_bits(close, n * WORD, rows)
+                while near:
+                    m, near = trailing_zeros(near), near & (near - 1)
+                    i, j = unsigned(top + m), unsigned(first + n)
+                    _add_pair_in(close[n * WORD + m] & w.active, law, arguments, i, j, w)
 
 
 @inline
