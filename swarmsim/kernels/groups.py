@@ -183,21 +183,29 @@ def nonzero_bits(_typing: Any, numbers: Any, first: Any, count: Any) -> Any:
 def transposed(_typing: Any, bundle: Any) -> Any:
     """Turn a scratch of `BUNDLE` lanes into one that has, for each world, its `BUNDLE` numbers."""
     width, result = bundle.dtype.width, Lanes(bundle.dtype.dtype, BUNDLE)
-    zipped = [place + side for place in range(width) for side in (0, width)]
+    worlds = min(width, BUNDLE)  # so many at a time fill a register with two of the lanes
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        rows = [builder.load(cgutils.gep(builder, values[0], n)) for n in range(BUNDLE)]
-        for _ in range(BUNDLE.bit_length() - 1):  # perfect shuffles, as of a pack of cards
-            halves = zip(rows[: BUNDLE // 2], rows[BUNDLE // 2 :], strict=True)
-            places = zipped[:width], zipped[width:]
-            rows = [picked(builder, *pair, part) for pair in halves for part in places]
-        turned = _on_stack(builder, context.get_value_type(result), width)
-        for n, row in enumerate(rows):
-            address = cgutils.gep(builder, builder.bitcast(turned, row.type.as_pointer()), n)
-            builder.store(row, address, align=1)
+        lanes = [builder.load(cgutils.gep(builder, values[0], n)) for n in range(BUNDLE)]
+        turned, pieces = _on_stack(builder, context.get_value_type(result), width), []
+        for first in range(0, width, worlds):
+            places = [first + n + side for n in range(worlds) for side in (0, width)]
+            rows = [picked(builder, *lanes[n : n + 2], places) for n in range(0, BUNDLE, 2)]
+            pieces += _shuffled(builder, _shuffled(builder, rows))
+        for n, piece in enumerate(pieces):
+            address = cgutils.gep(builder, builder.bitcast(turned, piece.type.as_pointer()), n)
+            builder.store(piece, address, align=1)
         return turned
 
     return types.CPointer(result)(bundle), generate
+
+
+def _shuffled(builder: Any, rows: list[Any]) -> list[Any]:
+    """A perfect shuffle of four registers, as of a pack of cards. A card is a pair of numbers."""
+    size = rows[0].type.count
+    places = [n + side + each for n in range(0, size, 2) for side in (0, size) for each in (0, 1)]
+    halves = places[:size], places[size:]
+    return [picked(builder, rows[n], rows[n + 2], half) for n in (0, 1) for half in halves]
 
 
 @intrinsic

@@ -44,13 +44,14 @@ def measure_radius(
         xs, ys = scratch(gx, BLOCK), scratch(gy, BLOCK)
         count = hold(herders, 0, w, xs, ys)
     for i in range(agents):
-        px, py, least = x[0, i, w], x[1, i, w], math.inf
+        px, py = x[0, i, w], x[1, i, w]
         radius[i, w] = distance = norm(*shortest(px - gx, py - gy, period))
         within = distance <= goal_radius
         inside = where(within, inside + 1, inside)
         beyond = where(within, beyond, beyond + (distance - goal_radius))
         if herders is not None:
-            for n in range(count):
+            least = square(*shortest(px - xs[0], py - ys[0], period))
+            for n in range(1, count):
                 least = min(least, square(*shortest(px - xs[n], py - ys[n], period)))
             gaps = where(within, gaps, gaps + math.sqrt(least))
     captured[w], excess[w] = inside / agents, beyond / agents
