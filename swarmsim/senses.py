@@ -10,12 +10,12 @@ import numpy as np
 from swarmsim.environments import Environment, ShepherdingEnvironment
 from swarmsim.errors import ConfigError
 from swarmsim.kernels.basics import BLOCK, PerAgent, Period, copy
+from swarmsim.kernels.claims import claim_targets
 from swarmsim.kernels.compiler import Array, zeros
 from swarmsim.kernels.nearest import Nearest
 from swarmsim.kernels.noise import blur
 from swarmsim.kernels.schedule import Stage
 from swarmsim.kernels.scoring import average_gaps, measure_radius
-from swarmsim.kernels.steering import claim_targets
 from swarmsim.populations import Population
 from swarmsim.seeds import stream
 
@@ -109,13 +109,9 @@ class Senses:
 
         Urgency is distance from the goal less `distance_weight` times distance from the herder.
         """
-        shape = ranks, self.herder_count, self.worlds
-        claimed, owners = zeros(*shape, dtype=np.int64), self.owners
-        rule = self.radius, self.reach, distance_weight
-        ranking = zeros(*shape[::-1], dtype=np.int64), zeros(*shape[::-1])
-        arguments = owners.index, owners.distance, *rule, claimed, ranking, zeros(self.worlds)
-        claim = claim_targets.using(RANKS=ranks).bind(*arguments)
-        return claimed, [*self.measure, *owners.calls, claim]
+        claimed = zeros(ranks, self.herder_count, self.worlds, dtype=np.int64)
+        claim = claim_targets(self.owners, self.radius, self.reach, distance_weight, claimed)
+        return claimed, [*self.measure, *self.owners.calls, *claim]
 
     def control_limit(self) -> PerAgent:
         """For whatever steers in the plane at a share of the herders' limit."""

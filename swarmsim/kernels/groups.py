@@ -190,7 +190,7 @@ def transposed(_typing: Any, bundle: Any) -> Any:
         turned, pieces = _on_stack(builder, context.get_value_type(result), width), []
         for first in range(0, width, worlds):
             places = [first + n + side for n in range(worlds) for side in (0, width)]
-            rows = [picked(builder, *lanes[n : n + 2], places) for n in range(0, BUNDLE, 2)]
+            rows = [picked(builder, lanes[n], lanes[n + 1], places) for n in range(0, BUNDLE, 2)]
             pieces += _shuffled(builder, _shuffled(builder, rows))
         for n, piece in enumerate(pieces):
             address = cgutils.gep(builder, builder.bitcast(turned, piece.type.as_pointer()), n)

@@ -81,22 +81,22 @@ def _search_all(
             for n in range(count):
                 if not (SKIP_SELF and first + n == i):
                     dx, dy = shortest(x - xs[n], y - ys[n], period)
-                    _rank(holders, held, RANKS, first + n, square(dx, dy))
+                    insert_ranked(holders, held, RANKS, first + n, square(dx, dy))
             for rank in range(RANKS):
                 index[rank, i, w] = holders[rank]
                 distance[rank, i, w] = math.sqrt(held[rank]) if last else held[rank]
 
 
 @inline
-def _rank(holders: Values, held: Values, ranks: int, candidate: int, squared: Values) -> None:
-    """Insert a candidate, from the last rank up and with no branch."""
+def insert_ranked(holders: Values, held: Values, ranks: int, candidate: int, key: Values) -> None:
+    """Insert a candidate among those with the least keys, from the last rank up and unbranched."""
     for rank in range(ranks - 1, 0, -1):
-        above = squared < held[rank - 1]
-        stays = where(squared < held[rank], candidate, holders[rank])
+        above = key < held[rank - 1]
+        stays = where(key < held[rank], candidate, holders[rank])
         holders[rank] = where(above, holders[rank - 1], stays)
-        held[rank] = where(above, held[rank - 1], min(held[rank], squared))
-    holders[0] = where(squared < held[0], candidate, holders[0])
-    held[0] = min(held[0], squared)
+        held[rank] = where(above, held[rank - 1], min(held[rank], key))
+    holders[0] = where(key < held[0], candidate, holders[0])
+    held[0] = min(held[0], key)
 
 
 @inline

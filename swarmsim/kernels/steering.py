@@ -1,6 +1,4 @@
-"""Choosing a target for each herder, and driving it to the goal round obstacles."""
-
-import math
+"""Herders' controls: random ones, and those that drive a target to the goal round obstacles."""
 
 from numpy import uint64
 
@@ -13,16 +11,10 @@ from swarmsim.kernels.basics import (
     offset,
     span,
     unit,
-    unsigned,
 )
-from swarmsim.kernels.compiler import Array, GroupKernel, Kernel
+from swarmsim.kernels.compiler import Array, Kernel
 from swarmsim.kernels.detours import detour
-from swarmsim.kernels.groups import Worlds
-from swarmsim.kernels.lanes import where
 from swarmsim.kernels.noise import random_bits, uniform
-
-# Replaced at compile time, so that the loop over ranks unrolls.
-RANKS = 1
 
 
 @Kernel
@@ -34,44 +26,6 @@ def random_controls(
             for w in span(lo, hi):
                 share = 2 * uniform(random_bits(key[w], stream, h * u.shape[0] + axis)) - 1
                 u[axis, h, w] = share * at(limit, h, w)
-
-
-@GroupKernel
-def claim_targets(
-    owner: Array,
-    distance: Array,
-    radius: Array,
-    reach: float,
-    distance_weight: float,
-    claimed: Array,
-    ranking: tuple[Array, Array],
-    scores: Array,
-    w: Worlds,
-) -> None:
-    """Rank the targets to which each herder is the nearest: far from the goal, and close by.
-
-    The `ranking` is built by world, herder and rank, so that a group's part is in one piece.
-    """
-    holders, urgency = ranking
-    for v in span(w.lo, w.hi):
-        for h in range(claimed.shape[1]):
-            for rank in range(RANKS):
-                holders[v, h, rank], urgency[v, h, rank] = -1, -math.inf
-    for i in range(radius.shape[0]):
-        away = distance[0, i, w]
-        scores[w] = where(away <= reach, radius[i, w] - distance_weight * away, -math.inf)
-        for v in span(w.lo, w.hi):
-            # A position that is NaN has no owner.
-            h, candidate, score = unsigned(max(owner[0, i, v], 0)), i, scores[v]
-            for rank in range(RANKS):
-                holder, held = holders[v, h, rank], urgency[v, h, rank]
-                swap = (candidate ^ holder) & -int(score > held)  # a branch here would be a guess
-                holders[v, h, rank], candidate = holder ^ swap, candidate ^ swap
-                urgency[v, h, rank], score = max(score, held), min(score, held)
-    for rank in range(RANKS):
-        for h in range(claimed.shape[1]):
-            for v in span(w.lo, w.hi):
-                claimed[rank, h, v] = holders[v, h, rank]
 
 
 @Kernel

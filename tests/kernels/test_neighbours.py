@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import swarmsim as ss
+from swarmsim.kernels.claims import claim_targets
 from swarmsim.kernels.nearest import Nearest
 from swarmsim.kernels.pairs import _all_pairs, _sifted_pairs, pair_forces
 from tests import reference
@@ -61,6 +62,23 @@ def test_nearest_neighbours_match_numpy(use_cells, arrangement, k, reach, thread
     np.testing.assert_array_equal(nearest.index.T, expected)
     distances = np.sqrt(np.take_along_axis(squared, order, -1))
     np.testing.assert_allclose(nearest.distance.T[expected >= 0], distances[expected >= 0])
+
+
+@pytest.mark.parametrize("in_lanes", [False, True])
+@given(st.integers(1, 60), st.integers(1, 20), st.sampled_from([np.inf, 3.0]), st.integers(1, 3))
+def test_claims_match_numpy_even_among_ties(in_lanes, count, herders, reach, threads):
+    worlds, ranks = 45, 3
+    targets = scatter("lattice", count, count, worlds) // 4
+    owners = Nearest(batch_last(targets), batch_last(scatter("lattice", herders, 0, worlds)), 1)
+    radius, claimed = np.hypot(*targets.T), np.zeros((ranks, herders, worlds), np.int64)
+    calls = claim_targets(owners, radius.copy(), reach, 0.5, claimed, in_lanes=in_lanes)
+    run_calls([*owners.calls, *calls], worlds, threads)
+    owned = (owners.index == np.arange(herders)[:, None, None]) & (owners.distance <= reach)
+    urgency = np.where(owned, radius - 0.5 * owners.distance, -np.inf).transpose(1, 0, 2)
+    urgency = np.pad(urgency, ((0, ranks), (0, 0), (0, 0)), constant_values=-np.inf)
+    order = np.argsort(-urgency, axis=0, kind="stable")[:ranks]
+    expected = np.where(np.isinf(np.take_along_axis(urgency, order, 0)), -1, order)
+    np.testing.assert_array_equal(claimed, expected)
 
 
 @given(

@@ -72,6 +72,26 @@ def test_a_herding_step_matches_numpy(count):
         np.testing.assert_allclose(rewards, reference.reward(before, x, h), atol=1e-12)
 
 
+def test_the_choice_of_observation_changes_no_bit_of_the_reward():
+    rewards = []
+    for observation in "Positions", "Egocentric":
+        envs = ss.SwarmVectorEnv("Crowd-v0", 21, {"observation": {"type": observation}})
+        envs.reset(seed=0)
+        rewards.append([envs.step(np.zeros((21, 20)))[1] for _ in range(10)])
+    np.testing.assert_array_equal(*rewards)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ">f4", "i1", np.longdouble])
+def test_actions_of_any_real_type_and_order_move_the_herders(dtype):
+    envs = ss.SwarmVectorEnv("Gather-v0", 3, {"observation": {"type": "Positions"}})
+    envs.reset(seed=0)
+    before = envs.simulator.herders.x.copy()
+    actions = np.array([[1, 0, 0, -1], [0, 1, 0, 0], [-1, 0, 0, 1]], dtype, order="F")
+    envs.step(actions)
+    moves = 8 * 0.05 * actions.astype(float).reshape(3, 2, 2)
+    np.testing.assert_allclose(envs.simulator.herders.x - before, moves, atol=1e-12)
+
+
 def test_limits_on_speed_and_state():
     dog = placed([0, 0], max_speed=5)
     ss.GymSimulator([dog], integrator=ss.EulerMaruyamaIntegrator(dt=1)).step([[30, 40]])
