@@ -54,15 +54,14 @@ class SwarmVecEnv(VecEnv):
         rewards = task.rewards.T.ravel() if own else task.team_rewards().repeat(share)
         rewards = rewards.astype(np.float32)
         self._returns += rewards
-        ended = task.ended.copy()
+        dones, worlds = task.ended.repeat(share), task.ended.nonzero()[0]
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        worlds = ended.nonzero()[0]
         for world in worlds.tolist():
             for slot in range(world * share, (world + 1) * share):
                 infos[slot] = self._close_episode(world, slot)
         if len(worlds):
             batch.reset(worlds)
-        return batch.encoding.observations.copy(), rewards, ended.repeat(share), infos
+        return batch.encoding.observations.copy(), rewards, dones, infos
 
     def _close_episode(self, world: int, slot: int) -> dict[str, Any]:
         task = self.batch.task

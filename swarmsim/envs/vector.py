@@ -50,7 +50,6 @@ class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space = self.batch.encoding.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         self._all = np.ones(num_envs, bool)
 
     def reset(
@@ -86,7 +85,8 @@ class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
         if len(ended_before):
             self._restart(ended_before, observations)
         outcome = task.team_rewards(), task.terminated.copy(), task.truncated.copy()
-        infos = self._reset_at_once(observations) if self._same_step else self._infos()
+        same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+        infos = self._reset_at_once(observations) if same_step else self._infos()
         if self.render_mode == "human":
             self.simulator.render()
         return observations, *outcome, infos

@@ -82,7 +82,7 @@ def _claim_one_by_one(
             # A position that is NaN has no owner.
             h, candidate = unsigned(max(owner[0, i, v], 0)), i
             ease = carried = eases[v]
-            for rank in range(RANKS):
+            for rank in range(RANKS):  # `insert_ranked` is slower on single numbers
                 holder, held = holders[v, h, rank], least[v, h, rank]
                 swap = (candidate ^ holder) & -int(ease < held)  # a branch here would be a guess
                 holders[v, h, rank], candidate = holder ^ swap, candidate ^ swap

@@ -137,7 +137,8 @@ def _sifted_pairs(
     arguments = target, source, parameters, cutoff, period, velocities, force
     scale, example = _STEPS / cutoff, _coarse(source[0, 0, w], 1.0)
     lefts, bottoms = scratch(example, BLOCK), scratch(example, BLOCK)
-    close, slack = scratch(np.uint32(0), _TESTED), _STEPS + 2  # a bit for each world
+    close = scratch(np.uint32(0), _TESTED)  # for each pair, a bit for each world
+    slack = _STEPS + 2
     for first in range(0, source.shape[1], BLOCK):
         count = min(BLOCK, source.shape[1] - first)
         for n in range(count):

@@ -102,9 +102,8 @@ def count_steps(
     for w in span(lo, hi):
         step, run = steps[w] + 1, (held[w] + 1) * met[w]
         steps[w], held[w] = step, run
-        terminated[w] = run >= hold
-        truncated[w] = (step >= horizon) & (run < hold)
-        ended[w] = (step >= horizon) | (run >= hold)
+        won, late = run >= hold, step >= horizon
+        terminated[w], truncated[w], ended[w] = won, late & (not won), won | late
 
 
 @Kernel
