@@ -1,0 +1,104 @@
+"""Write a small file of every format, and a short rollout of each task, into a new folder.
+
+Run it once for each release, with that release installed: python -m tests.release.record FOLDER
+"""
+
+import contextlib
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import swarmsim as ss
+from swarmsim.cli import main
+from swarmsim.config.documents import builtin_tasks
+
+TASK = """\
+extends: Obstacle-v0
+populations:
+  targets: {count: 2, start: {type: Ring, inner: 5.5, outer: 7}}
+task: {horizon: 130}
+renderer: {size: 64}
+training:
+  steps: 512
+  slots: 4
+  layers: [4]
+  stages: [{share: 0.5, overrides: {populations.targets.start.outer: 6}}]
+  validation: {every: 256, episodes: 3}
+tests:
+  rough: {type: Robustness, episodes: 3, conditions: {slow: {populations.herders.max_speed: 1}}}
+sweep:
+  grid: {task.hold: [1, 2]}
+  policies: [lama, train]
+  episodes: 3
+"""
+LOG_FORMATS = [("csv", "npz"), ("parquet", "mat"), ("csv", "csv"), ("parquet", "parquet")]
+STEPS, WORLDS = 40, 2
+
+
+def rollout(task):
+    """What a task gives under seeded random actions, with its noise on."""
+    envs = ss.SwarmVectorEnv(task, WORLDS, autoreset_mode="SameStep")
+    actions = np.random.default_rng(0).uniform(-1, 1, (STEPS, *envs.action_space.shape))
+    first = envs.reset(seed=0)[0]
+    outcomes = [envs.step(action) for action in actions]
+    return {
+        "observations": np.array([first, *(each[0] for each in outcomes[9::10])]),
+        "rewards": np.array([each[1] for each in outcomes]),
+        "targets": envs.simulator.targets.x.copy(),
+        "herders": envs.simulator.herders.x.copy(),
+    }
+
+
+def steered(task, policy):
+    """The same under a policy, which brings the herders close enough for forces to act."""
+    rows = ss.evaluate(policy, task, WORLDS, overrides={"task.horizon": 200}).episodes
+    return np.array([[row["return"], row["fraction_captured"], row["length"]] for row in rows])
+
+
+def rollouts():
+    found = {}
+    for task in builtin_tasks():
+        found |= {f"{task}/{name}": array for name, array in rollout(task).items()}
+        found |= {f"{task}/{each}": steered(task, each) for each in ("heuristic", "pretrained")}
+    return found
+
+
+def command(line, *more):
+    sys.argv = ["swarmsim", *line.split(), *more]
+    try:
+        main(sys.argv[1:])
+    except SystemExit as stop:
+        assert not stop.code
+
+
+def record():
+    from stable_baselines3 import PPO
+
+    np.savez_compressed("rollouts.npz", **rollouts())
+    Path("task.yaml").write_text(TASK)
+    with Path("resolved.yaml").open("w") as file, contextlib.redirect_stdout(file):
+        command("check task.yaml")
+    command("train task.yaml --out training")
+    command(
+        "evaluate task.yaml --policy lama --policy training --policy mppi --budget 1 --episodes 3"
+        " --out evaluation"
+    )
+    command("suite task.yaml --out suite.json --validation 2 --test 3")
+    command("test task.yaml --out test")
+    command("sweep task.yaml --out sweep --workers 1")
+    for tables, paths in LOG_FORMATS:
+        loggers = f"[{{type: MetricLogger, format: {tables}, every: 25}},"
+        loggers += f" {{type: TrajectoryLogger, format: {paths}, every: 25}}]"
+        command(f"run task.yaml --seed 1 --out log-{paths} --set", f"logger={loggers}")
+    model = PPO("MlpPolicy", ss.SwarmEnv("Drive-v0"), policy_kwargs={"net_arch": [4]}, seed=0)
+    ss.load_policy(model).save("model.npz")
+    model.save("model.zip")
+    for path in *Path().rglob("*.png"), *Path().rglob("events.*"):  # we never read these
+        path.unlink()
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).mkdir()
+    with contextlib.chdir(sys.argv[1]):
+        record()
