@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench leaderboard reproductions
+.PHONY: demo test test-oldest bench leaderboard reproductions
 
 demo: .venv/installed
 	$(BIN)/swarmsim demo
@@ -12,6 +12,14 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+# The tests again, with each dependency at the lower bound that pyproject.toml gives it.
+test-oldest:
+	$(PYTHON) -m venv .venv-oldest
+	sed -nE 's/^ *"([A-Za-z0-9_-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv-oldest/oldest.txt
+	.venv-oldest/bin/python -m pip install -q -c .venv-oldest/oldest.txt -e '.[dev]'
+	.venv-oldest/bin/tensorboard --version
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv-oldest/kernels .venv-oldest/bin/pytest -q -n 2 --dist worksteal
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed

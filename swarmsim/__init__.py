@@ -12,6 +12,7 @@ from swarmsim.errors import (
     ActionError,
     ConfigError,
     DivergenceError,
+    FixedError,
     OutputError,
     PolicyError,
     SwarmSimError,
@@ -24,10 +25,10 @@ from swarmsim.policies import *
 from swarmsim.populations import *
 from swarmsim.renderers import *
 from swarmsim.scene import Scene
-from swarmsim.senses import View
 from swarmsim.simulators import *
 from swarmsim.starts import BehindObstacle, Box, Disc, Explicit, FromFile, Ring, Start
 from swarmsim.tasks import *
+from swarmsim.view import View
 
 __version__ = "0.1.0"
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from swarmsim.config.documents import traced
 from swarmsim.errors import ConfigError
-from swarmsim.files import FORMAT_VERSION, atomic, check_version
+from swarmsim.files import FORMAT_VERSION, atomic, check_version, reading
 from swarmsim.kernels.compiler import Array
 
 MAX_BYTES = 2_000_000_000
@@ -25,14 +26,12 @@ def write_archive(path: Path, description: Mapping[str, Any], arrays: Mapping[st
             archive.writestr(zipfile.ZipInfo(_DESCRIPTION), text)
 
 
-def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
-    try:
+def read_archive(path: Path, advice: str = "") -> tuple[dict[str, Any], dict[str, Array]]:
+    with reading(path, advice), traced({}, str(path)):
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise ValueError(f"it unpacks to more than {MAX_BYTES:,} bytes")
+                raise ConfigError(f"it unpacks to more than {MAX_BYTES:,} bytes")
             description = json.loads(archive.read(_DESCRIPTION))
         check_version(description["format_version"])
         with np.load(path) as arrays:
             return description, {name: arrays[name] for name in arrays if name != _DESCRIPTION}
-    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
-        raise ConfigError(f"cannot read it: {error}", source=str(path)) from None

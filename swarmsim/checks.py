@@ -1,11 +1,12 @@
 """Checks on what callers hand to a simulator."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from swarmsim.errors import ActionError, ConfigError
+from swarmsim.errors import ActionError, ConfigError, DivergenceError
 from swarmsim.kernels.compiler import Array
 
 MAX_THREADS = 256
@@ -34,6 +35,25 @@ def checked_action(action: Any, shape: tuple[int, ...]) -> Array:
 def not_finite(action: Array) -> ActionError:
     first = int(np.argwhere(~np.isfinite(action))[0, 0])
     return ActionError("the action holds NaN or infinity", first)
+
+
+def checked_result(
+    hook: Callable[..., Any], result: Any, shape: tuple[int, ...], *, broadcast: bool = False
+) -> Array:
+    """What a user's hook returned, as finite numbers of this shape."""
+    name = getattr(hook, "__qualname__", "a hook").rpartition("<locals>.")[2]
+    try:
+        array = np.asarray(result, dtype=float)
+        array = np.broadcast_to(array, shape) if broadcast else array
+    except (TypeError, ValueError):
+        array = np.asarray(result, dtype=object)
+    if array.shape != shape or array.dtype == object:
+        found = "None" if result is None else f"shape {array.shape}"
+        raise ConfigError(f"{name} must return numbers of shape {shape}, found {found}")
+    if not np.isfinite(array).all():
+        found = "None" if result is None else "NaN or infinity"
+        raise DivergenceError(f"{name} must return finite numbers, found {found}")
+    return array
 
 
 def check_count(name: str, value: Any, most: float = np.inf) -> None:

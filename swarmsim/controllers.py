@@ -7,13 +7,17 @@ import numpy as np
 from swarmsim.checks import checked_action
 from swarmsim.config.component import Component
 from swarmsim.config.fields import NonNegative, Positive
+from swarmsim.errors import ConfigError
 from swarmsim.kernels.basics import copy
 from swarmsim.kernels.compiler import Array
 from swarmsim.kernels.flock import collect_and_drive
 from swarmsim.kernels.schedule import Stage
 from swarmsim.kernels.steering import drive_targets, random_controls
-from swarmsim.seeds import stream
-from swarmsim.senses import Senses, View
+from swarmsim.sandbox import sandbox
+from swarmsim.seeds import derived_seeds, stream
+from swarmsim.senses import Senses
+from swarmsim.state import State
+from swarmsim.view import View
 
 __all__ = ["Controller", "Idle", "Lama", "Random", "Strombom"]
 
@@ -32,32 +36,51 @@ class Controller(Component):
 
     def control(self, view: View) -> Array:
         """Controls `[world, herder, axis]`, in physical units and the world's frame."""
-        raise NotImplementedError(f"{type(self).__name__} must define control")
+        box = sandbox(self, view, lambda senses: (self.kernels(senses), senses.controls))
+        return box.run(view).T.copy()
+
+    def kernels(self, senses: Senses) -> list[Stage]:
+        """A built-in's `control`, compiled."""
+        raise ConfigError(f"{type(self).__name__} must define control")
 
     def stages(self, senses: Senses) -> list[Stage]:
-        return [*senses.look, partial(self._write_controls, senses)]
+        if not self.overrides(Controller.control):
+            return [*self.kernels(senses), *senses.capping()]
+        hook = senses.state.hook("controller", self, partial(self._write_controls, senses))
+        return [*senses.look, hook, *senses.capping()]
+
+    def reset_stages(self, state: State) -> list[Stage]:
+        if not self.overrides(Controller.reset):
+            return []
+        return [state.hook("controller", self, partial(self._begin, state))]
+
+    def _begin(self, state: State) -> None:
+        self.reset(derived_seeds(state.seed, "policy"))
 
     def _write_controls(self, senses: Senses) -> None:
-        u = senses.herder_population.agents.u.T
+        u = senses.controls.T
         u[...] = checked_action(self.control(senses.view()), u.shape)
 
 
 class Idle(Controller):
     """The herders stand still."""
 
+    def kernels(self, senses: Senses) -> list[Stage]:
+        return [copy.bind(np.zeros_like(senses.controls), senses.controls)]
+
     def stages(self, senses: Senses) -> list[Stage]:
-        u = senses.herder_population.agents.u
-        return [copy.bind(np.zeros_like(u), u)]
+        """Even agents that take no controls can stand still."""
+        return (
+            super().stages(senses) if self.overrides(Controller.control) else self.kernels(senses)
+        )
 
 
 class Random(Controller):
     """Each control is uniform between minus and plus the herder's limit, anew on each step."""
 
-    def stages(self, senses: Senses) -> list[Stage]:
+    def kernels(self, senses: Senses) -> list[Stage]:
         noise = senses.state.key, stream("random")
-        return [
-            random_controls.bind(*noise, senses.control_limit(), senses.herder_population.agents.u)
-        ]
+        return [random_controls.bind(*noise, senses.control_limit(), senses.controls)]
 
 
 class Lama(Controller):
@@ -73,9 +96,9 @@ class Lama(Controller):
     delta: NonNegative = 1.25
     clearance: NonNegative = 2.5
 
-    def stages(self, senses: Senses) -> list[Stage]:
+    def kernels(self, senses: Senses) -> list[Stage]:
         chosen, choose = senses.claims(1, 0.0)
-        return [*choose, *self.drive(senses, chosen, senses.herder_population.agents.u)]
+        return [*choose, *self.drive(senses, chosen, senses.controls)]
 
     def drive(self, senses: Senses, chosen: Array, u: Array) -> list[Stage]:
         """Stages that set `u` to drive the target `chosen[0, herder, world]`, or none for -1."""
@@ -97,9 +120,8 @@ class Strombom(Controller):
     spacing: Positive = 2
     heading_noise: NonNegative = 0.3
 
-    def stages(self, senses: Senses) -> list[Stage]:
+    def kernels(self, senses: Senses) -> list[Stage]:
         scene = senses.herders, senses.targets, senses.goal, senses.period, senses.reach
         law = self.spacing, self.heading_noise, senses.control_limit()
         noise = senses.state.key, stream("strombom")
-        u = senses.herder_population.agents.u
-        return [*senses.look, collect_and_drive.bind(*scene, *law, *noise, u)]
+        return [*senses.look, collect_and_drive.bind(*scene, *law, *noise, senses.controls)]

@@ -22,6 +22,10 @@ class ConfigError(SwarmSimError, ValueError):
         return ": ".join(part for part in parts if part)
 
 
+class FixedError(ConfigError, AttributeError):
+    """A change that could not take effect, since kernels already hold the old value."""
+
+
 class ActionError(SwarmSimError, ValueError):
     """An action of the wrong shape, or one that is not finite. `row` is the first bad one."""
 

@@ -2,18 +2,15 @@
 
 import csv
 import io
-import itertools
 import json
 import os
-import re
 import secrets
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from swarmsim.errors import ConfigError, OutputError
+from swarmsim.errors import ConfigError, OutputError, SwarmSimError
 
 FORMAT_VERSION = 1
 MAX_JSON_BYTES = 500_000_000
@@ -30,6 +27,18 @@ def writing(path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         raise OutputError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+@contextmanager
+def reading(path: Path, advice: str = "") -> Iterator[None]:
+    """Turn whatever a library raises over a damaged or missing file into an error that names it."""
+    try:
+        yield
+    except (SwarmSimError, MemoryError):
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged ({error!r})"
+        raise ConfigError(f"cannot read it: {cause}{advice}", source=str(path)) from error
 
 
 @contextmanager
@@ -98,45 +107,11 @@ def as_text(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
-def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    rows = [{"format_version": FORMAT_VERSION, **row} for row in rows]
+def write_csv(path: Path, rows: Iterable[Mapping[str, Any]], version: int = FORMAT_VERSION) -> None:
+    rows = [{"format_version": version, **row} for row in rows]
     columns = list({column: None for row in rows for column in row})
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(as_text, columns))
     writer.writerows([as_text(row.get(column)) for column in columns] for row in rows)
     write_text(path, text.getvalue())
-
-
-def check_free(path: Path, advice: str = "choose another") -> None:
-    with writing(path):
-        if path.exists() and any(path.iterdir()):
-            raise OutputError(f"{path} already exists and is not empty; {advice}")
-
-
-def claim_folder(path: str | Path, advice: str = "choose another") -> Path:
-    """Make a new or empty folder our own. Of two processes that try at once, one fails."""
-    path = Path(path)
-    check_free(path, advice)
-    with writing(path):
-        path.mkdir(parents=True, exist_ok=True)
-        (path / ".swarmsim").touch(exist_ok=False)
-    return path
-
-
-def numbered_folder(parent: str | Path, name: str) -> Path:
-    """A new folder `name-1`, `name-2` and so on, which no other process can also get."""
-    parent = Path(parent)
-    with writing(parent):
-        parent.mkdir(parents=True, exist_ok=True)
-        for number in itertools.count(1):
-            with suppress(FileExistsError):
-                folder = parent / f"{file_name(name)}-{number}"
-                folder.mkdir()
-                break
-    return folder
-
-
-def file_name(name: str) -> str:
-    """A name that stays within its folder."""
-    return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", name))[:60].strip("_") or "unnamed"

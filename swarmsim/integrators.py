@@ -44,7 +44,7 @@ class Integrator(Component):
 
     def stages(self, populations: Sequence[Population], forces: list[Stage]) -> list[Stage]:
         """One step of dt. Running `forces` adds up the forces in the current state."""
-        raise NotImplementedError
+        raise ConfigError(f"{type(self).__name__} must define stages")
 
     def step(self, populations: Sequence[Population]) -> None:
         """Advance by dt under the forces already in each `f`, and clear them."""
@@ -57,7 +57,7 @@ class Integrator(Component):
         return [stage for population in populations for stage in population.drift_stages(self.dt)]
 
     def _euler(self, population: Population) -> list[Stage]:
-        agents, rate, sigma = population.agents, population.rate, population.noise_amplitude()
+        agents, rate, sigma = population.agents, population.agents.rate, population.agents.sigma
         rows = list(range(population.state_dim))
         stages: list[Stage] = []
         if sigma is not None:
@@ -92,7 +92,7 @@ class HeunIntegrator(Integrator):
             if population.discrete:
                 name = type(population).__name__
                 raise ConfigError(f"{name} moves in whole steps: use EulerMaruyamaIntegrator")
-            agents, rate = population.agents, population.rate
+            agents, rate = population.agents, population.agents.rate
             # A force that the user wrote into `f` holds for the whole step.
             external, first_rate = zeros(*agents.f.shape), zeros(*rate.shape)
             keep_forces.append(copy.bind(agents.f, external))

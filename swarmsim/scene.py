@@ -5,8 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from swarmsim.kernels.basics import Pair
+from swarmsim.kernels.basics import Pair, Period
 from swarmsim.kernels.compiler import Array
+
+
+def nearest_image(offsets: Array, period: Period) -> Array:
+    """Offsets `[..., axis]`, taken the short way round a periodic box."""
+    return offsets if period is None else offsets - period * np.rint(offsets / period)
 
 
 @dataclass(frozen=True)
@@ -24,15 +29,20 @@ class Scene:
     bounds: tuple[Pair, Pair] | None = None
     reach: float | None = None  # the sensing radius
     extent: list[Pair] = field(default_factory=list)  # points that any episode may cover
+    label: str = ""  # a caption, such as the policy's name
+
+    @property
+    def period(self) -> Period:
+        if self.boundary != "periodic" or not self.bounds:
+            return None
+        (left, bottom), (right, top) = self.bounds
+        return right - left, top - bottom
 
     def goal_distances(self) -> Array:
         """Each target's distance from the goal's centre; empty if there is no goal."""
         if self.goal is None or self.targets is None:
             return np.zeros(0)
-        offsets = self.agents[self.targets][:, :2] - self.goal
-        if self.boundary == "periodic" and self.bounds:
-            period = np.subtract(self.bounds[1], self.bounds[0])
-            offsets -= period * np.rint(offsets / period)
+        offsets = nearest_image(self.agents[self.targets][:, :2] - self.goal, self.period)
         return np.sqrt(offsets[:, 0] ** 2 + offsets[:, 1] ** 2)
 
     @property

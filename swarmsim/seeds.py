@@ -26,7 +26,7 @@ def stream(label: str) -> np.uint64:
 
 def as_seeds(seeds: Any) -> Array:
     if isinstance(seeds, np.ndarray) and seeds.dtype == np.uint64:
-        return seeds
+        return np.require(seeds, requirements=["C", "W"])
     try:
         return np.array([operator.index(seed) for seed in seeds], dtype=np.uint64)
     except (TypeError, OverflowError):
@@ -54,6 +54,10 @@ def derived_seeds(seeds: Array, label: str, counters: Array | None = None) -> Ar
     counters = np.zeros(len(seeds), np.int64) if counters is None else counters
     bits = _hashed(seeds, label, counters)
     return bits >> np.uint64(64 - _TRAINING_BIT) | np.uint64(1 << _TRAINING_BIT)
+
+
+def drawn_seeds(generator: np.random.Generator, count: int) -> Array:
+    return generator.integers(1 << _TRAINING_BIT, 2 << _TRAINING_BIT, count, np.uint64)
 
 
 def training_seeds(seed: int, count: int) -> Array:

@@ -4,6 +4,7 @@ import math
 from copy import copy as shallow_copy
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -17,53 +18,57 @@ from swarmsim.kernels.noise import blur
 from swarmsim.kernels.schedule import Stage
 from swarmsim.kernels.scoring import average_gaps, measure_radius
 from swarmsim.populations import Population
+from swarmsim.scene import nearest_image
 from swarmsim.seeds import stream
+from swarmsim.state import State
+from swarmsim.view import View
+
+# With no goal, positions are measured from the origin and nothing is ever captured.
+_NO_GOAL_RADIUS = -1e-9
 
 
-@dataclass(frozen=True)
-class View:
-    """A batch of worlds for NumPy code. Positions are relative to the goal's centre."""
-
-    herders: Array  # [world, herder, coordinate]
-    targets: Array  # [world, target, coordinate]; NaN where no herder sees the target
-    goal_radius: float
-    goal_velocity: Array  # [world, axis]
-    obstacles: Array  # [world, obstacle, (x, y, cos, sin, half length, half width, rounding)]
-    reach: float  # the sensing radius
-    period: Period
-    max_control: Array  # [world, herder]: the limit on a control's norm
-
-    @property
-    def visible(self) -> Array:
-        """Whether each herder sees each target, as `[world, herder, target]`."""
-        offsets = _wrapped(self.targets[:, None, :, :2] - self.herders[:, :, None, :2], self.period)
-        return np.linalg.norm(offsets, axis=-1) <= self.reach
-
-
-def _wrapped(offsets: Array, period: Period) -> Array:
-    return offsets if period is None else offsets - period * np.rint(offsets / period)
-
-
+@dataclass(eq=False)
 class Senses:
     """Herders, targets and goal, and the measurements of them that several parts share.
 
     Each list of stages brings the arrays beside it up to date.
     """
 
-    def __init__(self, herders: Population, targets: Population, environment: Environment) -> None:
-        self.herder_population, self.state = herders, herders.agents.state
-        self.herders, self.targets = herders.agents.x, targets.agents.x
+    state: State
+    herders: Array
+    targets: Array
+    controls: Array
+    limit: PerAgent  # on the norm of a control
+    goal: Array
+    goal_radius: float
+    goal_moves: bool
+    obstacles: Array | None
+    period: Period
+    reach: float = math.inf
+    herder_population: Population | None = None
+
+    def __post_init__(self) -> None:
         self.worlds = self.state.worlds
-        # With no goal, positions are measured from the origin and nothing is ever captured.
-        self.goal, self.goal_radius, self.goal_moves = zeros(4, 1, self.worlds), -1e-9, False
-        if isinstance(environment, ShepherdingEnvironment):
-            self.goal, self.goal_radius = environment.goal_array, environment.goal_radius
-            self.goal_moves = environment.goal_moves
-        self.obstacles, self.period = environment.obstacle_array, environment.period
-        self.herder_count, self.target_count = herders.count, targets.count
-        self.reach = math.inf
+        self.herder_count, self.target_count = self.herders.shape[1], self.targets.shape[1]
         self.look: list[Stage] = []
         self._prepare_measurements()
+
+    @classmethod
+    def of(cls, herders: Population, targets: Population, environment: Environment) -> Self:
+        state, shepherding = herders.agents.state, isinstance(environment, ShepherdingEnvironment)
+        return cls(
+            state=state,
+            herders=herders.agents.x,
+            targets=targets.agents.x,
+            controls=herders.agents.u,
+            limit=herders.agents.limit,
+            goal=state.arrays["goal"] if shepherding else zeros(4, 1, state.worlds),
+            goal_radius=getattr(environment, "goal_radius", _NO_GOAL_RADIUS),
+            goal_moves=getattr(environment, "goal_moves", False),
+            obstacles=environment.obstacle_array,
+            period=environment.period,
+            herder_population=herders,
+        )
 
     def _prepare_measurements(self) -> None:
         self.radius = zeros(self.target_count, self.worlds)
@@ -115,28 +120,44 @@ class Senses:
 
     def control_limit(self) -> PerAgent:
         """For whatever steers in the plane at a share of the herders' limit."""
-        herders = self.herder_population
-        limit = herders.input_limit()
-        if herders.input_dim != 2 or (isinstance(limit, float) and math.isinf(limit)):
+        if len(self.controls) != 2 or np.isinf(self.limit).any():
             problem = "to be steered, herders need two inputs and a max_speed or max_acceleration"
-            raise ConfigError(problem, ("populations", herders.agents.name))
-        return limit
+            herders = self.herder_population
+            raise ConfigError(problem, ("populations", herders.agents.name) if herders else ())
+        return self.limit
+
+    def require_controls(self) -> None:
+        if (herders := self.herder_population) and not herders.takes_controls:
+            raise ConfigError(herders.no_controls, ("populations", herders.agents.name))
+
+    def capping(self) -> list[Stage]:
+        """Stages that hold a controller to the limit, where the herders' kernels do not."""
+        self.require_controls()
+        return self.herder_population.cap_stages() if self.herder_population else []
 
     def view(self) -> View:
         """A copy of what is sensed, once the `look` stages have run."""
         obstacles = np.zeros((7, 0, self.worlds)) if self.obstacles is None else self.obstacles
-        herders, targets, obstacles = map(self._relative, (self.herders, self.targets, obstacles))
-        velocity = self.goal[2:, 0].T.copy()
-        limit = np.broadcast_to(self.herder_population.input_limit(), self.herders.shape[1:]).T
-        limits = self.reach, self.period, limit.copy()
-        view = View(herders, targets, self.goal_radius, velocity, obstacles, *limits)
+        view = View(
+            herders=self._relative(self.herders),
+            targets=self._relative(self.targets),
+            goal_radius=self.goal_radius,
+            goal_velocity=self.goal[2:, 0].T.copy(),
+            obstacles=self._relative(obstacles),
+            reach=self.reach,
+            period=self.period,
+            max_control=np.broadcast_to(self.limit, self.herders.shape[1:]).T.copy(),
+            controls=self.controls.T.copy(),
+            goal_moves=self.goal_moves,
+            noise_key=self.state.key.copy(),
+        )
         if self.reach < math.inf:
-            targets[~view.visible.any(axis=1)] = np.nan
+            view.targets[~view.visible.any(axis=1)] = np.nan
         return view
 
     def _relative(self, array: Array) -> Array:
         moved = array.T.copy()
-        moved[..., :2] = _wrapped(moved[..., :2] - self.goal[:2].T, self.period)
+        moved[..., :2] = nearest_image(moved[..., :2] - self.goal[:2].T, self.period)
         return moved
 
 

@@ -10,6 +10,7 @@ from swarmsim.config.tables import read_columns
 from swarmsim.errors import ConfigError
 from swarmsim.kernels import terrain
 from swarmsim.kernels.compiler import Array
+from swarmsim.scene import nearest_image
 from swarmsim.state import Draws
 
 
@@ -127,6 +128,8 @@ class FromFile(Start):
 
     def to_config(self) -> Any:
         """The numbers themselves, so that a saved config does not depend on the file."""
+        if type(self) is not FromFile:
+            return super().to_config()
         return {"type": "Explicit", "positions": self._rows.tolist()}
 
 
@@ -149,7 +152,7 @@ class BehindObstacle(Start):
             raise ConfigError("BehindObstacle needs an environment with a goal and an obstacle")
         obstacle = draws.current("obstacles")[:, 0]
         center = obstacle[[terrain.X, terrain.Y]]
-        away = center - draws.current("goal")[:2, 0]
+        away = nearest_image((center - draws.current("goal")[:2, 0]).T, draws.state.period).T
         bearing = np.arctan2(away[1], away[0])
         turn = bearing - np.arctan2(obstacle[terrain.SIN], obstacle[terrain.COS])
         length, width, rounding = obstacle[terrain.HALF_LENGTH :]
@@ -160,6 +163,9 @@ class BehindObstacle(Start):
         side = breadth * (2 * draws.uniform(count) - 1)
         cos, sin = np.cos(bearing), np.sin(bearing)
         behind = center[:, None] + np.array([cos * back - sin * side, sin * back + cos * side])
+        if draws.state.period and (extent := self.extent()):  # or the box would cut it off
+            middle = np.mean(extent, axis=0)
+            behind = (middle + nearest_image(behind.T - middle, draws.state.period)).T
         hidden = draws.current("key") < self.share * 2.0**64  # the same on every redraw
         return np.where(hidden, behind, self.otherwise.sample(count, draws))
 

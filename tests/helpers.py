@@ -10,6 +10,7 @@ import numpy as np
 import swarmsim as ss
 from swarmsim.config.documents import builtin_tasks
 from swarmsim.kernels.schedule import Schedule
+from swarmsim.kernels.threads import Pool
 
 ROOT = Path(__file__).parents[1]
 TASKS = builtin_tasks()
@@ -45,7 +46,7 @@ def batch_last(x):
 
 
 def run_calls(calls, worlds, threads=1):
-    Schedule(calls, worlds, threads).run()
+    Schedule(calls, worlds, Pool(threads)).run()
 
 
 def random_actions(space, steps, seed=0):
@@ -57,6 +58,10 @@ def rollout(env, actions, seed=None):
     """Observations and rewards as one array, after a reset if there is a seed."""
     start = [] if seed is None else [env.reset(seed=seed)[0]]
     return np.concatenate(start + [np.append(*env.step(action)[:2]) for action in actions])
+
+
+def family_types(*families):
+    return [kind for family in families for kind in family.builtin_types().values()]
 
 
 def without_timing(content):

@@ -1,6 +1,8 @@
 """The `swarmsim` command."""
 
 import sys
+import warnings
+from typing import Any
 
 import typer
 
@@ -32,10 +34,16 @@ for _command in (
     app.command()(_command)
 
 
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    note(f"warning: {message}")
+
+
 def main(arguments: list[str] | None = None) -> None:
-    """A user's mistake exits with status 2, and no traceback."""
+    """A user's mistake, or the system's refusal, exits with status 2 and no traceback."""
     try:
-        app(arguments, prog_name="swarmsim")
-    except (SwarmSimError, MemoryError) as error:
-        note(f"error: {error or 'out of memory'}")
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(arguments, prog_name="swarmsim")
+    except (SwarmSimError, MemoryError, OSError) as error:
+        note(f"error: {str(error) or 'out of memory'}")
         sys.exit(2)

@@ -1,7 +1,7 @@
 """Commands that train."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,14 +9,15 @@ from swarmsim.cli.common import (
     Assignments,
     NewFolder,
     TaskArgument,
-    load_config,
     note,
     progress_bar,
 )
+from swarmsim.config.documents import parse_assignments
 from swarmsim.evaluation import evaluate, record_video
-from swarmsim.files import check_free, numbered_folder
+from swarmsim.evaluation.suites import Suite, is_suite_file
+from swarmsim.folders import check_free, numbered_folder
 from swarmsim.policies import load_policy
-from swarmsim.tasks import TaskConfig
+from swarmsim.tasks.config import TaskSource
 
 DEMO_TASK = "Gather-v0"
 DEMO_STEPS = 2_000_000
@@ -34,20 +35,28 @@ def train(
     assignments: Assignments = None,
 ) -> None:
     """Train a policy by the task's recipe."""
-    config = load_config(task, assignments)
-    _train(config, out, seed, steps, resume)
+    overrides = parse_assignments(assignments or [])
+    source = Suite(task, overrides).config if is_suite_file(task) else task
+    _train(source, overrides, out, seed, steps, resume)
     note(f"Wrote {out}. Score it with: swarmsim evaluate {task} --policy {out}")
 
 
 def _train(
-    config: TaskConfig, out: Path, seed: int | None, steps: float | None, resume: bool
+    task: TaskSource,
+    overrides: dict[str, Any],
+    out: Path,
+    seed: int | None,
+    steps: float | None,
+    resume: bool,
 ) -> None:
     if not resume:
         check_free(out, "choose another, or go on with --resume")
     from swarmsim.training import trainer
 
     with progress_bar("training") as progress:
-        trainer.train(config, out, seed=seed, steps=steps, resume=resume, progress=progress)
+        trainer.train(
+            task, out, seed=seed, steps=steps, overrides=overrides, resume=resume, progress=progress
+        )
 
 
 def demo(
@@ -55,9 +64,10 @@ def demo(
     steps: Annotated[float, typer.Option(metavar="N", help="Herder-steps.")] = DEMO_STEPS,
 ) -> None:
     """Train two herders for about a minute, score them, and film them beside a heuristic."""
+    resume = out is None  # a numbered folder is ours already
     out = out or numbered_folder("runs", "demo")
     note(f"Training on {DEMO_TASK}. The first run also compiles the kernels.")
-    _train(TaskConfig.load(DEMO_TASK), out, 0, steps, resume=False)
+    _train(DEMO_TASK, {}, out, 0, steps, resume)
     learned = load_policy(out)
     learned.name = "learned"
     result = evaluate(["lama", learned, "random"], DEMO_TASK, DEMO_EPISODES)

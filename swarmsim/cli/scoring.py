@@ -22,7 +22,7 @@ from swarmsim.cli.common import (
 )
 from swarmsim.config.documents import parse_assignments
 from swarmsim.evaluation.tables import as_text
-from swarmsim.files import check_free, claim_folder
+from swarmsim.folders import check_free, claim_folder
 
 
 def evaluate(

@@ -27,6 +27,7 @@ from swarmsim.experiments.single_run import run_episode
 from swarmsim.files import FORMAT_VERSION
 from swarmsim.policies.loading import load_policy, policy_names
 from swarmsim.tasks import Task, TaskConfig
+from swarmsim.tasks.feasibility import why_never_solved
 
 Seed = Annotated[int, typer.Option(min=0, help="The episode's seed, as in an evaluation's row.")]
 
@@ -51,6 +52,9 @@ def check(task: TaskArgument, assignments: Assignments = None) -> None:
     config = load_config(task, assignments)
     built = Task(config)
     built.reset(built.state.everywhere, [0])
+    if never := why_never_solved(config):
+        with config.blamed():
+            raise never
     if {"observation", "action"} & config.document.keys():
         built.encoding()
     resolved = config.resolved("logger") | {"training": Recipe.of(config).to_config()}

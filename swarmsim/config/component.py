@@ -11,9 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic_core import core_schema
 
 from swarmsim.config.documents import merge, traced
+from swarmsim.config.fixed import fixed
 from swarmsim.config.imports import import_named
 from swarmsim.config.yaml_io import read_yaml
-from swarmsim.errors import ConfigError, Key, unknown
+from swarmsim.errors import ConfigError, FixedError, Key, unknown
 
 _Result = TypeVar("_Result")
 
@@ -61,7 +62,7 @@ class Settings:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in parameters_of(type(self)):  # kernels hold the old value, and would keep it
-            raise AttributeError(f"{name} is fixed once the component is made; make a new one")
+            raise FixedError(f"{name} is fixed once the component is made; make a new one")
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
@@ -82,6 +83,20 @@ class Component(Settings):
 
     # The type of a block that names none.
     default_type: ClassVar[str | None] = None
+    # The attributes that tie it to one simulator.
+    wiring: ClassVar[tuple[str, ...]] = ()
+
+    def overrides(self, hook: Callable[..., Any]) -> bool:
+        """Whether it has its own version of a base class's method, to run in place of kernels."""
+        if getattr(getattr(self, hook.__name__), "__func__", None) is not hook:
+            return True
+        self._compiled_hooks = {hook.__name__, *vars(self).get("_compiled_hooks", ())}
+        return False
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self).get("_compiled_hooks", ()):
+            raise FixedError(f"kernels already run in place of {name}; override it in a subclass")
+        super().__setattr__(name, value)
 
     @classmethod
     def builtin_types(cls) -> dict[str, type[Self]]:
@@ -89,7 +104,7 @@ class Component(Settings):
         for subclass in cls.__subclasses__():
             found |= subclass.builtin_types()
         # Classes that only exist to be inherited from say so with `is_base = True`.
-        if _is_builtin(cls) and not vars(cls).get("is_base"):
+        if is_builtin(cls) and not vars(cls).get("is_base"):
             found = {cls.__name__: cls} | found
         return found
 
@@ -119,7 +134,7 @@ class Component(Settings):
 
     def to_config(self) -> Any:
         kind = type(self)
-        name = kind.__name__ if _is_builtin(kind) else f"{kind.__module__}:{kind.__name__}"
+        name = kind.__name__ if is_builtin(kind) else f"{kind.__module__}:{kind.__name__}"
         return {"type": name} | super().to_config()
 
 
@@ -159,13 +174,27 @@ def _refuse_unknown_keys(kind: type, block: Mapping[Any, Any]) -> None:
             raise ConfigError(unknown("key", name, parameters_of(kind)), (name,))
 
 
+@_per_class
+def _builtin_parameters(kind: type) -> set[str]:
+    """Those that a class has from us. Its own must not hide a method or attribute of ours."""
+    base: Any = next(filter(is_builtin, kind.__mro__))
+    for name in parameters_of(kind).keys() - parameters_of(base).keys():
+        member = inspect.getattr_static(base, name, None)
+        if hasattr(member, "__get__") or name in getattr(base, "wiring", ()):
+            problem = f"{kind.__name__} cannot have a parameter of this name"
+            raise ConfigError(f"{problem}, which {base.__name__} uses", (name,))
+    return set(parameters_of(base))
+
+
 def _validate(kind: type, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    builtin = _builtin_parameters(kind)
     _refuse_unknown_keys(kind, parameters)
     try:
         checked = schema_of(kind).model_validate(parameters)
     except ValidationError as error:
         raise explain(error) from None
-    return {name: getattr(checked, f"field_{name}") for name in parameters_of(kind)}
+    values = {name: getattr(checked, f"field_{name}") for name in parameters_of(kind)}
+    return values | {name: fixed(values[name]) for name in builtin}
 
 
 def explain(error: ValidationError) -> ConfigError:
@@ -185,7 +214,7 @@ def explain(error: ValidationError) -> ConfigError:
     return ConfigError(f"{problem}, found {detail['input']!r:.60}", key)
 
 
-def _is_builtin(kind: type) -> bool:
+def is_builtin(kind: type) -> bool:
     return kind.__module__.startswith("swarmsim.")
 
 

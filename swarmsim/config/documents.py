@@ -16,6 +16,30 @@ BUILTIN_FOLDER = Path(__file__).parents[1] / "tasks" / "builtin"
 MAX_EXTENDS = 16
 
 
+class _Inherited(dict[str, Any]):
+    """A recipe's shaping, as a built-in task or an extended file gave it."""
+
+
+def _inheriting(document: Document) -> Document:
+    training = document.get("training")
+    if not isinstance(training, Mapping) or not isinstance(training.get("shaping"), Mapping):
+        return document
+    return {**document, "training": {**training, "shaping": _Inherited(training["shaping"])}}
+
+
+def _without_stale_shaping(document: Document, changes: Mapping[str, Any]) -> Document:
+    """Shaping stands in for the reward and the success rule that it was written for."""
+    training, rules = document.get("training"), changes.get("task")
+    new_aim = "reward" in changes or (isinstance(rules, Mapping) and "success" in rules)
+    if (
+        new_aim
+        and isinstance(training, Mapping)
+        and isinstance(training.get("shaping"), _Inherited)
+    ):
+        return {**document, "training": {k: v for k, v in training.items() if k != "shaping"}}
+    return document
+
+
 def builtin_tasks() -> list[str]:
     return sorted(path.stem for path in BUILTIN_FOLDER.glob("*.yaml"))
 
@@ -39,9 +63,10 @@ def find_task(name: str | Path) -> Path:
 def load_document(source: Source, _descendants: tuple[Path, ...] = ()) -> Document:
     """A config's content, merged over whatever it extends."""
     if isinstance(source, Mapping):
-        document = dict(source)
+        document, builtin = dict(source), False
     else:
         path = find_task(source)
+        builtin = path.parent == BUILTIN_FOLDER
         chain = " -> ".join(file.name for file in (*_descendants, path))
         if path.resolve() in _descendants:
             raise ConfigError(f"files extend each other in a cycle: {chain}")
@@ -51,7 +76,7 @@ def load_document(source: Source, _descendants: tuple[Path, ...] = ()) -> Docume
         _descendants = (*_descendants, path.resolve())
     own = {key: value for key, value in document.items() if key != "extends"}
     if document.get("extends") is None:
-        return own
+        return _inheriting(own) if builtin else own
     with traced(document):
         try:
             if not isinstance(document["extends"], str | Path):
@@ -59,7 +84,8 @@ def load_document(source: Source, _descendants: tuple[Path, ...] = ()) -> Docume
             base = load_document(document["extends"], _descendants)
         except ConfigError as error:
             raise error if error.source else ConfigError(error.problem, ("extends",)) from None
-    return merge(base, own)
+    merged = _without_stale_shaping(merge(_inheriting(base), own), own)
+    return _inheriting(merged) if builtin else merged
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Document:
@@ -78,10 +104,13 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Document:
 
 def override(document: Document, overrides: Mapping[str, Any] | None) -> Document:
     """Apply overrides such as `{"populations.targets.count": 20}`. A number indexes a list."""
+    changes: Document = {}
     # Types go first, since a new type empties its block.
     for dotted in sorted(overrides or {}, key=lambda key: not str(key).endswith(".type")):
-        document = _set(document, str(dotted).split("."), (overrides or {})[dotted], dotted)
-    return document
+        path, value = str(dotted).split("."), (overrides or {})[dotted]
+        document = _set(document, path, value, dotted)
+        changes = merge(changes, {path[0]: dict.fromkeys(path[1:2]) or value})
+    return _without_stale_shaping(document, changes)
 
 
 def _set(block: Any, path: list[str], value: Any, dotted: str) -> Any:

@@ -16,7 +16,7 @@ from swarmsim.kernels.basics import Period, copy
 from swarmsim.kernels.compiler import Array, zeros
 from swarmsim.kernels.schedule import Schedule, Stage
 from swarmsim.populations.base import Population
-from swarmsim.starts import square
+from swarmsim.starts import Start, square
 from swarmsim.state import State
 
 
@@ -30,6 +30,7 @@ class Environment(Component):
 
     is_base = True
     default_type = "ShepherdingEnvironment"
+    wiring = "state", "dt"
 
     boundary: Boundary | None = None
     obstacles: tuple[Obstacle, ...] = ()
@@ -52,6 +53,7 @@ class Environment(Component):
 
     def attach(self, state: State, dt: float) -> None:
         self.state, self.dt = state, dt
+        state.period = self.period
         if self.obstacles:
             state.add("obstacles", terrain.OBSTACLE_ROWS, len(self.obstacles))
 
@@ -69,11 +71,15 @@ class Environment(Component):
     def place(self, worlds: Array, attempt: int = 0) -> None:
         """Start episodes in these worlds."""
         if self.obstacles:
-            place_obstacles(self.obstacles, self.state, worlds, self.landmark, attempt)
+            place_obstacles(self.obstacles, self.state, worlds, self.landmark, self.period, attempt)
 
-    def blocked(self, x: Array, worlds: Array) -> Array:
-        """Which of these positions, `[agent, world]`, are in an obstacle or out of bounds."""
-        blocked = self.boundary.excludes(x) if self.boundary else np.zeros(x.shape[1:], bool)
+    def blocked(self, x: Array, worlds: Array, start: Start) -> Array:
+        """Which of these starts, `[agent, world]`, are in an obstacle or out of bounds."""
+        blocked = (
+            self.boundary.excludes(x, start.extent())
+            if self.boundary
+            else np.zeros(x.shape[1:], bool)
+        )
         if self.obstacle_array is not None:
             obstacles = np.ascontiguousarray(self.obstacle_array[..., worlds])
             terrain.mark_blocked(np.ascontiguousarray(x), obstacles, self.period, blocked)
@@ -111,7 +117,9 @@ class Environment(Component):
         Schedule(self._own_motion(), self.state.worlds).run()
 
     def update_stages(self) -> list[Stage]:
-        return self._own_motion() if type(self).update is Environment.update else [self.update]
+        if self.overrides(Environment.update):
+            return [self.state.hook("environment", self, self.update)]
+        return self._own_motion()
 
     def _own_motion(self) -> list[Stage]:
         return []
@@ -147,13 +155,22 @@ class ShepherdingEnvironment(Environment):
     @property
     def goal(self) -> Array:
         """Where the goal's centre is now, with a leading world axis in a batch; writable."""
+        self.state.exposed = True
         position = self.goal_array[:2, 0].T
         return position[0] if self.state.worlds == 1 else position
 
+    @goal.setter
+    def goal(self, position: Any) -> None:
+        self.goal[...] = position
+
     def extent(self, duration: float) -> list[Any]:
+        return [p for centre in self.goal_path(duration) for p in square(centre, self.goal_radius)]
+
+    def goal_path(self, duration: float) -> Array:
+        """Points `[time, axis]` along the way of the goal's centre."""
         times = np.linspace(0, duration, 200)
         path = complex(*self.goal_position) + complex(*self.goal_velocity) * self._chord(times)
-        return [p for z in path for p in square((z.real, z.imag), self.goal_radius)]
+        return np.column_stack([path.real, path.imag])
 
     def _chord(self, time: Any) -> Any:
         """The goal's displacement over this time, as a complex factor on its velocity."""

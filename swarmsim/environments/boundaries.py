@@ -1,5 +1,7 @@
 """The edges of a world."""
 
+from typing import Any
+
 import numpy as np
 
 from swarmsim.config.component import Component
@@ -18,6 +20,8 @@ class Boundary(Component):
     high: Point
 
     def check(self) -> None:
+        if not isinstance(self, Walls | Periodic):
+            raise ConfigError(f"{type(self).__name__} must be a subclass of Walls or Periodic")
         if np.greater_equal(self.low, self.high).any():
             raise ConfigError(f"must be below high {self.high} on both axes", ("low",))
 
@@ -25,9 +29,16 @@ class Boundary(Component):
     def period(self) -> Period:
         return None
 
-    def excludes(self, x: Array) -> Array:
-        (left, bottom), (right, top) = self.low, self.high
-        return (x[0] < left) | (x[0] > right) | (x[1] < bottom) | (x[1] > top)
+    def excludes(self, x: Array, extent: list[Any]) -> Array:
+        """Which of these starts are to be drawn again. They were drawn within that `extent`."""
+        return _outside(x, self.low, self.high)
+
+    def admit(self, x: Array, worlds: Array) -> None:
+        """Bring the starts that were not excluded into the box."""
+
+
+def _outside(x: Array, low: Any, high: Any) -> Array:
+    return (x[0] < low[0]) | (x[0] > high[0]) | (x[1] < low[1]) | (x[1] > high[1])
 
 
 class Walls(Boundary):
@@ -40,3 +51,15 @@ class Periodic(Boundary):
     @property
     def period(self) -> Period:
         return self.high[0] - self.low[0], self.high[1] - self.low[1]
+
+    def excludes(self, x: Array, extent: list[Any]) -> Array:
+        """A start wraps round the edges. It is cut only where it would overlap itself."""
+        if not extent:
+            return np.zeros(x.shape[1:], bool)
+        middle = (np.min(extent, axis=0) + np.max(extent, axis=0)) / 2
+        half = np.subtract(self.high, self.low) / 2
+        return _outside(x, middle - half, middle + half)
+
+    def admit(self, x: Array, worlds: Array) -> None:
+        for axis, (low, high) in enumerate(zip(self.low, self.high, strict=True)):
+            x[axis][:, worlds] -= (high - low) * np.floor((x[axis][:, worlds] - low) / (high - low))

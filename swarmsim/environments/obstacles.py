@@ -10,7 +10,9 @@ from swarmsim.config.component import Component
 from swarmsim.config.fields import NonNegative, Number, Point, Positive, Size
 from swarmsim.errors import ConfigError
 from swarmsim.kernels import terrain
+from swarmsim.kernels.basics import Period
 from swarmsim.kernels.compiler import Array
+from swarmsim.scene import nearest_image
 from swarmsim.starts import Disc, Start
 from swarmsim.state import Draws, State
 
@@ -45,15 +47,24 @@ class Obstacle(Component):
 
     def outline(self, bearing: Array) -> tuple[Any, float, float, float]:
         """Angle, straight half length, straight half width and rounding, at this bearing."""
-        raise NotImplementedError
+        raise ConfigError(f"{type(self).__name__} must define outline")
 
-    def sample(self, draws: Draws, goal: Point) -> Array:
+    def depth_of(self, goal: Point) -> float:
+        """How far the goal's centre lies inside this obstacle, which must have a fixed centre."""
+        offset = np.subtract(self.center, goal)  # type: ignore[arg-type]
+        angle, length, width, rounding = self.outline(np.arctan2(offset[1], offset[0]))
+        turned = complex(*offset) * np.exp(-1j * angle)
+        beyond = np.array([abs(turned.real) - length, abs(turned.imag) - width])
+        return rounding - np.linalg.norm(np.maximum(beyond, 0)) - min(beyond.max(), 0)
+
+    def sample(self, draws: Draws, goal: Point, period: Period) -> Array:
         """An array `[row, world]`, with the rows that the terrain kernels expect."""
         if isinstance(self.center, Start):
             x, y = self.center.sample(1, draws)[:, 0]
         else:
             x, y = np.repeat(np.array(self.center)[:, None], len(draws.worlds), axis=1)
-        angle, *sizes = self.outline(np.arctan2(y - goal[1], x - goal[0]))
+        dx, dy = nearest_image(np.column_stack([x, y]) - goal, period).T
+        angle, *sizes = self.outline(np.arctan2(dy, dx))
         return np.array(np.broadcast_arrays(x, y, np.cos(angle), np.sin(angle), *sizes))
 
 
@@ -87,18 +98,28 @@ class Rectangle(Obstacle):
 
 
 def place_obstacles(
-    obstacles: Sequence[Obstacle], state: State, worlds: Array, goal: Point, attempt: int
+    obstacles: Sequence[Obstacle],
+    state: State,
+    worlds: Array,
+    goal: Point,
+    period: Period,
+    attempt: int,
 ) -> None:
     """Drawn obstacles keep their enclosing circles clear of those of the others."""
     for layout in range(_LAYOUTS):  # the first few may leave no room for the rest
-        worlds = _lay_out(obstacles, state, worlds, goal, f"{attempt}" + "+" * layout)
+        worlds = _lay_out(obstacles, state, worlds, goal, period, f"{attempt}" + "+" * layout)
         if not len(worlds):
             return
     raise ConfigError("there is no room for them all apart", ("environment", "obstacles"))
 
 
 def _lay_out(
-    obstacles: Sequence[Obstacle], state: State, worlds: Array, goal: Point, attempt: str
+    obstacles: Sequence[Obstacle],
+    state: State,
+    worlds: Array,
+    goal: Point,
+    period: Period,
+    attempt: str,
 ) -> Array:
     """Returns the worlds in which some obstacle found no room."""
     array, crowded = state.arrays["obstacles"], worlds[:0]
@@ -108,15 +129,18 @@ def _lay_out(
         pending = worlds
         for redraw in range(_REDRAWS):
             draws = state.draws(f"obstacles/{k}/{attempt}/{redraw}", pending)
-            array[:, k, pending] = obstacles[k].sample(draws, goal)
-            pending = pending[_overlapping(array[..., pending], k, order[:place]) & drawn[k]]
+            array[:, k, pending] = obstacles[k].sample(draws, goal, period)
+            pending = pending[
+                _overlapping(array[..., pending], k, order[:place], period) & drawn[k]
+            ]
             if not len(pending):
                 break
         crowded = np.union1d(crowded, pending)
     return crowded
 
 
-def _overlapping(array: Array, k: int, others: list[int]) -> Array:
-    x, y = array[terrain.X], array[terrain.Y]
+def _overlapping(array: Array, k: int, others: list[int], period: Period) -> Array:
+    centres = np.stack([array[terrain.X], array[terrain.Y]], axis=-1)
+    apart = np.linalg.norm(nearest_image(centres[others] - centres[k], period), axis=-1)
     size = np.hypot(array[terrain.HALF_LENGTH], array[terrain.HALF_WIDTH]) + array[terrain.ROUNDING]
-    return (np.hypot(x[others] - x[k], y[others] - y[k]) < size[others] + size[k]).any(axis=0)
+    return (apart < size[others] + size[k]).any(axis=0)

@@ -4,14 +4,37 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from gymnasium.error import ResetNeeded
 
+from swarmsim.errors import ConfigError, unknown
 from swarmsim.kernels.compiler import Array, Call
 from swarmsim.kernels.schedule import Producer
+from swarmsim.policies.labels import label_spaces
 from swarmsim.renderers import RENDER_MODES
+from swarmsim.seeds import drawn_seeds
 from swarmsim.state import Snapshot
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
+
+
+def env_arguments(task: Any, **keywords: Any) -> dict[str, Any]:
+    """RLlib passes an env's keywords as one mapping, its `env_config`, in the place of the task."""
+    is_config = not isinstance(task, Mapping) or {"extends", "populations"} & task.keys()
+    if is_config:
+        return {"task": task, **keywords}
+    for name in task.keys() - {"task", *keywords}:
+        raise ConfigError(
+            unknown("env_config key", name, ["task", *keywords, "extends", "populations"])
+        )
+    return {"task": "Gather-v0", **keywords, **task}
+
+
+def refuse_options(options: Any, *known: str) -> None:
+    for name in options or ():
+        if name not in known:
+            advice = "to change the task, make an env with overrides"
+            raise ConfigError(f"reset takes no option {name!r}; {advice}")
 
 
 class Batch:
@@ -27,19 +50,30 @@ class Batch:
         render_mode: str | None = None,
     ) -> None:
         self.task = Task(TaskConfig.load(task, overrides), worlds, threads, logged=True)
-        self.simulator = self.task.simulator
+        self.simulator, self.state = self.task.simulator, self.task.state
         self.simulator.render_mode = render_mode
         self.encoding = self.task.encoding(per_herder=per_herder)
+        label_spaces(self.encoding)
         actuator = self.encoding.actuator
         self._step = self.task.stepper(actuator.decode, actuator.drive, self.encoding.observe)
         self._observe = self.simulator.schedule(self.encoding.observe)
+        # If the user gives one, it picks the episodes that get no seed.
+        self.generator: np.random.Generator | None = None
 
     def metadata(self) -> dict[str, Any]:
         return {"render_modes": list(RENDER_MODES), "render_fps": self.simulator.frames_per_second}
 
-    def reset(self, worlds: Array, seeds: Sequence[int] | Array | None = None) -> None:
+    def start(self, worlds: Array, seeds: Sequence[int] | Array | None = None) -> None:
+        """Start episodes in some worlds, given in rising order."""
+        if seeds is None and self.generator is not None:
+            seeds = drawn_seeds(self.generator, len(worlds))
         self.task.reset(worlds, seeds)
-        self._observe.run_on(int(worlds[0]), int(worlds[-1]) + 1)
+
+    def reset(self, worlds: Array, seeds: Sequence[int] | Array | None = None) -> None:
+        """The same, and observe at least those worlds."""
+        self.start(worlds, seeds)
+        with self.state.only(worlds):
+            self._observe.run_on(int(worlds[0]), int(worlds[-1]) + 1)
 
     def step(self, actions: Any, batched: bool = True) -> None:
         self._accept(actions, batched)
@@ -65,15 +99,23 @@ class Batch:
         if not self.simulator.started:
             raise ResetNeeded("call reset before step")
         self.encoding.accept(actions, batched=batched)
+        if self.state.exposed:  # an edit is no progress
+            self.task.refresh()
 
-    def observe(self) -> Array:
-        """Observe afresh, after the state was changed from outside."""
-        self.simulator.schedule([*self.task.truth.measure, *self.encoding.observe]).run()
+    def observe(self, hooked: Array | None = None) -> Array:
+        """Observe afresh. If worlds are named, an observation in NumPy runs for those alone."""
+        self.task.refresh()
+        with self.state.only(self.state.everywhere if hooked is None else hooked):
+            self._observe.run()
         return self.encoding.observations.copy()
 
     def restore(self, snapshot: Snapshot) -> Array:
+        remembered = "memory/observation" in snapshot
+        if not remembered and (own := self.state.arrays.get("observation")) is not None:
+            snapshot = {**snapshot, "observation": own[..., : len(snapshot.get("seed", ()))]}
         self.simulator.restore(snapshot)
-        return self.observe()
+        # Observing again would add to what the observation remembers.
+        return self.observe(self.state.everywhere[:0] if remembered else None)
 
     def frame(self, world: int) -> Array:
         """A frame of any world. Each has a renderer of its own, for its trails."""

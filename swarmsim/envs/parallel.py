@@ -9,9 +9,10 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 from pettingzoo import ParallelEnv
 
-from swarmsim.checks import numeric_action
-from swarmsim.envs.batch import Batch
+from swarmsim.checks import check_count, numeric_action
+from swarmsim.envs.batch import Batch, env_arguments, refuse_options
 from swarmsim.errors import ActionError
+from swarmsim.exclusive import exclusive
 from swarmsim.kernels.compiler import Array
 from swarmsim.tasks import Positions
 from swarmsim.tasks.config import TaskSource
@@ -20,8 +21,8 @@ from swarmsim.tasks.config import TaskSource
 class SwarmParallelEnv(ParallelEnv[str, Array, Any]):
     """One world, with an agent `herder_0`, `herder_1` and so on for each herder.
 
-    `state()` is the true state, laid out as a `Positions` observation. `max_cycles` can end
-    episodes before the task's horizon.
+    `state()` is the true state, laid out as a `Positions` observation. Setting `max_cycles`
+    changes the horizon.
     """
 
     def __init__(
@@ -30,20 +31,37 @@ class SwarmParallelEnv(ParallelEnv[str, Array, Any]):
         overrides: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
     ) -> None:
-        self.batch = Batch(task, overrides, per_herder=True, render_mode=render_mode)
-        self.simulator, self.render_mode = self.batch.simulator, render_mode
+        arguments = env_arguments(task, overrides=overrides, render_mode=render_mode)
+        self.batch = Batch(**arguments, per_herder=True)
+        self.simulator, self.guard = self.batch.simulator, self.batch.simulator.guard
         encoding, config = self.batch.encoding, self.batch.task.config
         self.metadata = self.batch.metadata() | {"name": config.name, "is_parallelizable": True}
-        self.max_cycles = config.task.horizon
         self.possible_agents = [f"herder_{n}" for n in range(encoding.slots)]
         self.agents: list[str] = []
         self.observation_spaces = {
             a: deepcopy(encoding.observation_space) for a in self.possible_agents
         }
         self.action_spaces = {a: deepcopy(encoding.action_space) for a in self.possible_agents}
-        self._state = Positions().observer(self.batch.task.truth, per_herder=False)
+        self._state = Positions().kernels(self.batch.task.truth, per_herder=False)
         self._describe_state = self.simulator.schedule(self._state.stages)
         self.state_space = Box(-Positions.bound, Positions.bound, (self._state.values.size,))
+
+    @property
+    def max_cycles(self) -> int:
+        return self.batch.task.horizon.item()
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        check_count("max_cycles", steps)
+        self.batch.task.horizon[:] = steps
+
+    @property
+    def render_mode(self) -> str | None:
+        return self.simulator.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.simulator.render_mode = mode
 
     def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
@@ -51,11 +69,14 @@ class SwarmParallelEnv(ParallelEnv[str, Array, Any]):
     def action_space(self, agent: str) -> Any:
         return self.action_spaces[agent]
 
+    @exclusive
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        refuse_options(options, "options")  # the placeholder that PettingZoo's API test passes
         self.batch.reset(self.simulator.state.everywhere, None if seed is None else [seed])
         self.agents = list(self.possible_agents)
         return self._observations(), self._infos()
 
+    @exclusive
     def step(self, actions: dict[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
         if not self.agents:
             raise ResetNeeded("call reset before step")
@@ -64,10 +85,7 @@ class SwarmParallelEnv(ParallelEnv[str, Array, Any]):
         task, shape = self.batch.task, self.batch.encoding.action_shape
         self.batch.step([numeric_action(actions[agent], shape) for agent in self.agents])
         rewards = np.broadcast_to(task.rewards[:, 0], len(self.agents)).tolist()
-        terminated = task.terminated.item()
-        truncated = task.truncated.item() or (
-            not terminated and task.steps.item() >= self.max_cycles
-        )
+        terminated, truncated = task.terminated.item(), task.truncated.item()
         outcome = (
             self._observations(),
             dict(zip(self.agents, rewards, strict=True)),
@@ -82,11 +100,13 @@ class SwarmParallelEnv(ParallelEnv[str, Array, Any]):
         return outcome
 
     def _observations(self) -> dict[str, Array]:
-        return dict(zip(self.agents, self.batch.encoding.observations.copy(), strict=True))
+        rows = self.batch.encoding.hand_out(self.batch.encoding.observations.copy())
+        return dict(zip(self.agents, rows, strict=True))
 
     def _infos(self) -> dict[str, Any]:
         return {agent: self.batch.info(0) for agent in self.agents}
 
+    @exclusive
     def state(self) -> Array:
         self._describe_state.run()
         return self._state.values.flatten()

@@ -8,7 +8,9 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
-from swarmsim.envs.batch import Batch
+from swarmsim.envs.batch import Batch, refuse_options
+from swarmsim.errors import ConfigError, FixedError, unknown
+from swarmsim.exclusive import exclusive
 from swarmsim.kernels.compiler import Array
 from swarmsim.seeds import training_seeds
 from swarmsim.tasks.config import TaskSource
@@ -22,7 +24,7 @@ class SwarmVecEnv(VecEnv):
 
     def __init__(self, batch: Batch, seed: int | None = None) -> None:
         self.batch, self.simulator = batch, batch.simulator
-        self.render_mode = batch.simulator.render_mode
+        self.guard = batch.simulator.guard
         encoding = batch.encoding
         self.num_envs = encoding.slots
         super().__init__(encoding.slots, encoding.observation_space, encoding.action_space)
@@ -32,21 +34,35 @@ class SwarmVecEnv(VecEnv):
         self._began = time.time()
         self._seed = seed
 
+    @property
+    def render_mode(self) -> Any:
+        return self.simulator.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.simulator.render_mode = mode
+
+    def set_options(self, options: Any = None) -> None:
+        for each in options if isinstance(options, list) else [options]:
+            refuse_options(each)
+
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset. Worlds get hashed seeds, so runs 0 and 1 share no episodes."""
         self._seed = seed
         return [seed] * self.num_envs
 
+    @exclusive
     def reset(self) -> Array:
         task = self.batch.task
         seeds = None if self._seed is None else training_seeds(self._seed, task.worlds)
         self.batch.reset(task.state.everywhere, seeds)
         self._seed, self._returns[:] = None, 0
-        return self.batch.encoding.observations.copy()
+        return self.batch.encoding.hand_out(self.batch.encoding.observations.copy())
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
+    @exclusive
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         batch, task, share = self.batch, self.batch.task, self._slots_per_world
         batch.step(self._actions)
@@ -61,7 +77,7 @@ class SwarmVecEnv(VecEnv):
                 infos[slot] = self._close_episode(world, slot)
         if len(worlds):
             batch.reset(worlds)
-        return batch.encoding.observations.copy(), rewards, dones, infos
+        return batch.encoding.hand_out(batch.encoding.observations.copy()), rewards, dones, infos
 
     def _close_episode(self, world: int, slot: int) -> dict[str, Any]:
         task = self.batch.task
@@ -77,19 +93,60 @@ class SwarmVecEnv(VecEnv):
     def get_images(self) -> list[Array]:
         return [self.batch.frame(world) for world in range(self.batch.task.worlds)]
 
+    def _slots(self, indices: Any) -> list[int]:
+        chosen = [indices] if isinstance(indices, np.integer) else list(self._get_indices(indices))
+        if not all(-self.num_envs <= slot < self.num_envs for slot in chosen):
+            raise ConfigError(f"there are {self.num_envs} slots, and {indices} were asked for")
+        return [int(slot) % self.num_envs for slot in chosen]
+
+    def _require_all(self, slots: list[int], name: str) -> None:
+        if len(set(slots)) < self.num_envs:
+            raise ConfigError(f"{name} is shared by all the slots, so it takes no indices")
+
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(self, attr_name) for _ in self._slots(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        setattr(self, attr_name, value)
+        if attr_name != "render_mode":
+            raise FixedError(f"{attr_name} cannot be set; make another env, with overrides")
+        self._require_all(self._slots(indices), attr_name)
+        self.render_mode = value
 
+    @exclusive
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
-        """Calls the simulator's method once, since all slots share it."""
-        result = getattr(self.simulator, method_name)(*args, **kwargs)
-        return [result for _ in self._get_indices(indices)]
+        """`reset`, `observe`, `render` and `scene` are by slot; the others are for all slots."""
+        slots, batch = self._slots(indices), self.batch
+        worlds = [slot // self._slots_per_world for slot in slots]
+        match method_name:
+            case "reset":
+                self._reset_slots(slots, *args, **kwargs)
+                observations = batch.encoding.observations[slots]
+                return list(zip(observations, map(batch.info, worlds), strict=True))
+            case "observe":
+                return list(batch.observe(np.unique(worlds), *args, **kwargs)[slots])
+            case "scene":
+                return [self.simulator.scene(world, *args, **kwargs) for world in worlds]
+            case "render" if self.render_mode == "rgb_array":
+                return [batch.frame(world, *args, **kwargs) for world in worlds]
+            case "render" | "snapshot" | "restore" | "close":
+                self._require_all(slots, method_name)
+                owner = batch if method_name == "restore" else self.simulator
+                return [getattr(owner, method_name)(*args, **kwargs)] * len(slots)
+        known = "reset", "observe", "scene", "render", "snapshot", "restore", "close"
+        raise FixedError(unknown("method", method_name, known))
+
+    def _reset_slots(
+        self, slots: list[int], *, seed: int | None = None, options: Any = None
+    ) -> None:
+        refuse_options(options)
+        worlds = np.unique(np.array(slots) // self._slots_per_world)
+        if len(set(slots)) < len(worlds) * self._slots_per_world:
+            raise ConfigError("a world's herders are reset together, so give all their indices")
+        self.batch.reset(worlds, None if seed is None else [seed] * len(worlds))
+        self._returns[slots] = 0
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
-        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+        return [wrapper_class is Monitor for _ in self._slots(indices)]
 
     def close(self) -> None:
         self.simulator.close()

@@ -5,17 +5,20 @@ from typing import Any
 
 import gymnasium as gym
 
-from swarmsim.envs.batch import Batch
+from swarmsim.envs.batch import Batch, env_arguments, refuse_options
+from swarmsim.envs.gymnasium_base import OverBatch
+from swarmsim.exclusive import exclusive
 from swarmsim.kernels.compiler import Array
 from swarmsim.renderers import RENDER_MODES
 from swarmsim.state import Snapshot
 from swarmsim.tasks.config import TaskSource
 
 
-class SwarmEnv(gym.Env[Array, Any]):
+class SwarmEnv(OverBatch, gym.Env[Array, Any]):
     """One world, in which one agent steers all the herders.
 
     `task` is a built-in name, a YAML path or a dict. `overrides` maps dotted keys to new values.
+    The keywords may also come as one mapping, as RLlib passes them.
     """
 
     metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 20}  # noqa: RUF012
@@ -27,29 +30,28 @@ class SwarmEnv(gym.Env[Array, Any]):
         render_mode: str | None = None,
         threads: int = 1,
     ) -> None:
-        self.batch = Batch(task, overrides, threads=threads, render_mode=render_mode)
-        self.simulator, self.config = self.batch.simulator, self.batch.task.config
+        keywords = {"overrides": overrides, "render_mode": render_mode, "threads": threads}
+        self._adopt(Batch(**env_arguments(task, **keywords)))
         self.observation_space = self.batch.encoding.observation_space
         self.action_space = self.batch.encoding.action_space
         self.metadata = self.batch.metadata()
 
-    @property
-    def render_mode(self) -> str | None:
-        return self.simulator.render_mode
-
-    @render_mode.setter
-    def render_mode(self, mode: str | None) -> None:
-        self.simulator.render_mode = mode
-
+    @exclusive
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        refuse_options(options)
         super().reset(seed=seed)
+        if seed is not None:
+            self.batch.generator = None
         self.batch.reset(self.simulator.state.everywhere, None if seed is None else [seed])
         if self.render_mode == "human":
             self.render()
-        return self.batch.encoding.observations[0].copy(), self.batch.info(0)
+        return self.batch.encoding.hand_out(
+            self.batch.encoding.observations[0].copy()
+        ), self.batch.info(0)
 
+    @exclusive
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         batch, task = self.batch, self.batch.task
         batch.step(action, False)
@@ -57,19 +59,18 @@ class SwarmEnv(gym.Env[Array, Any]):
             self.render()
         reward = task.rewards.item() if task.rewards.size == 1 else task.team_rewards().item()
         info = batch.info(0)
-        observation = batch.encoding.observations[0].copy()
+        observation = batch.encoding.hand_out(batch.encoding.observations[0].copy())
         return observation, reward, info["is_success"], task.truncated.item(), info
 
+    @exclusive
     def observe(self) -> Array:
         """The observation of the present state, for use after moving agents by hand."""
-        return self.batch.observe()[0]
+        return self.batch.encoding.hand_out(self.batch.observe()[0])
 
-    def snapshot(self) -> Snapshot:
-        return self.simulator.snapshot()
-
+    @exclusive
     def restore(self, snapshot: Snapshot) -> Array:
         """Go back to a snapshot, and return its observation."""
-        return self.batch.restore(snapshot)[0]
+        return self.batch.encoding.hand_out(self.batch.restore(snapshot)[0])
 
     def render(self) -> Any:
         return self.simulator.render()

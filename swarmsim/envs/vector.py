@@ -8,10 +8,13 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from swarmsim.envs.batch import Batch
+from swarmsim.checks import check_count
+from swarmsim.envs.batch import Batch, refuse_options
+from swarmsim.envs.gymnasium_base import OverBatch
 from swarmsim.errors import ConfigError
+from swarmsim.exclusive import exclusive
 from swarmsim.kernels.compiler import Array
-from swarmsim.seeds import as_seeds, derived_seeds
+from swarmsim.seeds import as_seeds
 from swarmsim.state import Snapshot
 from swarmsim.tasks import TaskConfig
 from swarmsim.tasks.config import TaskSource
@@ -19,8 +22,11 @@ from swarmsim.tasks.config import TaskSource
 Infos = dict[str, Any]
 
 
-class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
-    """`num_envs` worlds that behave as that many `SwarmEnv`s in a `SyncVectorEnv` would."""
+class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
+    """`num_envs` worlds that behave as that many `SwarmEnv`s in a `SyncVectorEnv` would.
+
+    `max_episode_steps` takes the place of the task's horizon, unless it is -1.
+    """
 
     def __init__(
         self,
@@ -33,17 +39,11 @@ class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
         max_episode_steps: int | None = None,
     ) -> None:
         config = TaskConfig.load(task, overrides)
-        limit = (
-            {"task.horizon": min(max_episode_steps, config.task.horizon)}
-            if max_episode_steps
-            else {}
-        )
-        self.batch = Batch(config, limit, num_envs, threads, render_mode=render_mode)
-        self.simulator, self.num_envs, self.render_mode = (
-            self.batch.simulator,
-            num_envs,
-            render_mode,
-        )
+        if max_episode_steps not in (None, -1):
+            check_count("max_episode_steps", max_episode_steps)
+            config = TaskConfig.load(config, {"task.horizon": max_episode_steps})
+        self._adopt(Batch(config, None, num_envs, threads, render_mode=render_mode))
+        self.num_envs = num_envs
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.batch.metadata() | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = self.batch.encoding.observation_space
@@ -52,6 +52,7 @@ class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._all = np.ones(num_envs, bool)
 
+    @exclusive
     def reset(
         self,
         *,
@@ -59,29 +60,36 @@ class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, Infos]:
         """An int gives world i `seed + i`. `options["reset_mask"]` resets only some worlds."""
+        refuse_options(options, "reset_mask")
         mask = (options or {}).get("reset_mask", self._all)
         if np.shape(mask) != (self.num_envs,) or np.asarray(mask).dtype != bool or not np.any(mask):
             raise ConfigError(f"reset_mask must be {self.num_envs} booleans, one at least true")
-        seeds = derived_seeds(self.simulator.state.seed, "next")
+        seeds: Any = [None] * self.num_envs if seed is None else seed
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
-            seeds = as_seeds(range(seed, seed + self.num_envs))
-        elif seed is not None:
-            if len(seed) != self.num_envs:
-                raise ConfigError(f"{len(seed)} seeds were given for {self.num_envs} worlds")
-            seeds = as_seeds(
-                old if new is None else new for old, new in zip(seeds, seed, strict=True)
-            )
-        worlds = np.flatnonzero(mask if self.simulator.started else self._all)
-        self.batch.task.reset(worlds, seeds[worlds])
-        return self.batch.observe(), self._infos(np.array(mask))
+            seeds = range(seed, seed + self.num_envs)
+        if len(seeds) != self.num_envs:
+            raise ConfigError(f"{len(seeds)} seeds were given for {self.num_envs} worlds")
+        chosen = np.asarray(mask) if self.simulator.started else self._all
+        given = np.array([each is not None for each in seeds])
+        if len(worlds := np.flatnonzero(chosen & given)):
+            self.batch.task.reset(worlds, as_seeds(seeds[world] for world in worlds))
+            self.batch.generator = None
+        if len(worlds := np.flatnonzero(chosen & ~given)):
+            self.batch.start(worlds)
+        observations = self.batch.observe(np.flatnonzero(chosen))
+        return self.batch.encoding.hand_out(observations), self._infos(np.array(mask))
 
+    @exclusive
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
         batch, task = self.batch, self.batch.task
         ended_before = task.ended.nonzero()[0]
-        if len(ended_before) and self.autoreset_mode is AutoresetMode.DISABLED:
-            raise ResetNeeded(f"worlds {ended_before} have ended; reset them with a reset_mask")
-        observations = batch.step_and_observe(actions)
+        if len(ended_before):
+            if self.autoreset_mode is AutoresetMode.DISABLED:
+                raise ResetNeeded(f"worlds {ended_before} have ended; reset them with a reset_mask")
+            # The batch steps as one, but in these worlds the step is only a reset.
+            self.simulator.first_world_ended = bool(task.ended[0])
+        observations = batch.encoding.hand_out(batch.step_and_observe(actions))
         if len(ended_before):
             self._restart(ended_before, observations)
         outcome = task.team_rewards(), task.terminated.copy(), task.truncated.copy()
@@ -118,12 +126,10 @@ class SwarmVectorEnv(VectorEnv[Any, Any, Any]):
             "_is_success": present.copy(),
         }
 
-    def snapshot(self) -> Snapshot:
-        return self.simulator.snapshot()
-
+    @exclusive
     def restore(self, snapshot: Snapshot) -> Array:
-        """Go back to a snapshot, and return its observations."""
-        return self.batch.restore(snapshot)
+        """Go back to a snapshot, and return its observations. A `SwarmEnv`'s fills all slots."""
+        return self.batch.encoding.hand_out(self.batch.restore(snapshot))
 
     def render(self) -> Any:
         if self.render_mode != "rgb_array":

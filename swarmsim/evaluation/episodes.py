@@ -16,13 +16,21 @@ from swarmsim.kernels.tally import Totals, tally_motion, tally_outcome
 from swarmsim.policies import Policy
 from swarmsim.policies.functions import global_generators_kept
 from swarmsim.policies.planning import BudgetSpent
-from swarmsim.seeds import derived_seeds
 from swarmsim.tasks import Task, TaskConfig
 
 Row = dict[str, Any]
 
 # A batch of about this many agents stays in the processor's cache.
 _AGENTS_PER_BATCH = 15_000
+# These are unknown for an episode that was stopped for going over its budget.
+_OF_A_WHOLE_EPISODE = (
+    "return",
+    "gathering_steps",
+    "fraction_captured",
+    "path_length",
+    "control_effort",
+    "lost_target",
+)
 
 
 class Budget(Settings):
@@ -53,20 +61,14 @@ class Episodes:
 
         truth, herders = task.truth, task.simulator.herders
         self._previous = zeros(2, herders.count, task.worlds)
-        motion = (
-            truth.herders,
-            self._previous,
-            herders.agents.u,
-            herders.input_limit(),
-            truth.period,
-        )
+        self._escape_radius = zeros(task.worlds)
+        motion = truth.herders, self._previous, truth.controls, truth.limit, truth.period
+        travel = tally_motion.bind(*motion, task.simulator.integrator.dt, self.totals)
         outcome = truth.captured, task.rewards, task.met, task.terminated, task.truncated
-        tally = [
-            tally_motion.bind(*motion, task.simulator.integrator.period, self.totals),
-            tally_outcome.bind(truth.radius, task.rules.escape_radius, *outcome, self.totals),
-        ]
+        tally = tally_outcome.bind(truth.radius, self._escape_radius, *outcome, self.totals)
+        self._reset = task.simulator.schedule(self.pilot.reset)
         self._decide = task.simulator.schedule(self.pilot.decide)
-        self._step = task.stepper(drive=self.pilot.drive, after=tally)
+        self._step = task.stepper(drive=self.pilot.drive, moved=[travel], after=[tally])
 
     def play(self, seeds: Array, first: int = 0) -> Iterator[None]:
         """Pauses at the start and after each step. `first` numbers the first of these episodes."""
@@ -80,8 +82,8 @@ class Episodes:
 
     def _begin(self, seeds: Array, first: int) -> None:
         task, self._seeds, self._first = self.task, seeds, first
-        padded = np.resize(seeds, task.worlds)
-        task.reset(task.state.everywhere, padded)
+        task.state.forget()
+        task.reset(task.state.everywhere, np.resize(seeds, task.worlds))
         self._decide.compile()  # not part of the decision time
         for total in self.totals:
             total[:] = 0
@@ -90,13 +92,13 @@ class Episodes:
         self._previous[...] = task.truth.herders[:2]
         beyond = np.maximum(task.truth.radius - task.truth.goal_radius, 0)
         self._initial_distance = np.cumsum(beyond, axis=0)[-1]
+        self._escape_radius[:] = task.rules.escape_radius or _escape_radius(task)
         self._most_calls = np.zeros(task.worlds, np.int64)
         self._decision_seconds: list[float] = []
         if self.pilot.model:
             self.pilot.model.total[:] = 0
-        if self.pilot.reset:
-            with self._blamed_on_policy():
-                self.pilot.reset(derived_seeds(padded, "policy"))
+        with self._blamed_on_policy():
+            self._reset.run()
 
     def _choose_actions(self) -> None:
         model = self.pilot.model
@@ -140,10 +142,11 @@ class Episodes:
         totals = Totals(*(total.item(world) for total in self.totals))
         most_calls = self._most_calls.item(world)
         over_budget = self.budget.calls is not None and most_calls > self.budget.calls
-        decisions = int(totals.length) + (over_budget and self.budget.strict)
+        disqualified = over_budget and self.budget.strict
+        decisions = int(totals.length) + disqualified
         calls = self.pilot.model.total.item(world) if self.pilot.model else 0
         distance = self._initial_distance.item(world)
-        return {
+        row = {
             "episode": self._first + world,
             "seed": int(self._seeds[world]),
             "success": totals.success,
@@ -161,6 +164,14 @@ class Episodes:
             "over_budget": over_budget,
             "decision_ms": 1e3 * elapsed.item(decisions - 1) / decisions,
         }
+        return row | dict.fromkeys(_OF_A_WHOLE_EPISODE) if disqualified else row
+
+
+def _escape_radius(task: Task) -> Array | float:
+    """In each world, for a task that gives none."""
+    if (goal_radius := task.truth.goal_radius) < 0:  # there is no goal to be lost from
+        return math.inf
+    return np.maximum(10 * goal_radius, task.truth.radius.max(axis=0) + 3 * goal_radius)
 
 
 def run_episodes(
@@ -178,7 +189,8 @@ def run_episodes(
         batch_size = threads * min(1 << fitting.bit_length() - 1, 1024)
     worlds = 1 if policy.sequential else min(batch_size, len(seeds))
     episodes = Episodes(Task(config, worlds, threads), policy, budget)
-    for first in range(0, len(seeds), worlds):
-        for _ in episodes.play(seeds[first : first + worlds], first):
-            pass
-        yield episodes.rows()
+    with episodes.task.simulator:
+        for first in range(0, len(seeds), worlds):
+            for _ in episodes.play(seeds[first : first + worlds], first):
+                pass
+            yield episodes.rows()

@@ -4,13 +4,14 @@ import math
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from swarmsim.checks import check_count
-from swarmsim.errors import ConfigError, OutputError, SwarmSimError, unknown
+from swarmsim.errors import ConfigError, SwarmSimError, unknown
+from swarmsim.evaluation.best import Candidate
 from swarmsim.evaluation.metrics import METRICS
 from swarmsim.evaluation.replay import player_html, record_video
 from swarmsim.evaluation.results import Result
@@ -18,8 +19,12 @@ from swarmsim.evaluation.scoring import evaluate
 from swarmsim.evaluation.statistics import Estimate
 from swarmsim.evaluation.suites import Suite
 from swarmsim.files import write_json, writing
-from swarmsim.policies import Network, load_policy
+from swarmsim.folders import claiming, refuse_existing
+from swarmsim.policies import load_policy
+from swarmsim.policies.loading import BEST_FILES
 from swarmsim.tasks.config import TaskSource
+
+_FILES = "history.json", *BEST_FILES
 
 
 @dataclass(frozen=True)
@@ -57,10 +62,15 @@ class Evaluator:
         self.episodes = len(self.suite.seeds("validation", episodes))
         self.every, self.writer = every, writer
         self.run_dir = None if run_dir is None else Path(run_dir)
-        if self.run_dir is not None and (self.run_dir / "history.json").exists():
-            raise OutputError(f"{self.run_dir} holds another run's history; choose another")
+        if self.run_dir is not None:
+            refuse_existing(self.run_dir, _FILES)
         self.history: list[EvalResult] = []
-        self.best_actor: Any = None
+        self._best: Candidate | None = None
+
+    @property
+    def best_actor(self) -> Any:
+        """A copy of the best policy as it was when it was scored."""
+        return self._best and self._best.actor()
 
     @property
     def best(self) -> EvalResult | None:
@@ -71,8 +81,10 @@ class Evaluator:
         """The mean return of `best_actor`."""
         return self.best.mean if self.best else -math.inf
 
-    def _score(self, policy: Any) -> Result:
-        return evaluate(policy, self.suite, self.episodes, split="validation").results[0]
+    def _score(self, policy: Any, episodes: int | None = None) -> Result:
+        return evaluate(policy, self.suite, episodes or self.episodes, split="validation").results[
+            0
+        ]
 
     def run(self, policy: Any) -> list[float]:
         """Each episode's return. Nothing is recorded."""
@@ -88,19 +100,28 @@ class Evaluator:
     def record(self, steps: int, policy: Any) -> EvalResult:
         """Evaluate now, and add the result to the history."""
         loaded = load_policy(policy, self.suite.config)
-        scored = self._score(loaded)
+        candidate, scored = Candidate(policy, loaded), self._score(loaded)
         rewards = scored.values("return")
         is_best = self.best is None or self._rank(scored.summary) > self._rank(self.best.summary)
         result = EvalResult(
             int(steps), rewards.tolist(), rewards.mean().item(), is_best, scored.summary
         )
-        if is_best:
-            # A file may change, and a whole SB3 model would bring its env along.
-            borrowed = isinstance(policy, str | Path) or hasattr(policy, "learn")
-            self.best_actor = deepcopy(loaded if borrowed else policy)
+        if self.run_dir is not None and not self.history:
+            with claiming(self.run_dir, _FILES):
+                self.save_history(self.run_dir)
         self.history.append(result)
+        if is_best:
+            self._best = candidate
+            candidate.keep(partial(self._replays, scored.episodes[0]))
+        if self.run_dir is not None:
+            if is_best:
+                candidate.save(self.run_dir)
+            self.save_history(self.run_dir)
         self._log(result)
         return result
+
+    def _replays(self, first_episode: dict[str, Any], policy: Any) -> bool:
+        return self._score(policy, 1).episodes == [first_episode]
 
     def _rank(self, summary: dict[str, Estimate]) -> list[float]:
         values = ((METRICS[name].sign, summary[name]["value"]) for name in self.metrics)
@@ -112,18 +133,11 @@ class Evaluator:
         if self.writer is not None:
             for tag, value in scalars.items():
                 self.writer.add_scalar(tag, value, result.step)
-        if self.run_dir is not None:
-            self.save()
-            if self.writer is None:
-                _write_events(self.run_dir / "tensorboard", scalars, result.step)
+        elif self.run_dir is not None:
+            _write_events(self.run_dir / "tensorboard", scalars, result.step)
 
-    def save(self) -> None:
-        """Write the history and, if it is a network, the best policy to `run_dir`."""
-        assert self.run_dir is not None
-        if isinstance(self.best_actor, Network):
-            self.best_actor.save(self.run_dir / "best.npz")
-        entries = [vars(result) for result in self.history]
-        write_json(self.run_dir / "history.json", {"evaluations": entries})
+    def save_history(self, folder: Path) -> None:
+        write_json(folder / "history.json", {"evaluations": [vars(each) for each in self.history]})
 
     def visualize_best(self) -> Path | None:
         """In a notebook, show a player. In a script, write a video and return its path."""

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from swarmsim.evaluation.metrics import METRICS
-from swarmsim.evaluation.statistics import wilson
+from swarmsim.evaluation.statistics import rate_bounds
 from swarmsim.evaluation.tables import HEADLINE
 from swarmsim.renderers.plots import literal, new_axes
 
@@ -18,8 +18,9 @@ def success_against_time(evaluation: dict[str, Any]) -> Figure:
     steps = np.linspace(0, evaluation["config"]["task"]["horizon"], 201)
     for result in evaluation["results"]:
         ends = np.array([row["length"] if row["success"] else np.inf for row in result["episodes"]])
-        value, low, high = np.array([list(wilson(ends <= step).values()) for step in steps]).T
-        axes.plot(steps, value, label=literal(result["policy"]))
+        solved = np.searchsorted(np.sort(ends), steps, side="right")
+        low, high = rate_bounds(solved, len(ends))
+        axes.plot(steps, solved / len(ends), label=literal(result["policy"]))
         axes.fill_between(steps, low, high, alpha=0.2, linewidth=0)
     axes.set(title=literal(evaluation["task"]), ylim=(-0.02, 1.02))
     axes.legend(frameon=False)
@@ -34,19 +35,7 @@ def curves(xlabel: str, series: Mapping[str, Sequence[tuple[Any, Any]]]) -> Figu
         for label, points in series.items():
             points = sorted(points, key=lambda point: point[0]) if numeric else points
             xs = [x if numeric else literal(x) for x, _ in points]
-            bounds = [
-                [summary[name][part] for _, summary in points] for part in ("value", "low", "high")
-            ]
-            value, low, high = np.array(bounds, dtype=float)
-            style = {
-                "marker": "o",
-                "markersize": 3.5,
-                "capsize": 2,
-                "linestyle": "-" if numeric else "",
-            }
-            axes.errorbar(
-                xs, value, abs(np.array([low, high]) - value), label=literal(label), **style
-            )
+            _plot_estimates(axes, xs, [summary[name] for _, summary in points], label, numeric)
         axes.set(xlabel=literal(xlabel), ylabel=METRICS[name].label)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
@@ -56,6 +45,27 @@ def curves(xlabel: str, series: Mapping[str, Sequence[tuple[Any, Any]]]) -> Figu
         entries = axes.get_legend_handles_labels()
         figure.legend(*entries, loc="outside lower center", ncols=2, frameon=False)
     return figure
+
+
+def _plot_estimates(
+    axes: Any, xs: list[Any], estimates: list[Any], label: str, joined: bool
+) -> None:
+    """What the horizon cut off gets an arrow and its "> 2000", in place of a point or a cap."""
+    value, low, high = np.array([[e["value"], e["low"], e["high"]] for e in estimates], float).T
+    marks = [estimate.get("censored", {}) for estimate in estimates]
+    measured = np.where(["value" in mark for mark in marks], np.nan, value)
+    errors = np.nan_to_num(abs(np.array([low, high]) - value))
+    style = {"marker": "o", "markersize": 3.5, "capsize": 2, "linestyle": "-" if joined else ""}
+    colour = axes.errorbar(xs, measured, errors, label=literal(label), **style)[0].get_color()
+    for x, y, mark in zip(xs, value, marks, strict=True):
+        if text := mark.get("value") or mark.get("high"):
+            bound = float(text.removeprefix(">"))
+            axes.plot([x, x], [y, bound], "-^", color=colour, markevery=[1], fillstyle="none")
+            if "value" in mark and text not in [each.get_text() for each in axes.texts]:
+                axes.axhline(bound, color="grey", linestyle=":", linewidth=0.8)
+                place = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+                axes.annotate(text, (1, bound), (0, 6), ha="right", **place)
+                axes.margins(y=0.15)
 
 
 def learning_curve(history: Sequence[dict[str, Any]]) -> Figure:

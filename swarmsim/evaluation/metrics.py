@@ -1,13 +1,17 @@
 """What is summarised, and how."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from swarmsim.evaluation.statistics import Estimate, Statistic, bootstrap, wilson
+from swarmsim.evaluation import statistics
+from swarmsim.evaluation.statistics import Estimate
 from swarmsim.kernels.compiler import Array
+
+Rows = Sequence[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -16,44 +20,132 @@ class Metric:
     label: str
     sign: int  # +1 if more is better, -1 if less is
     style: str = ".1f"
-    statistic: Statistic = np.mean
-    is_rate: bool = False
+    statistic: Literal["mean", "median", "rate"] = "mean"
+    limits: tuple[float, float] = (-math.inf, math.inf)
     solved_only: bool = False
+    # Whether it means anything in an episode that was stopped for going over its budget.
+    survives_disqualification: bool = False
 
-    def values(self, rows: Sequence[dict[str, Any]], horizon: int) -> Array:
-        """What never happened counts as the horizon, so that failing never looks faster."""
+    def values(self, rows: Rows, never: float) -> Array:
+        """What did not happen counts as `never` in a median, and what is unknown is NaN."""
         if self.solved_only:
             found = [row[self.column] for row in rows if row["success"]]
             return np.array([value for value in found if value is not None], dtype=float)
+        missing = never if self.statistic == "median" else math.nan
         found = [row[self.column] for row in rows]
-        return np.array([horizon if value is None else value for value in found], dtype=float)
+        return np.array([missing if value is None else value for value in found], dtype=float)
 
-    def estimate(self, rows: Sequence[dict[str, Any]], horizon: int) -> Estimate:
-        values = self.values(rows, horizon)
-        return wilson(values) if self.is_rate else bootstrap(self.statistic, values)
+    def is_known(self, rows: Rows) -> bool:
+        """Stopping early saves costs, so a disqualified policy would look better than it is."""
+        return self.survives_disqualification or not any(row["return"] is None for row in rows)
+
+    def estimate(self, rows: Rows, horizon: int) -> Estimate:
+        if not self.is_known(rows):
+            return statistics.unknown()
+        values, (lowest, highest) = self.values(rows, math.inf), self.limits
+        if self.statistic == "rate":
+            return statistics.wilson(values)
+        if self.statistic == "median":
+            return statistics.median(values, horizon)
+        if math.isfinite(highest):
+            return statistics.mean(values, lowest, highest)
+        # Episodes that all ran to the horizon hardly differ, and hide how little a success costs.
+        hidden = self in _COSTS and not any(row["success"] for row in rows)
+        return self.clipped(statistics.mean(values, lowest if hidden else None))
+
+    def difference(self, rows: Rows, baseline: Rows, horizon: int) -> Estimate:
+        """Paired, episode by episode."""
+        if not (self.is_known(rows) and self.is_known(baseline)):
+            return statistics.unknown()
+        a, b = self.values(rows, math.inf), self.values(baseline, math.inf)
+        if self.statistic == "mean":  # even if it happens to be of zeros alone
+            return statistics.mean(a - b)
+        statistic: Any = np.median if self.statistic == "median" else np.mean
+        return statistics.paired_difference(statistic, a, b, horizon)
+
+    def clipped(self, estimate: Estimate) -> Estimate:
+        if estimate["low"] is None or estimate["high"] is None:
+            return estimate
+        low, high = np.clip([estimate["low"], estimate["high"]], *self.limits).tolist()
+        return estimate | {"low": low, "high": high}
 
     def show(self, estimate: Estimate) -> str:
-        if estimate["value"] is None:
-            return "–"
-        text = format(estimate["value"], self.style)
-        if estimate["low"] is None or estimate["high"] is None:
-            return text
-        return f"{text} [{estimate['low']:{self.style}}, {estimate['high']:{self.style}}]"
+        censored, low, high = estimate.get("censored", {}), estimate["low"], estimate["high"]
+        if estimate["value"] is None or "value" in censored:
+            return censored.get("value", "–")
+        if low is None or (high is None and "high" not in censored) or low == high:
+            return format(estimate["value"], self.style)
+        # As many more digits as it takes to tell the bounds apart.
+        styles = (f".{digits}{self.style[-1]}" for digits in range(int(self.style[1:-1]), 20))
+        style = next((s for s in styles if high is None or f"{low:{s}}" != f"{high:{s}}"), "g")
+        upper = censored.get("high") or format(high, style)
+        return f"{estimate['value']:{style}} [{low:{style}}, {upper}]"
 
 
+_SHARE, _AMOUNT = (0.0, 1.0), (0.0, math.inf)
 METRICS = {
-    "success_rate": Metric("success", "success", +1, ".1%", is_rate=True),
+    "success_rate": Metric(
+        "success", "success", +1, ".1%", "rate", _SHARE, survives_disqualification=True
+    ),
     "return": Metric("return", "return", +1),
-    "gathering_steps": Metric("gathering_steps", "gathering steps", -1, ".0f", np.median),
-    "settling_steps": Metric("settling_steps", "settling steps", -1, ".0f", np.median),
-    "solved_steps": Metric("length", "steps when solved", -1, ".0f", solved_only=True),
-    "fraction_captured": Metric("fraction_captured", "final fraction captured", +1, ".3f"),
-    "path_length": Metric("path_length", "herder path length", -1, ".0f"),
-    "control_effort": Metric("control_effort", "control effort", -1, ".0f"),
-    "path_efficiency": Metric("path_efficiency", "path efficiency", +1, ".3f", solved_only=True),
-    "lost_target_rate": Metric("lost_target", "lost a target", -1, ".1%", is_rate=True),
-    "model_calls": Metric("model_calls", "model calls per action", -1, ".0f"),
-    "over_budget_rate": Metric("over_budget", "over budget", -1, ".1%", is_rate=True),
+    "gathering_steps": Metric(
+        "gathering_steps",
+        "gathering steps",
+        -1,
+        ".0f",
+        "median",
+        _AMOUNT,
+        survives_disqualification=True,
+    ),
+    "settling_steps": Metric(
+        "settling_steps",
+        "settling steps",
+        -1,
+        ".0f",
+        "median",
+        _AMOUNT,
+        survives_disqualification=True,
+    ),
+    "solved_steps": Metric(
+        "length", "steps when solved", -1, ".0f", limits=_AMOUNT, solved_only=True
+    ),
+    "fraction_captured": Metric(
+        "fraction_captured", "final fraction captured", +1, ".3f", limits=_SHARE
+    ),
+    "path_length": Metric("path_length", "herder path length", -1, ".0f", limits=_AMOUNT),
+    "control_effort": Metric("control_effort", "control effort", -1, ".0f", limits=_AMOUNT),
+    "path_efficiency": Metric(
+        "path_efficiency", "path efficiency", +1, ".3f", limits=_AMOUNT, solved_only=True
+    ),
+    "lost_target_rate": Metric("lost_target", "lost a target", -1, ".1%", "rate", _SHARE),
+    "model_calls": Metric(
+        "model_calls",
+        "model calls per action",
+        -1,
+        ".0f",
+        limits=_AMOUNT,
+        survives_disqualification=True,
+    ),
+    "over_budget_rate": Metric(
+        "over_budget", "over budget", -1, ".1%", "rate", _SHARE, survives_disqualification=True
+    ),
 }
+_COSTS = METRICS["path_length"], METRICS["control_effort"]
 # The metrics that are compared between policies and across training seeds.
 COMPARED = "success_rate", "return", "gathering_steps", "settling_steps", "path_length"
+
+
+def marked(summary: dict[str, Any], horizon: int | None = None) -> dict[str, Any]:
+    """A stored summary, with its cut-off medians marked if it is from before they were."""
+    marks = {}
+    settling, unsolved = summary["settling_steps"], summary["success_rate"]["value"] <= 0.5
+    horizon = horizon or (settling["high"] if unsolved else None)
+    for name in "gathering_steps", "settling_steps":
+        estimate = summary[name]
+        if "censored" not in estimate:
+            cut_off = {part: horizon for part, x in estimate.items() if horizon and x == horizon}
+            if estimate is settling and unsolved:
+                cut_off["value"] = estimate["value"]
+            upper = {"high": None} if "high" in cut_off else {}
+            marks[name] = statistics.with_censoring(estimate | upper, cut_off)
+    return summary | marks

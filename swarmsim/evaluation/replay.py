@@ -4,6 +4,7 @@ import base64
 import math
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from swarmsim.evaluation.episodes import Episodes
 from swarmsim.evaluation.suites import Suite
 from swarmsim.kernels.compiler import Array
 from swarmsim.policies import Policy, load_policy
-from swarmsim.renderers import ShepherdingRenderer, write_video
+from swarmsim.renderers import write_video
 from swarmsim.seeds import as_seeds
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
@@ -35,10 +36,9 @@ def film(episodes: Episodes, seed: int, every: int = 1, label: str = "") -> Iter
     """Play one episode, giving a frame at its start, after `every` steps and at its end."""
     simulator = episodes.task.simulator
     renderer: Any = simulator.renderer
-    caption = {"label": label} if isinstance(renderer, ShepherdingRenderer) else {}
     for step, _ in enumerate(episodes.play(as_seeds([seed]))):
         if step % every == 0 or not episodes.totals.running[0]:
-            yield renderer.draw(simulator.scene(), **caption)
+            yield renderer.draw(replace(simulator.scene(), label=label))
 
 
 def _side_by_side(films: Sequence[Iterator[Array]]) -> Iterator[Array]:

@@ -1,5 +1,6 @@
 """The outcome of an evaluation, and the forms it can be written in."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,17 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from swarmsim.errors import ConfigError
 from swarmsim.evaluation.episodes import Row
 from swarmsim.evaluation.metrics import COMPARED, METRICS
-from swarmsim.evaluation.statistics import (
-    Estimate,
-    bootstrap,
-    interquartile_mean,
-    paired_difference,
-)
-from swarmsim.files import FORMAT_VERSION, write_csv, write_json
+from swarmsim.evaluation.statistics import Estimate, interquartile_mean, mean
+from swarmsim.files import FORMAT_VERSION, read_json, write_csv, write_json
+from swarmsim.folders import claiming
 from swarmsim.kernels.compiler import Array
 from swarmsim.tasks import TaskConfig
+
+# In a table of summaries, from version 2 on, a median that is cut off is text.
+SUMMARY_TABLE_VERSION = 2
+_FILES = "evaluation.json", "episodes.csv", "summary.csv", "success.png"
 
 
 class Result:
@@ -41,9 +43,9 @@ class Result:
     @cached_property
     def timing(self) -> dict[str, Any]:
         """The time to choose one action in one world; within a batch, its share of the whole."""
-        mean = bootstrap(np.mean, np.array(self._decision_ms))
-        bounds = {"decision_ms_low": mean["low"], "decision_ms_high": mean["high"]}
-        return {"decision_ms": mean["value"], **bounds, "episodes": self._decision_ms}
+        ms = mean(np.array(self._decision_ms))
+        bounds = {"decision_ms_low": ms["low"], "decision_ms_high": ms["high"]}
+        return {"decision_ms": ms["value"], **bounds, "episodes": self._decision_ms}
 
     def to_dict(self) -> dict[str, Any]:
         parts = "policy", "summary", "episodes", "timing"
@@ -78,9 +80,7 @@ class Evaluation:
                 "policy": other.policy,
                 "baseline": baseline.policy,
                 "summary": {
-                    name: paired_difference(
-                        METRICS[name].statistic, other.values(name), baseline.values(name)
-                    )
+                    name: METRICS[name].difference(other.episodes, baseline.episodes, other.horizon)
                     for name in COMPARED
                 },
             }
@@ -112,16 +112,17 @@ class Evaluation:
         }
 
     def save(self, folder: str | Path) -> None:
-        """Write evaluation.json, episodes.csv, summary.csv and success.png."""
+        """Write evaluation.json, episodes.csv, summary.csv and success.png, over no others."""
         from swarmsim.evaluation.figures import success_against_time
         from swarmsim.renderers.plots import save_figure
 
         folder, content = Path(folder), self.to_dict()
-        write_json(folder / "evaluation.json", content)
+        with claiming(folder, () if _holds(folder / "evaluation.json", content) else _FILES):
+            write_json(folder / "evaluation.json", content)
         rows = ({"policy": each.policy, **row} for each in self.results for row in each.episodes)
         write_csv(folder / "episodes.csv", rows)
         summaries = ({"policy": each.policy, **flatten(each.summary)} for each in self.results)
-        write_csv(folder / "summary.csv", summaries)
+        write_csv(folder / "summary.csv", summaries, SUMMARY_TABLE_VERSION)
         save_figure(success_against_time(content), folder / "success.png")
 
     def __str__(self) -> str:
@@ -130,12 +131,23 @@ class Evaluation:
         return "\n".join(map(as_text, evaluation_tables(self.to_dict())))
 
 
+def _holds(path: Path, content: dict[str, Any]) -> bool:
+    """Whether a file holds this very evaluation, but for its timing."""
+
+    def essence(evaluation: dict[str, Any]) -> str:
+        rows = [(each["policy"], each["episodes"]) for each in evaluation["results"]]
+        return json.dumps([evaluation["config"], rows])
+
+    try:
+        return essence(read_json(path)) == essence(content)
+    except (ConfigError, LookupError, TypeError):
+        return False
+
+
 def across_runs(results: list[Result]) -> dict[str, Estimate]:
     """Interquartile means over results from several training seeds, on the same episodes."""
     return {
-        name: interquartile_mean(
-            METRICS[name].statistic, np.array([result.values(name) for result in results])
-        )
+        name: METRICS[name].clipped(interquartile_mean([each.summary[name] for each in results]))
         for name in COMPARED
     }
 
@@ -143,7 +155,7 @@ def across_runs(results: list[Result]) -> dict[str, Estimate]:
 def flatten(summary: dict[str, Any]) -> dict[str, Any]:
     """A summary as the columns `name`, `name_low` and `name_high`."""
     return {
-        name + suffix: estimate[part]
+        name + suffix: estimate.get("censored", {}).get(part, estimate[part])
         for name, estimate in summary.items()
         for part, suffix in (("value", ""), ("low", "_low"), ("high", "_high"))
     }

@@ -1,5 +1,6 @@
 """`evaluate`, the one way in which every policy is scored."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from swarmsim.evaluation.results import Evaluation, Result
 from swarmsim.evaluation.suites import Suite
 from swarmsim.policies import load_policy
 from swarmsim.tasks.config import TaskSource
+from swarmsim.tasks.feasibility import why_never_solved
 
 
 def evaluate(
@@ -34,7 +36,9 @@ def evaluate(
     given), the split and k alone. `budget` caps a planner's model calls for each action.
     `progress` is called with the episodes done and the total.
     """
-    suite = task if isinstance(task, Suite) else Suite(task, overrides, seed)
+    suite = (
+        task.changed(overrides, seed) if isinstance(task, Suite) else Suite(task, overrides, seed)
+    )
     config, seeds = suite.config, suite.seeds(split, episodes)
     check_count("batch_size", 1 if batch_size is None else batch_size)
     check_count("threads", threads, MAX_THREADS)
@@ -43,6 +47,10 @@ def evaluate(
     policies = [load_policy(p, config, trust=trust, deterministic=deterministic) for p in named]
     if not policies:
         raise PolicyError("name at least one policy")
+    if not deterministic and not any(each.can_sample for each in policies):
+        raise PolicyError("none of these policies can sample its actions, as an SB3 model can")
+    if never := why_never_solved(config):
+        warnings.warn(str(never), stacklevel=2)
 
     results: list[Result] = []
     for each in policies:

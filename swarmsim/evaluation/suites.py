@@ -12,8 +12,9 @@ from swarmsim.errors import ConfigError, OutputError, unknown
 from swarmsim.files import read_json, write_json
 from swarmsim.kernels.compiler import Array
 from swarmsim.seeds import as_seeds, evaluation_seeds
-from swarmsim.tasks import TaskConfig
+from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
+from swarmsim.tasks.feasibility import check_scorable
 
 SPLITS = "validation", "test"
 DEFAULT_EPISODES = 100
@@ -32,6 +33,10 @@ class _SuiteFile(Settings):
             raise ConfigError("shares episodes with validation", ("test",))
 
 
+def is_suite_file(path: str | Path) -> bool:
+    return Path(path).suffix.lower() == ".json"
+
+
 class Suite:
     """A task and its episodes. A `.json` source is a frozen suite, which takes no changes."""
 
@@ -42,7 +47,8 @@ class Suite:
         seed: int | None = None,
     ) -> None:
         self._frozen: _SuiteFile | None = None
-        if isinstance(source, str | Path) and Path(source).suffix.lower() == ".json":
+        self._source = source
+        if isinstance(source, str | Path) and is_suite_file(source):
             content = read_json(Path(source))
             with traced(content, str(source)):
                 self._frozen = _SuiteFile.from_config(content)
@@ -57,11 +63,18 @@ class Suite:
                 int(as_seeds([seed or 0])[0]),
             )
 
+    def changed(self, overrides: Mapping[str, Any] | None, seed: int | None) -> "Suite":
+        if not overrides and seed in (None, self.seed):
+            return self
+        source = self._source if self._frozen else self.config
+        return Suite(source, overrides, self.seed if seed is None else seed)
+
     def seeds(self, split: str, episodes: int | None = None) -> Array:
         """The first so many episodes of a split; by default 100, or all that are frozen."""
         if split not in SPLITS:
             raise ConfigError(unknown("split", split, SPLITS))
         if self._frozen is None:
+            check_scorable(self.config)
             episodes = DEFAULT_EPISODES if episodes is None else episodes
             check_count("episodes", episodes, MAX_EPISODES)
             return evaluation_seeds(self.seed, episodes, split)
@@ -81,11 +94,12 @@ def write_suite(
 ) -> Path:
     """Freeze a task, with every default filled in, and the seeds of its two splits."""
     path, suite = Path(path), Suite(task, overrides, seed)
-    if path.suffix.lower() != ".json":
+    if not is_suite_file(path):
         raise ConfigError(f"{path}: a suite's name must end in .json")
     if path.exists():
         raise OutputError(f"{path} already exists, and a suite is never overwritten")
     counts = zip(SPLITS, (validation, test), strict=True)
     splits = {split: suite.seeds(split, count).tolist() for split, count in counts}
+    Task(suite.config)  # an impossible task is refused
     write_json(path, {"seed": suite.seed, "task": suite.config.resolved(), **splits})
     return path

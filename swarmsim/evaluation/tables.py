@@ -40,6 +40,8 @@ def evaluation_tables(evaluation: dict[str, Any]) -> list[Table]:
     names = [name for name in METRICS if plans or name not in ("model_calls", "over_budget_rate")]
     count = f"{len(results[0]['episodes'])} {evaluation['split']} episodes"
     title = f"{evaluation['task']}: {count}, seed {evaluation['seed']}, with 95% intervals"
+    if (rules := evaluation["config"]["task"])["hold"] > rules["horizon"]:
+        title += f"; none can succeed, since the hold ({rules['hold']}) exceeds the horizon"
     tables = []
     for first in range(0, len(results), _POLICIES_PER_TABLE):
         shown = results[first : first + _POLICIES_PER_TABLE]

@@ -10,10 +10,11 @@ from swarmsim.config.fields import Count, FilePath, Natural
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.evaluation import evaluate
 from swarmsim.evaluation.figures import curves
-from swarmsim.evaluation.results import flatten
+from swarmsim.evaluation.results import SUMMARY_TABLE_VERSION, flatten
 from swarmsim.evaluation.suites import Suite
 from swarmsim.evaluation.tables import Table, summary_table
-from swarmsim.files import claim_folder, numbered_folder, write_csv, write_json
+from swarmsim.files import write_csv, write_json
+from swarmsim.folders import claim_folder, numbered_folder
 from swarmsim.policies import load_policy
 from swarmsim.policies.loading import checkpoints
 from swarmsim.renderers.plots import save_figure
@@ -161,6 +162,6 @@ def run_test(
             folder / "test.json", content | {"complete": len(content["rows"]) == len(prepared)}
         )
         table = ({test.axis: row["case"], **flatten(row["summary"])} for row in content["rows"])
-        write_csv(folder / "test.csv", table)
+        write_csv(folder / "test.csv", table, SUMMARY_TABLE_VERSION)
     save_figure(results_figure(content), folder / "test.png")
     return folder, content

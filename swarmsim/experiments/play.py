@@ -37,7 +37,7 @@ class _Assisted(Policy):
             task.simulator.herders.u[0] = self.command
 
         pilot = self.policy.pilot(task)
-        return replace(pilot, drive=[*pilot.drive, take_over])
+        return replace(pilot, drive=[*pilot.drive, take_over, *task.senses.capping()])
 
 
 class Game:
@@ -89,8 +89,10 @@ class Game:
         scene, totals = simulator.scene(), side.totals
         outcome = "" if totals.running[0] else ": solved" if totals.success[0] else ": out of time"
         if side.policy is not self.person:
-            return simulator.renderer.draw(scene, side.policy.name + outcome)
-        frame = self.renderer.draw(scene, f"you{outcome}" + " (paused)" * self.paused)
+            return simulator.renderer.draw(replace(scene, label=side.policy.name + outcome))
+        frame = self.renderer.draw(
+            replace(scene, label=f"you{outcome}" + " (paused)" * self.paused)
+        )
         surface = pygame.image.frombuffer(frame.data, frame.shape[:2], "RGB")
         centre = self.renderer.painter.camera.to_pixels(self.simulator.herders.x[0])
         pygame.draw.aacircle(surface, "black", centre.tolist(), 12, 1)
@@ -103,4 +105,4 @@ class Game:
             return (pointer - self.simulator.herders.x[0, :2]) / self.simulator.integrator.period
         pressed = pygame.key.get_pressed()
         held = [way for keys, way in _DIRECTIONS.items() if any(pressed[key] for key in keys)]
-        return np.sum([(0, 0), *held], axis=0) * np.max(self.simulator.herders.input_limit())
+        return np.sum([(0, 0), *held], axis=0) * np.max(self.simulator.herders.agents.limit)

@@ -14,11 +14,13 @@ from swarmsim.config.yaml_io import read_yaml, to_yaml
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.episodes import Episodes
 from swarmsim.evaluation.figures import learning_curve, success_against_time
+from swarmsim.evaluation.metrics import marked
+from swarmsim.evaluation.statistics import unknown
 from swarmsim.evaluation.tables import Table, evaluation_tables, summary_table
 from swarmsim.experiments.named_tests import results_figure, results_table
 from swarmsim.experiments.sweep_figures import sweep_figures
 from swarmsim.experiments.sweeps import sweep_table
-from swarmsim.files import read_json, write_text
+from swarmsim.files import read_json, reading, write_text
 from swarmsim.loggers import load_run
 from swarmsim.policies import load_policy
 from swarmsim.renderers import Renderer, write_video
@@ -55,8 +57,15 @@ def _inlined(path: Path) -> str:
     return base64.b64encode(path.read_bytes()).decode()
 
 
+def _mark_medians(entries: list[dict[str, Any]], horizon: int | None = None) -> None:
+    for entry in entries:
+        if "summary" in entry:
+            entry["summary"] = marked(entry["summary"], horizon)
+
+
 def _add_training(page: Page) -> None:
     history = read_json(page.folder / "history.json")["evaluations"]
+    _mark_medians(history)
     rows = (([entry["step"]], entry["summary"]) for entry in history)
     page.tables.append(summary_table("Validation episodes, with 95% intervals", ["step"], rows))
     page.add_figure("learning-curve", learning_curve(history))
@@ -73,6 +82,12 @@ def _add_training(page: Page) -> None:
 
 def _add_evaluation(page: Page) -> None:
     content = read_json(page.folder / "evaluation.json")
+    _mark_medians(content["results"], content["config"]["task"]["horizon"])
+    for difference, result in zip(content["differences"], content["results"][1:], strict=True):
+        for name in difference["summary"]:
+            pair = result["summary"][name], content["results"][0]["summary"][name]
+            if any("value" in estimate.get("censored", ()) for estimate in pair):
+                difference["summary"][name] = unknown()
     page.tables += evaluation_tables(content)
     page.add_figure("success-against-time", success_against_time(content))
     page.config = to_yaml(content["config"])
@@ -80,6 +95,7 @@ def _add_evaluation(page: Page) -> None:
 
 def _add_test(page: Page) -> None:
     content = read_json(page.folder / "test.json")
+    _mark_medians(content["rows"])
     page.tables.append(results_table(content))
     page.add_figure("test", results_figure(content))
     page.config = to_yaml(content["config"])
@@ -87,6 +103,7 @@ def _add_test(page: Page) -> None:
 
 def _add_sweep(page: Page) -> None:
     content = read_json(page.folder / "sweep.json")
+    _mark_medians(content["rows"])
     page.tables.append(sweep_table(content))
     if failed := [[str(row["labels"]), row["error"]] for row in content["rows"] if "error" in row]:
         page.tables.append(Table("Failed trials", ["trial", "error"], failed))
@@ -122,11 +139,12 @@ _SECTIONS = {
 def write_report(folder: str | Path) -> Path:
     """Write report.html for a training run, a logged run, an evaluation, a test or a sweep."""
     page = Page(Path(folder))
-    found = [add for name, add in _SECTIONS.items() if (page.folder / name).exists()]
+    found = [name for name in _SECTIONS if (page.folder / name).exists()]
     if not found:
         raise ConfigError(f"{folder} holds no results: none of {', '.join(_SECTIONS)}")
-    for add in found:
-        add(page)
+    for name in found:
+        with reading(page.folder / name):
+            _SECTIONS[name](page)
     source = (Path(__file__).parent / "report.html").read_text(encoding="utf-8")
     html = jinja2.Template(source, autoescape=True).render(
         title=page.folder.resolve().name, page=page

@@ -2,15 +2,17 @@
 
 from collections import deque
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from swarmsim.errors import SwarmSimError
 from swarmsim.evaluation.episodes import Episodes, Row
-from swarmsim.files import claim_folder, write_json
+from swarmsim.files import write_json
+from swarmsim.folders import claim_folder, locked
 from swarmsim.kernels.compiler import Array
 from swarmsim.loggers import MetricLogger, TrajectoryLogger
-from swarmsim.loggers.streaming import FileLogger
+from swarmsim.loggers.writers import FileLogger
 from swarmsim.policies import Policy
 from swarmsim.renderers import Renderer, write_video
 from swarmsim.renderers.video import check_video_path
@@ -41,11 +43,13 @@ def run_episode(
         config = config.overridden({"logger": [*config.logger, MetricLogger(), TrajectoryLogger()]})
     episodes = Episodes(Task(config, threads=threads, logged=True), policy)
     seeds, video = as_seeds([seed]), video and check_video_path(video)
-    with episodes.task.simulator as simulator:
+    with ExitStack() as lock, episodes.task.simulator as simulator:
         renderer: Any = simulator.renderer
         if window:
             require_display(renderer)
-        simulator.logbook.fixed = out and claim_folder(out)
+        if out:
+            simulator.logbook.fixed = claim_folder(out)
+            lock.enter_context(locked(out))
 
         def frames() -> Iterator[Array]:
             for _ in episodes.play(seeds):

@@ -58,18 +58,20 @@ def _heat_maps(rows: list[dict[str, Any]], x: str, y: str, title: str) -> Figure
     for axes, name in zip(figure.subplots(1, 2), ("success_rate", "settling_steps"), strict=True):
         metric, cells = METRICS[name], defaultdict(list)
         for row in rows:
-            cells[ys.index(_value(row, y)), xs.index(_value(row, x))].append(
-                row["summary"][name]["value"]
-            )
+            cells[ys.index(_value(row, y)), xs.index(_value(row, x))].append(row["summary"][name])
         grid = np.full((len(ys), len(xs)), np.nan)
-        for cell, values in cells.items():
-            grid[cell] = np.mean(values)
-        limits = {"vmin": 0, "vmax": 1} if metric.is_rate else {}
+        for cell, estimates in cells.items():
+            grid[cell] = np.mean([estimate["value"] for estimate in estimates])
+        cut_off = {c for c in cells if any("value" in e.get("censored", ()) for e in cells[c])}
+        is_rate, labelled = metric.statistic == "rate", grid.size <= _MOST_LABELLED_CELLS
+        limits = {"vmin": 0, "vmax": 1} if is_rate else {}
         colours = "viridis" if metric.sign > 0 else "viridis_r"
         image = axes.imshow(grid, origin="lower", aspect="auto", cmap=colours, **limits)
-        for cell in cells if grid.size <= _MOST_LABELLED_CELLS else ():
+        for cell in cells if labelled else cut_off:
             ink = "black" if image.to_rgba(grid[cell])[1] > 0.6 else "white"
-            text = format(grid[cell], ".0%" if metric.is_rate else metric.style)
+            text = format(grid[cell], ".0%" if is_rate else metric.style)
+            if cell in cut_off:
+                text = f"> {int(grid[cell])}" if labelled else ">"
             axes.text(cell[1], cell[0], text, ha="center", va="center", color=ink, fontsize=8)
         axes.set_xticks(range(len(xs)), map(literal, xs))
         axes.set_yticks(range(len(ys)), map(literal, ys))

@@ -2,38 +2,32 @@
 
 import hashlib
 import inspect
-import io
 import itertools
 import json
 import math
-import shutil
 import sys
-import tempfile
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from swarmsim.config.component import Settings, under
+from swarmsim.config.component import Component, Settings, under
 from swarmsim.config.fields import Count, Natural
-from swarmsim.config.imports import searching
 from swarmsim.errors import ConfigError, PolicyError
-from swarmsim.evaluation import evaluate
 from swarmsim.evaluation.episodes import Episodes
 from swarmsim.evaluation.suites import Suite
+from swarmsim.experiments.dependencies import code_version
 from swarmsim.policies import Network, Policy, load_policy
 from swarmsim.policies.base import ControllerPolicy
+from swarmsim.state.attributes import attributes_of, remembered
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.training.recipe import Recipe
 from swarmsim.training.run_folder import fingerprint
 
 MAX_TRIALS = 10_000
 TRAIN = "train"
-_VERSION = version("swarmsim")
 
 
 class Sweep(Settings):
@@ -76,21 +70,36 @@ class Trial:
     config: dict[str, Any]
     policy: Network | dict[str, Any] | None  # weights, a controller's parameters, or to be trained
     start_from: bytes | None = None  # the learning state that training begins with
-    modules: dict[str, str] = field(default_factory=dict)  # the source of the user's components
-    home: str = ""  # where those may find what they import, on a machine that has this folder
+    home: str = ""  # where the user's modules may find their imports, on a machine with this folder
+
+    def __post_init__(self) -> None:
+        # The source of each module that a `type` names. A script's own classes have none to send.
+        self.modules = {name: _source(name) for name in _user_modules(self.parameters)}
 
     @cached_property
     def key(self) -> str:
-        """Changes whenever anything does that could change the result."""
+        """Changes with all that the trial holds, and with our code. See `files_used` for users'."""
         policy: Any = self.policy
         if isinstance(policy, Network):
             weights = b"".join(
-                layer.weight.tobytes() + layer.bias.tobytes() for layer in policy.layers
+                each.weight.tobytes() + each.bias.tobytes() for each in policy.layers
             )
-            policy = hashlib.sha256(weights).hexdigest(), repr((policy.observation, policy.action))
+            shapes = [each.weight.shape for each in policy.layers]
+            policy = (
+                hashlib.sha256(weights).hexdigest(),
+                shapes,
+                policy.description() | {"about": None},
+            )
         start = hashlib.sha256(self.start_from or b"").hexdigest()
         parts = self.config, policy, self.seed, self.episodes, self.split, start, self.modules
-        return fingerprint([*parts, _VERSION])
+        return fingerprint([*parts, code_version(trains=policy is None)])
+
+    @property
+    def parameters(self) -> list[Any]:
+        return [
+            self.config,
+            self.policy.description() if isinstance(self.policy, Network) else self.policy,
+        ]
 
 
 def sweep_of(config: TaskConfig) -> Sweep:
@@ -103,6 +112,7 @@ def sweep_of(config: TaskConfig) -> Sweep:
 def plan_trials(config: TaskConfig) -> list[Trial]:
     """Every trial, each checked as far as is possible without running it."""
     sweep, trials = sweep_of(config), []
+    _refuse_own_attributes(config.document)
     for point in sweep.points():
         with config.blamed("sweep"), _at(point):
             task = config.overridden(point)
@@ -111,12 +121,26 @@ def plan_trials(config: TaskConfig) -> list[Trial]:
             for number, named in enumerate(sweep.policies):
                 with under("policies", number):
                     name, parts = _training(task) if named == TRAIN else _evaluation(built, named)
-                parts["modules"] = _user_modules([parts["config"], parts["policy"]])
                 parts["home"] = str(Path(config.origin).parent.absolute())
                 for seed in sweep.seeds:
                     labels = point | {"policy": name, "seed": seed}
                     trials.append(Trial(labels, seed, sweep.episodes, sweep.split, **parts))
     return trials
+
+
+def _refuse_own_attributes(content: Any) -> None:
+    """A component reaches a worker as its parameters, from which it is made again."""
+    if isinstance(content, Component):
+        remade, given = attributes_of(content.replace(), ()), attributes_of(content, ())
+        for path in given.keys() - remembered(content):
+            if path not in remade or (
+                isinstance(given[path], int | float | str) and given[path] != remade[path]
+            ):
+                problem = f"{type(content).__name__}.{path[0]} would not reach the workers"
+                raise ConfigError(f"{problem}; annotate it in the class, to make it a parameter")
+    elif isinstance(content, dict | list | tuple):
+        for item in content.values() if isinstance(content, dict) else content:
+            _refuse_own_attributes(item)
 
 
 @contextmanager
@@ -153,54 +177,14 @@ def _training(config: TaskConfig) -> tuple[str, dict[str, Any]]:
     return TRAIN, {"config": resolved, "policy": None, "start_from": start}
 
 
-def _user_modules(content: Any) -> dict[str, str]:
-    """The source of each single-file module that a `type` names."""
-    found = {}
+def _user_modules(content: Any) -> Iterator[str]:
     if isinstance(content, dict):
         name, colon, _ = str(content.get("type", "")).partition(":")
-        if colon and name != "__main__":
-            found[name] = inspect.getsource(sys.modules[name])
+        yield from [name] if colon else []
         content = list(content.values())
     for item in content if isinstance(content, list) else []:
-        found |= _user_modules(item)
-    return found
+        yield from _user_modules(item)
 
 
-def run_trial(trial: Trial) -> dict[str, Any]:
-    """The trial's result, with the zipped run folder if it trained; or else its error."""
-    try:
-        with tempfile.TemporaryDirectory() as scratch, _importable(trial, Path(scratch)):
-            return _run(trial, Path(scratch))
-    except Exception as error:
-        return {"error": f"{type(error).__name__}: {error}"}
-
-
-@contextmanager
-def _importable(trial: Trial, folder: Path) -> Iterator[None]:
-    """Lend this process the user's modules."""
-    for name, source in trial.modules.items():
-        if "." not in name:
-            (folder / f"{name}.py").write_text(source, encoding="utf-8")
-    with searching([folder, Path(trial.home)]):
-        yield
-
-
-def _run(trial: Trial, scratch: Path) -> dict[str, Any]:
-    policy, extras = trial.policy, {}
-    if policy is None:
-        from swarmsim.training.trainer import train
-
-        overrides = {}
-        if trial.start_from:
-            (scratch / "resume.npz").write_bytes(trial.start_from)
-            overrides["training.start_from"] = scratch
-        policy = train(trial.config, scratch / "run", seed=trial.seed, overrides=overrides)
-        archive = shutil.make_archive(str(scratch / "run"), "zip", scratch / "run")
-        extras["run"] = Path(archive).read_bytes()
-    evaluation = evaluate(policy, trial.config, trial.episodes, trial.seed, split=trial.split)
-    return {"summary": evaluation.summary, "episodes": evaluation.episodes, **extras}
-
-
-def unpack_run(archive: bytes, folder: Path) -> None:
-    with zipfile.ZipFile(io.BytesIO(archive)) as files:
-        files.extractall(folder)
+def _source(module: str) -> str | None:
+    return None if module == "__main__" else inspect.getsource(sys.modules[module])

@@ -11,7 +11,8 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 from swarmsim.errors import SwarmSimError
-from swarmsim.experiments.trials import Trial, run_trial
+from swarmsim.experiments.running import run_trial
+from swarmsim.experiments.trials import Trial
 
 Finished = Iterator[tuple[Trial, dict[str, Any]]]
 
@@ -71,12 +72,20 @@ def run_on_ray(trials: Sequence[Trial], address: str) -> Finished:
         import ray
     except ImportError:
         raise SwarmSimError("--ray needs Ray: in the checkout, run pip install '.[ray]'") from None
+    borrowed = ray.is_initialized()  # by the user's own program, which goes on using it
+    if borrowed and address not in ("auto", current := ray.get_runtime_context().gcs_address):
+        raise SwarmSimError(
+            f"this program already uses Ray at {current}, so it cannot use {address}"
+        )
     try:
-        ray.init(address=address, logging_level="ERROR", log_to_driver=False)
+        if not borrowed:
+            ray.init(address=address, logging_level="ERROR", log_to_driver=False)
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise SwarmSimError(f"cannot reach Ray at {address}: {error}") from None
+    running = {}
     try:
-        remote = ray.remote(num_cpus=1, max_retries=RETRIES)(run_trial)
+        # A worker that outlives the sweep would keep the user's modules as they were.
+        remote = ray.remote(num_cpus=1, max_retries=RETRIES, max_calls=int(borrowed))(run_trial)
         running = {remote.remote(trial): trial for trial in trials}
         while running:
             (reference,), _ = ray.wait(list(running))
@@ -86,4 +95,7 @@ def run_on_ray(trials: Sequence[Trial], address: str) -> Finished:
                 result = {"error": f"{type(error).__name__}: {error}"}
             yield running.pop(reference), result
     finally:
-        ray.shutdown()
+        for reference in running:
+            ray.cancel(reference, force=True)
+        if not borrowed:
+            ray.shutdown()

@@ -8,13 +8,15 @@ from typing import Annotated, Any, ClassVar
 from numba.core.errors import NumbaError
 from pydantic import PlainValidator, WithJsonSchema
 
+from swarmsim.checks import checked_result
 from swarmsim.config.component import Component
 from swarmsim.config.fields import Positive
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.kernels.compiler import Array, Call, zeros
 from swarmsim.kernels.pairs import pair_forces
 from swarmsim.kernels.schedule import Schedule, Stage
-from swarmsim.populations.base import Population, by_agent
+from swarmsim.populations.agents import by_agent
+from swarmsim.populations.base import Population
 
 
 def _population_or_name(value: Any) -> Population | str:
@@ -45,6 +47,7 @@ class Interaction(Component):
     """
 
     is_base = True
+    wiring = "target_population", "source_population", "_role"
 
     target: PopulationOrName
     source: PopulationOrName
@@ -55,7 +58,8 @@ class Interaction(Component):
         self.target_population: Any = self.target
         self.source_population: Any = self.source
 
-    def attach(self, populations: Mapping[str, Population]) -> None:
+    def attach(self, populations: Mapping[str, Population], name: str = "") -> None:
+        self._role = f"interactions/{name}"
         for role in ("target", "source"):
             try:
                 setattr(
@@ -64,19 +68,32 @@ class Interaction(Component):
             except ConfigError as error:
                 raise ConfigError(error.problem, (role,)) from None
 
+    def to_config(self) -> Any:
+        """A population that was given as an object goes by its name."""
+        roles = {"target": self.target, "source": self.source}
+        names = {k: each.agents.name for k, each in roles.items() if isinstance(each, Population)}
+        return super().to_config() | names
+
     def reset(self) -> None:
         """Called when episodes start. Built-in interactions keep nothing between steps."""
 
     def get_interaction(self) -> Array:
         """The force on each target agent, shaped like its population's `f`."""
-        raise NotImplementedError(f"{type(self).__name__} must define get_interaction")
+        raise ConfigError(f"{type(self).__name__} must define get_interaction")
 
     def stages(self) -> list[Stage]:
         """Stages that add the force to the target population's."""
-        return [self._add_force]
+        return [self._hook(self._add_force)]
+
+    def reset_stages(self) -> list[Stage]:
+        return [self._hook(self.reset)] if self.overrides(Interaction.reset) else []
+
+    def _hook(self, function: Callable[[], None]) -> Stage:
+        return self.target_population.agents.state.hook(self._role, self, function)
 
     def _add_force(self) -> None:
-        self.target_population.f += self.get_interaction()
+        f, force = self.target_population.f, self.get_interaction()
+        f += checked_result(self.get_interaction, force, f.shape, broadcast=True)
 
 
 class PairInteraction(Interaction):
@@ -98,13 +115,15 @@ class PairInteraction(Interaction):
         return math.inf if self.range is None else self.range
 
     def get_interaction(self) -> Array:
+        if isinstance(self.target_population, str) or isinstance(self.source_population, str):
+            raise ConfigError("outside a simulator, give the populations themselves, not names")
         agents = self.target_population.agents
         force = zeros(*agents.f.shape)
         Schedule(self._calls(force), agents.state.worlds).run()
         return by_agent(force)
 
     def stages(self) -> list[Stage]:
-        if type(self).get_interaction is not PairInteraction.get_interaction:
+        if self.overrides(PairInteraction.get_interaction):
             return super().stages()
         return [*self._calls(self.target_population.agents.f)]
 
@@ -113,17 +132,19 @@ class PairInteraction(Interaction):
             raise ConfigError(f"{type(self).__name__} must define magnitude as a staticmethod")
         values = vars(self) | {"range": self.cutoff}
         numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
-        _, *names = inspect.signature(type(self).magnitude).parameters
+        _, *names = inspect.signature(self.magnitude).parameters
         for name in names:
             if name not in numbers:
                 raise ConfigError(unknown("argument of magnitude", name, numbers))
-        return type(self).magnitude, tuple(float(numbers[name]) for name in names)
+        return self.magnitude, tuple(float(numbers[name]) for name in names)
 
     def _calls(self, force: Array) -> list[Call]:
         law, parameters = self._law()
         target, source = self.target_population.agents, self.source_population.agents
         if target.state.worlds != source.state.worlds:
             raise ConfigError("the two populations are not in the same simulator")
+        if self.aligning and min(len(target.x), len(source.x)) < 4:
+            raise ConfigError("both populations need velocities, as DampedDoubleIntegrators have")
         arrays = target.x, source.x, force, target.period
         calls = pair_forces(law, parameters, self.cutoff, *arrays, aligning=self.aligning)
         try:

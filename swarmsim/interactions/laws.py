@@ -1,11 +1,7 @@
 """The built-in force laws. d is the distance between two agents; a positive force repels."""
 
-from collections.abc import Mapping
-
 from swarmsim.config.fields import NonNegative, Positive
-from swarmsim.errors import ConfigError
 from swarmsim.interactions.base import PairInteraction
-from swarmsim.populations.base import Population
 
 
 class HarmonicRepulsion(PairInteraction):
@@ -105,8 +101,3 @@ class VelocityAlignment(PairInteraction):
     @staticmethod
     def magnitude(d: float, strength: float) -> float:
         return strength
-
-    def attach(self, populations: Mapping[str, Population]) -> None:
-        super().attach(populations)
-        if min(self.target_population.state_dim, self.source_population.state_dim) < 4:
-            raise ConfigError("both populations need velocities, as DampedDoubleIntegrators have")

@@ -66,6 +66,64 @@ def from_goal(x: Array, i: int, goal: Array, w: int, period: Period) -> Pair:
 
 
 @inline
+def images(period: Period) -> range:
+    """Numbers for an object's nearest image and, in a periodic box, the eight round that."""
+    return range(1 if period is None else 9)
+
+
+@inline
+def to_image(image: int, period: Period) -> Pair:
+    """The offset of that image from the nearest."""
+    if period is None:
+        return 0.0, 0.0
+    return ((image + 1) % 3 - 1) * period[0], ((image // 3 + 1) % 3 - 1) * period[1]
+
+
+@inline
+def phases(dx: float, dy: float, period: Pair) -> tuple[float, float, float, float]:
+    """An offset as a point on two circles. Summed over a group, they give its `circular_mean`."""
+    across, up = 2 * math.pi * dx / period[0], 2 * math.pi * dy / period[1]
+    return math.cos(across), math.sin(across), math.cos(up), math.sin(up)
+
+
+@inline
+def circular_mean(sums: tuple[float, float, float, float], period: Pair) -> Pair:
+    across, up = math.atan2(sums[1], sums[0]), math.atan2(sums[3], sums[2])
+    return across * period[0] / (2 * math.pi), up * period[1] / (2 * math.pi)
+
+
+@inline
+def anchor_of(
+    group: Array, viewer: Array, j: int, w: int, period: Period, reach: float, owner: Array | None
+) -> Pair:
+    """A point among the agents of a `group` that a viewer sees and owns, as an offset from it.
+
+    In a periodic box, each agent's image `beside` this point keeps the group in one piece.
+    """
+    if period is None:
+        return 0.0, 0.0
+    sums = 0.0, 0.0, 0.0, 0.0
+    for i in range(group.shape[1]):
+        dx, dy = offset(group, i, viewer, j, w, period)
+        counts = norm(dx, dy) <= reach
+        if owner is not None:
+            counts &= owner[0, i, w] == j
+        if counts:
+            a, b, c, d = phases(dx, dy, period)
+            sums = sums[0] + a, sums[1] + b, sums[2] + c, sums[3] + d
+    return circular_mean(sums, period)
+
+
+@inline
+def beside(anchor: Pair, dx: float, dy: float, period: Period) -> Pair:
+    """The image of an offset that is nearest to an anchor."""
+    if period is None:
+        return dx, dy
+    dx, dy = shortest(dx - anchor[0], dy - anchor[1], period)
+    return anchor[0] + dx, anchor[1] + dy
+
+
+@inline
 def square(x: float, y: float) -> float:
     return fma(x, x, y * y)
 

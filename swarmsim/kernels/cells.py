@@ -95,7 +95,7 @@ def fit_cells(x: Array, cells: Cells, lo: int, hi: int) -> None:
     samples = min(_SAMPLES, x.shape[1])
     stride = x.shape[1] // samples
     for w in span(lo, hi):
-        extent = 0.0
+        extent = scale = 0.0
         for axis in range(2):
             low, high = -math.inf, math.inf
             for a in range(samples):
@@ -106,7 +106,12 @@ def fit_cells(x: Array, cells: Cells, lo: int, hi: int) -> None:
                 low = max(low, value) if below <= samples // 8 else low
                 high = min(high, value) if above <= samples // 8 else high
             extent = max(extent, 1.5 * (high - low))
-        cells.size[w, 0] = cells.size[w, 1] = extent / cells.columns if extent > 1e-6 else 1.0
+            scale = max(scale, abs(low), abs(high))
+        # Cells that are lost in the rounding of the coordinates would hide neighbours.
+        extent = max(extent, 1e-6 * scale)
+        cells.size[w, 0] = cells.size[w, 1] = (
+            extent / cells.columns if 0 < extent < math.inf else 1.0
+        )
 
 
 @Kernel

@@ -43,7 +43,8 @@ def claim_targets(
 def _ease(rule: Rule, i: int, w: Worlds) -> Values:
     """The opposite of urgency: it is least for a target far from the goal, and close by."""
     distance, radius, reach, weight = rule
-    return where(distance[0, i, w] <= reach, weight * distance[0, i, w] - radius[i, w], math.inf)
+    seen = (distance[0, i, w] <= reach) & (radius[i, w] >= 0)  # not so of a position that is NaN
+    return where(seen, weight * distance[0, i, w] - radius[i, w], math.inf)
 
 
 @GroupKernel

@@ -13,6 +13,7 @@ import numba
 import numpy as np
 
 from swarmsim.kernels import native
+from swarmsim.kernels.cache import compile_cached
 from swarmsim.kernels.groups import group_width
 
 Array = np.ndarray[Any, Any]
@@ -75,11 +76,10 @@ class Kernel:
             parts = {"KERNEL": inline(function), "ARGUMENTS": numba.types.Tuple(signature)}
             entry = native.group_entry if "WIDTH" in constants else native.entry
             function, signature = _rebuilt(entry, name, constants | parts), (numba.int64,) * 3
-        jit = partial(numba.njit, [signature], nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
-        try:
-            dispatcher = jit(cache=cached)(function)
-        except (RuntimeError, OSError):  # no writable folder, or a full one
-            dispatcher = jit()(function)
+        jit = partial(numba.njit, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+        dispatcher = (
+            compile_cached(jit, function, signature) if cached else jit([signature])(function)
+        )
         return dispatcher.overloads[signature]
 
     def _fingerprint(self, signature: tuple[Any, ...]) -> str:

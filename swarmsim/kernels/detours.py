@@ -2,7 +2,7 @@
 
 import math
 
-from swarmsim.kernels.basics import Pair, Period, norm, unit
+from swarmsim.kernels.basics import Pair, Period, images, norm, unit
 from swarmsim.kernels.compiler import Array, inline
 from swarmsim.kernels.terrain import (
     HALF_LENGTH,
@@ -10,6 +10,7 @@ from swarmsim.kernels.terrain import (
     ROUNDING,
     X,
     Y,
+    from_centre,
     surface,
     to_local,
     to_world,
@@ -72,9 +73,13 @@ def detour(
 ) -> Pair:
     """A move of the same length for agent `i`, turned to pass the first obstacle in its way."""
     x, y, first, way = agents[0, i, w], agents[1, i, w], math.inf, move
-    for k in range(obstacles.shape[1]):
-        start = to_local(obstacles, k, w, x, y, period)
-        end = to_local(obstacles, k, w, x + move[0], y + move[1], period)
+    for n in range(obstacles.shape[1] * len(images(period))):
+        k, image = divmod(n, len(images(period)))
+        dx, dy = from_centre(obstacles, k, w, x, y, period, image)
+        start, end = (
+            to_local(obstacles, k, w, dx, dy),
+            to_local(obstacles, k, w, dx + move[0], dy + move[1]),
+        )
         length = obstacles[HALF_LENGTH, k, w] + obstacles[ROUNDING, k, w]
         width = obstacles[HALF_WIDTH, k, w] + obstacles[ROUNDING, k, w]
         # The margin shrinks so that the move starts outside it, and may end close to the obstacle.

@@ -5,11 +5,21 @@ import math
 from numpy import float32
 
 from swarmsim.kernels.actions import outward
-from swarmsim.kernels.basics import Pair, Period, from_goal, norm, offset, shortest, span
+from swarmsim.kernels.basics import (
+    Pair,
+    Period,
+    anchor_of,
+    beside,
+    from_goal,
+    norm,
+    offset,
+    shortest,
+    span,
+)
 from swarmsim.kernels.compiler import Array, GroupKernel, Kernel, inline
 from swarmsim.kernels.detours import detour
 from swarmsim.kernels.groups import Values, Worlds
-from swarmsim.kernels.lanes import cast
+from swarmsim.kernels.lanes import cast, where
 from swarmsim.kernels.terrain import COS, SIN, X, Y, surface
 
 
@@ -35,7 +45,7 @@ def _bearing(
     x, y = _turned(frame, h, w, dx, dy)
     distance: Values = norm(x, y)
     # The excess keeps rounding from carrying a direction past 1.
-    inverse = float32(1) / (distance * float32(1 + 1e-6) + float32(1e-9))
+    inverse = float32(1) / (distance * float32(1 + 1e-6) + float32(1e-18))
     return x * inverse, y * inverse, float32(near) / (distance + float32(near))
 
 
@@ -75,12 +85,13 @@ def describe_agents(
     for rank in range(listed.shape[0]):
         column = first + rank * (3 if radius is None else 4)
         for h in range(listed.shape[1]):
-            i, seen = max(listed[rank, h, w], 0), cast(listed[rank, h, w] >= 0, float32)
+            i, seen = max(listed[rank, h, w], 0), listed[rank, h, w] >= 0
             dx, dy = offset(x, i, herders, h, w, period)
             for n, value in enumerate(_bearing(frame, h, w, dx, dy, near)):
-                out[column + n, h, w] = seen * value
+                out[column + n, h, w] = where(seen, value, float32(0))
             if radius is not None:
-                out[column + 3, h, w] = seen * _squash(radius[i, w] - goal_radius, near)
+                beyond = _squash(radius[i, w] - goal_radius, near)
+                out[column + 3, h, w] = where(seen, beyond, float32(0))
 
 
 @Kernel
@@ -106,15 +117,19 @@ def describe_herd(
         for h in range(herders.shape[1]):
             for n in range(4):
                 totals[w, h, n] = 0.0
+            totals[w, h, 4], totals[w, h, 5] = anchor_of(
+                targets, herders, h, w, period, reach, owner
+            )
         for i in range(targets.shape[1]):
             h = owner[0, i, w]
             if h >= 0 and distance[0, i, w] <= reach:
                 dx, dy = offset(targets, i, herders, h, w, period)
+                dx, dy = beside((totals[w, h, 4], totals[w, h, 5]), dx, dy, period)
                 for n, value in enumerate((1.0, dx, dy, max(radius[i, w] - goal_radius, 0.0))):
                     totals[w, h, n] += value
         for h in range(herders.shape[1]):
             count, seen = max(totals[w, h, 0], 1.0), totals[w, h, 0] > 0
-            dx, dy = totals[w, h, 1] / count, totals[w, h, 2] / count
+            dx, dy = shortest(totals[w, h, 1] / count, totals[w, h, 2] / count, period)
             ux, uy, closeness = _bearing(frame, h, w, dx, dy, far)
             out[first, h, w], out[first + 1, h, w] = ux, uy
             out[first + 2, h, w] = seen * closeness
@@ -123,15 +138,15 @@ def describe_herd(
 
 @Kernel
 def describe_velocities(
-    listed: Array, x: Array, frame: Array, first: int, out: Array, lo: int, hi: int
+    listed: Array, x: Array, frame: Array, speed: float, first: int, out: Array, lo: int, hi: int
 ) -> None:
     for rank in range(listed.shape[0]):
         for h in range(listed.shape[1]):
             for w in span(lo, hi):
                 i = listed[rank, h, w]
                 vx, vy = _turned(frame, h, w, x[2, i, w], x[3, i, w])
-                out[first + 2 * rank, h, w] = (i >= 0) * _squash(vx, 1.0)
-                out[first + 2 * rank + 1, h, w] = (i >= 0) * _squash(vy, 1.0)
+                out[first + 2 * rank, h, w] = _squash(vx, speed) if i >= 0 else 0
+                out[first + 2 * rank + 1, h, w] = _squash(vy, speed) if i >= 0 else 0
 
 
 @Kernel

@@ -4,7 +4,20 @@ import math
 
 from numpy import uint64
 
-from swarmsim.kernels.basics import Pair, PerAgent, Period, at, from_goal, norm, offset, span, unit
+from swarmsim.kernels.basics import (
+    Pair,
+    PerAgent,
+    Period,
+    anchor_of,
+    at,
+    beside,
+    from_goal,
+    norm,
+    offset,
+    shortest,
+    span,
+    unit,
+)
 from swarmsim.kernels.compiler import Array, Kernel, inline
 from swarmsim.kernels.noise import normal_pair, random_bits, uniform
 
@@ -122,30 +135,34 @@ def collect_and_drive(
     for w in span(lo, hi):
         for h in range(dogs.shape[1]):
             seen, gx, gy, closest = 0, 0.0, 0.0, math.inf  # everything relative to the dog
+            anchor = anchor_of(sheep, dogs, h, w, period, reach, None)
             for i in range(sheep.shape[1]):
                 dx, dy = offset(sheep, i, dogs, h, w, period)
                 if norm(dx, dy) <= reach:
-                    seen, gx, gy = seen + 1, gx + dx, gy + dy
                     closest = min(closest, norm(dx, dy))
+                    dx, dy = beside(anchor, dx, dy, period)
+                    seen, gx, gy = seen + 1, gx + dx, gy + dy
             gx, gy = gx / max(seen, 1), gy / max(seen, 1)
 
             spread, fx, fy = 0.0, 0.0, 0.0
             for i in range(sheep.shape[1]):
                 dx, dy = offset(sheep, i, dogs, h, w, period)
-                if norm(dx, dy) <= reach and norm(dx - gx, dy - gy) > spread:
+                visible = norm(dx, dy) <= reach
+                dx, dy = beside(anchor, dx, dy, period)
+                if visible and norm(dx - gx, dy - gy) > spread:
                     spread, fx, fy = norm(dx - gx, dy - gy), dx, dy
 
             px, py = from_goal(dogs, h, goal, w, period)
             if seen == 0:
                 tx, ty = -px, -py
             elif spread <= spacing * seen ** (2 / 3):
-                bx, by = unit(px + gx, py + gy)
+                bx, by = unit(*shortest(px + gx, py + gy, period))
                 tx, ty = gx + spacing * math.sqrt(seen) * bx, gy + spacing * math.sqrt(seen) * by
             else:
                 bx, by = unit(fx - gx, fy - gy)
                 tx, ty = fx + spacing * bx, fy + spacing * by
 
-            tx, ty = unit(tx, ty)
+            tx, ty = unit(*shortest(tx, ty, period))
             ex, ey = _random_direction(key[w], stream, h)
             tx, ty = unit(tx + noise * ex, ty + noise * ey)
             pace = 0.0 if closest < 3 * spacing else at(speed, h, w)

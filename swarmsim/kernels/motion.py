@@ -116,10 +116,11 @@ def heun_correct(x: Array, rate: Array, first_rate: Array, dt: float, w: Worlds)
 
 
 @Kernel
-def limit_speed(x: Array, max_speed: PerAgent, lo: int, hi: int) -> None:
+def limit_norm(x: Array, row: int, limit: PerAgent, lo: int, hi: int) -> None:
+    """Cap the vector in this row and the next."""
     for i in range(x.shape[1]):
         for w in span(lo, hi):
-            x[2, i, w], x[3, i, w] = capped(x[2, i, w], x[3, i, w], at(max_speed, i, w))
+            x[row, i, w], x[row + 1, i, w] = capped(x[row, i, w], x[row + 1, i, w], at(limit, i, w))
 
 
 @Kernel

@@ -47,7 +47,7 @@ class Nearest:
             use_cells = count * candidates > (150 if worlds >= 8 else 25) * (count + candidates)
         self.calls: list[Call] = []
         if k and use_cells:
-            cells = make_cells(candidates, worlds, math.isqrt(candidates) + 1, 1e-9, period)
+            cells = make_cells(candidates, worlds, math.isqrt(candidates) + 1, 1e-300, period)
             if period is None:
                 self.calls.append(fit_cells.bind(points, cells))
             self.calls.append(sort_into_cells.bind(points, cells))

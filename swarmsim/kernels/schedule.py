@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from swarmsim.copies import Shared
 from swarmsim.errors import ConfigError, DivergenceError
 from swarmsim.kernels.compiler import Array, Call, Kernel
 from swarmsim.kernels.native import words_at
-from swarmsim.kernels.threads import POOL, run_program
+from swarmsim.kernels.threads import Pool, run_program
 
 # A kernel call, which threads can share, or Python code that handles the whole batch.
 Stage = Call | Callable[[], None]
@@ -21,13 +22,13 @@ Stage = Call | Callable[[], None]
 _TILE = 64
 
 
-class Schedule:
+class Schedule(Shared):
     """Stages that run in order. The result does not depend on the number of threads."""
 
-    def __init__(self, stages: Iterable[Stage], worlds: int, threads: int = 1) -> None:
+    def __init__(self, stages: Iterable[Stage], worlds: int, pool: Pool | None = None) -> None:
         self.stages = list(stages)
         self.worlds = worlds
-        self.threads = threads
+        self.pool = pool
 
     def run(self) -> None:
         for job in self._jobs:
@@ -57,20 +58,21 @@ class Schedule:
     @cached_property
     def _jobs(self) -> list[Callable[[], None]]:
         jobs: list[Callable[[], None]] = []
+        threads = self.pool.threads if self.pool else 1
         for group in self._groups:
             if not isinstance(group, list):
                 jobs.append(group)
-            elif self.worlds >= self.threads:  # worlds are independent: one hand-over for all
-                jobs.append(_Programs(group, _slices(self.worlds, self.threads)).run)
+            elif self.worlds >= threads:  # worlds are independent: one hand-over for all
+                jobs.append(_Programs(group, _slices(self.worlds, threads), self.pool).run)
             else:  # agents are not, so the threads meet after each call
                 for call in group:
-                    slices = _slices(self.worlds * call.grain, self.threads)
-                    jobs.append(_Programs([call], slices, in_worlds=False).run)
+                    slices = _slices(self.worlds * call.grain, threads)
+                    jobs.append(_Programs([call], slices, self.pool, in_worlds=False).run)
         return jobs
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy has its arrays at other addresses."""
-        return {"stages": self.stages, "worlds": self.worlds, "threads": self.threads}
+        return {"stages": self.stages, "worlds": self.worlds, "pool": self.pool}
 
 
 class Producer:
@@ -83,7 +85,7 @@ class Producer:
         # Calls of its own, since it rewrites their packed arguments.
         own = {each: replace(each) for each in set(schedule.stages) if isinstance(each, Call)}
         stages = [own[each] if isinstance(each, Call) else each for each in schedule.stages]
-        self._schedule = Schedule(stages, schedule.worlds, schedule.threads)
+        self._schedule = Schedule(stages, schedule.worlds, schedule.pool)
         self._output, self._shape = output, shape
 
     def run(self) -> Array:
@@ -112,18 +114,24 @@ class _Programs:
     """The same calls for each slice, as tables that machine code can run."""
 
     def __init__(
-        self, calls: Sequence[Call], slices: list[tuple[int, int]], in_worlds: bool = True
+        self,
+        calls: Sequence[Call],
+        slices: list[tuple[int, int]],
+        pool: Pool | None = None,
+        in_worlds: bool = True,
     ) -> None:
         self._calls = calls
         rows = [(*call.addresses, call.grain if in_worlds else 1) for call in calls]
         ranges = [(lo, hi, _TILE if in_worlds else hi - lo) for lo, hi in slices]
         self._table = np.array([[each, *rows, (0, 0, 0)] for each in ranges], np.int64)
         programs = [table.ctypes.data for table in self._table]
-        self._alone = partial(run_program.entry_point(0), *programs) if len(slices) == 1 else None
-        self._programs = np.array(programs)
+        if pool is None or len(slices) == 1:
+            self._run = partial(run_program.entry_point(0), *programs)
+        else:
+            self._run = partial(pool.run, np.array(programs))
 
     def run(self) -> None:
-        if not (entry := self._alone() if self._alone else POOL.run(self._programs)):
+        if not (entry := self._run()):
             return
         kernel = next(call.kernel for call in self._calls if call.addresses[0] == entry)
         if law := kernel.constants.get("law"):

@@ -6,7 +6,9 @@ from swarmsim.kernels.basics import (
     BLOCK,
     PerAgent,
     Period,
+    anchor_of,
     at,
+    beside,
     capped,
     from_goal,
     hold,
@@ -80,17 +82,19 @@ def centre_inside(
 ) -> None:
     for w in span(lo, hi):
         total_x = total_y = 0.0
-        for i in range(x.shape[1]):
+        anchor, count = anchor_of(x, goal, 0, w, period, math.inf, None), x.shape[1]
+        for i in range(count):
             dx, dy = from_goal(x, i, goal, w, period)
+            dx, dy = beside(anchor, dx, dy, period)
             total_x, total_y = total_x + dx, total_y + dy
-        met[w] = norm(total_x, total_y) <= goal_radius * x.shape[1]
+        met[w] = norm(*shortest(total_x / count, total_y / count, period)) <= goal_radius
 
 
 @Kernel
 def count_steps(
     met: Array,
     hold: int,
-    horizon: int,
+    horizon: Array,
     steps: Array,
     held: Array,
     terminated: Array,
@@ -102,7 +106,7 @@ def count_steps(
     for w in span(lo, hi):
         step, run = steps[w] + 1, (held[w] + 1) * met[w]
         steps[w], held[w] = step, run
-        won, late = run >= hold, step >= horizon
+        won, late = run >= hold, step >= horizon[w]
         terminated[w], truncated[w], ended[w] = won, late & (not won), won | late
 
 
@@ -125,6 +129,12 @@ def shepherding_reward(
 
 
 @Kernel
+def charge_unless(met: Array, cost: float, reward: Array, lo: int, hi: int) -> None:
+    for w in span(lo, hi):
+        reward[0, w] = 0.0 if met[w] else -cost
+
+
+@Kernel
 def credit_progress(
     radius: Array,
     captured: Array,
@@ -144,7 +154,7 @@ def credit_progress(
     for w in span(lo, hi):
         for h in range(reward.shape[0]):
             reward[h, w] = together * (captured[w] == 1)
-        farthest = 1e-9
+        farthest = 1e-300
         for i in range(radius.shape[0]):
             farthest = max(farthest, previous[i, w])
         for i in range(radius.shape[0]):

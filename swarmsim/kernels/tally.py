@@ -48,7 +48,7 @@ def tally_motion(
 @Kernel
 def tally_outcome(
     radius: Array,
-    escape_radius: float,
+    escape_radius: Array,
     captured: Array,
     rewards: Array,
     met: Array,
@@ -61,7 +61,7 @@ def tally_outcome(
     running, lost = totals.running, totals.lost_target
     for i in range(radius.shape[0]):
         for w in span(lo, hi):
-            lost[w] |= running[w] & (radius[i, w] > escape_radius)
+            lost[w] |= running[w] & (radius[i, w] > escape_radius[w])
     for w in span(lo, hi):
         if running[w]:
             totals.length[w] += 1

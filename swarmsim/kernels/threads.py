@@ -6,7 +6,9 @@ before it sleeps, and the caller takes back any work that has not been picked up
 
 import os
 import threading
+import weakref
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -73,42 +75,64 @@ def _watch(mailbox: int) -> None:
         waited = 0 if _serve_if_posted(mailbox) else waited + 1
 
 
-class _Worker:
-    def __init__(self) -> None:
-        self._memory = zeros(_WORDS_PER_MAILBOX, dtype=np.int64)
-        self.mailbox: int = self._memory.ctypes.data
-        self.awake = threading.Event()
-        self._watch = _watch.entry_point(self.mailbox)
-        threading.Thread(target=self._serve, name="swarmsim", daemon=True).start()
+def allowed_cpus() -> int:
+    """Those that this process may run on, which a scheduler or a container may have narrowed."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-    def _serve(self) -> None:
-        while self.awake.wait():
-            self._watch(self.mailbox)
+
+class _Worker(threading.Thread):
+    def __init__(self, mailbox: int, memory: Array) -> None:
+        super().__init__(name="swarmsim", daemon=True)
+        self.awake, self.dismissed = threading.Event(), False
+        self._watch, self._memory = partial(_watch.entry_point(mailbox), mailbox), memory
+        self.start()
+
+    def run(self) -> None:
+        while not self.dismissed:
+            self.awake.wait()
+            self._watch()
             self.awake.clear()
 
 
-class _Pool(threading.local):
-    """Each thread that steps simulators has workers of its own."""
+def _dismiss(workers: list[_Worker]) -> None:
+    for worker in workers:
+        worker.dismissed = True
+        worker.awake.set()
 
-    def __init__(self) -> None:
-        self.forget_workers()
 
-    def forget_workers(self) -> None:
+class Pool:
+    """Up to `threads` threads, the caller included. Workers end when it is closed or dropped."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self.threads = threads
         self._workers: list[_Worker] = []
+        self._process: int | None = None
+        weakref.finalize(self, _dismiss, self._workers)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pool, (self.threads,)
 
     def run(self, programs: Array) -> int:
         """Run the programs at these addresses at once. Returns an entry that failed, or 0."""
-        workers, helpers = self._workers, len(programs) - 1
-        if helpers > len(workers):
-            workers += [_Worker() for _ in range(helpers - len(workers))]
-            mailboxes = np.array([worker.mailbox for worker in workers])
-            self._run = partial(_run_together.entry_point(mailboxes, programs), mailboxes)
-        for worker in workers[:helpers]:
+        if self._process != os.getpid():  # a fork has none of its parent's threads
+            self._start(programs)
+        for worker in self._workers:
             if not worker.awake.is_set():
                 worker.awake.set()
         return self._run(programs)
 
+    def _start(self, programs: Array) -> None:
+        memory = zeros(self.threads - 1, _WORDS_PER_MAILBOX, dtype=np.int64)
+        mailboxes = [row.ctypes.data for row in memory]
+        # The caller takes back what is posted to a mailbox that has no worker.
+        self._workers[:] = [_Worker(each, memory) for each in mailboxes[: allowed_cpus() - 1]]
+        self._memory, addresses = memory, np.array(mailboxes)
+        self._run = partial(_run_together.entry_point(addresses, programs), addresses)
+        self._process = os.getpid()
 
-POOL = _Pool()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=POOL.forget_workers)
+    def close(self) -> None:
+        if self._process == os.getpid():
+            _dismiss(self._workers)
+            for worker in self._workers:
+                worker.join()
+        self._workers[:], self._process = [], None

@@ -2,7 +2,7 @@
 
 from swarmsim.loggers.base import Logbook, Logger, ShepherdingLogger
 from swarmsim.loggers.reading import Run, load_run
-from swarmsim.loggers.streaming import MetricLogger, TrajectoryLogger
+from swarmsim.loggers.writers import MetricLogger, TrajectoryLogger
 
 __all__ = [
     "Logbook",

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from swarmsim.config.documents import traced
 from swarmsim.errors import ConfigError
-from swarmsim.files import read_json
+from swarmsim.files import check_version, read_json, reading
 from swarmsim.kernels.compiler import Array
-from swarmsim.loggers.streaming import coordinate_names
+from swarmsim.loggers.writers import coordinate_names
 from swarmsim.renderers import Renderer, write_video
 from swarmsim.scene import Scene
 
@@ -25,22 +26,33 @@ def _whole_lines(path: Path) -> bytes:
     return content[: content.rfind(b"\n") + 1]
 
 
+def _checked(columns: Any, path: Path) -> Any:
+    with traced({}, str(path)):
+        for version in np.unique(columns["format_version"]).tolist():
+            check_version(version)
+    return columns
+
+
 class Run:
     """A logged run: its `config`, `seed`, `metrics` table and `trajectory`."""
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         self._about = read_json(self.folder / "log.json")
-        self.config: dict[str, Any] = self._about["config"]
-        self.seed: int = self._about["seed"]
+        with reading(self.folder / "log.json"):
+            self.config: dict[str, Any] = self._about["config"]
+            self.seed: int = self._about["seed"]
 
     def _table(self, stem: str) -> Any:
         import pandas as pd
 
-        path = self.folder / f"{stem}.csv"
-        if path.exists() and (lines := _whole_lines(path)):
-            return pd.read_csv(io.BytesIO(lines), engine="pyarrow")
-        parts = [pd.read_parquet(part) for part in sorted(self.folder.glob(f"{stem}-*.parquet"))]
+        with reading(path := self.folder / f"{stem}.csv"):
+            if path.exists() and (lines := _whole_lines(path)):
+                return _checked(pd.read_csv(io.BytesIO(lines), engine="pyarrow"), path)
+        parts = []
+        for path in sorted(self.folder.glob(f"{stem}-*.parquet")):
+            with reading(path):
+                parts.append(_checked(pd.read_parquet(path), path))
         return pd.concat(parts, ignore_index=True) if parts else None
 
     @cached_property
@@ -59,15 +71,23 @@ class Run:
 
     def _parts(self) -> Iterator[dict[str, Array]]:
         for path in sorted(self.folder.glob("trajectory-*.npz")):
-            with np.load(path) as arrays:
-                yield dict(arrays)
+            with reading(path), np.load(path) as arrays:
+                part = self._whole(arrays, path)
+            yield part
         for path in sorted(self.folder.glob("trajectory-*.mat")):
             from scipy.io import loadmat
 
-            arrays = loadmat(str(path))
-            yield arrays | {name: arrays[name].ravel() for name in _CLOCK}
+            with reading(path):
+                part = self._whole(loadmat(str(path)), path)
+            yield part
         if (table := self._table("trajectory")) is not None:
             yield self._from_rows(table)
+
+    def _whole(self, arrays: Any, path: Path) -> dict[str, Array]:
+        """A MAT file that was cut between two arrays would load without the rest."""
+        names = (f"population_{n}" for n in range(len(self._about["populations"])))
+        clock = {name: _checked(arrays, path)[name].ravel() for name in _CLOCK}
+        return clock | {name: arrays[name] for name in names}
 
     def _from_rows(self, table: Any) -> dict[str, Array]:
         shapes = self._about["populations"].values()
@@ -83,8 +103,9 @@ class Run:
         """The samples of one episode, or of all, ready for a renderer."""
         obstacles: dict[str, Any] = {}
         if (path := self.folder / "obstacles.jsonl").exists():
-            for line in _whole_lines(path).splitlines():
-                obstacles |= json.loads(line)
+            with reading(path):
+                for line in _whole_lines(path).splitlines():
+                    obstacles |= json.loads(line)
         for part in self._parts():
             for t, number in enumerate(part["episode"]):
                 if episode in (None, number):

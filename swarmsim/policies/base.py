@@ -1,10 +1,8 @@
 """The one form in which the evaluator meets every kind of policy."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from swarmsim.controllers import Controller
-from swarmsim.kernels.compiler import Array
 from swarmsim.kernels.schedule import Stage
 from swarmsim.policies.planning import ForwardModel, Planner
 from swarmsim.senses import once
@@ -17,7 +15,7 @@ class Pilot:
 
     decide: list[Stage]  # once for each action
     drive: list[Stage] = field(default_factory=list)  # before each substep
-    reset: Callable[[Array], None] | None = None  # takes a seed for each world
+    reset: list[Stage] = field(default_factory=list)  # when episodes begin
     model: ForwardModel | None = None
     slots_per_world: int = 1  # the rows of an action that belong to one world
 
@@ -28,6 +26,8 @@ class Policy:
     name = "policy"
     # Whether it must meet episodes one after another, rather than in a batch.
     sequential = False
+    # Whether it was given the choice between its likeliest actions and sampled ones.
+    can_sample = False
 
     def pilot(self, task: Task) -> Pilot:
         raise NotImplementedError
@@ -43,4 +43,5 @@ class ControllerPolicy(Policy):
         model = None
         if isinstance(self.controller, Planner):
             model = self.controller.model = ForwardModel(task)
-        return Pilot(once(self.controller.stages(task.senses)), [], self.controller.reset, model)
+        decide = once(self.controller.stages(task.senses))
+        return Pilot(decide, reset=self.controller.reset_stages(task.state), model=model)

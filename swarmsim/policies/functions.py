@@ -5,12 +5,14 @@ import random
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from swarmsim.kernels.compiler import Array
+from swarmsim.copies import is_users
 from swarmsim.policies.base import Pilot, Policy
+from swarmsim.seeds import derived_seeds
 from swarmsim.tasks import Task
 from swarmsim.tasks.encoding import Encoding
 
@@ -18,6 +20,7 @@ from swarmsim.tasks.encoding import Encoding
 class FunctionPolicy(Policy):
     """It sees what a `SwarmEnv` would give it. If it has a `reset`, that starts each episode.
 
+    If not, what it keeps in its attributes lasts for one episode, as a component's does.
     Such code may keep state or draw from global generators, so its episodes run one by one.
     """
 
@@ -31,7 +34,16 @@ class FunctionPolicy(Policy):
         return task.encoding()
 
     def act(self, encoding: Encoding) -> None:
-        encoding.accept(self.function(encoding.observations[0].copy()), batched=False)
+        observation = encoding.hand_out(encoding.observations[0].copy())
+        encoding.accept(self.function(observation), batched=False)
+
+    def memory_holder(self) -> Any:
+        """The object whose attributes are to be put back between episodes, if any."""
+        holder = getattr(self.function, "__self__", self.function)
+        has_attributes = isinstance(getattr(holder, "__dict__", None), dict)
+        if not has_attributes or hasattr(self.function, "reset") or isinstance(holder, Policy):
+            return None
+        return holder if is_users(type(holder)) else None
 
     def begin(self, seed: int) -> None:
         if reset := getattr(self.function, "reset", None):
@@ -40,13 +52,16 @@ class FunctionPolicy(Policy):
     def pilot(self, task: Task) -> Pilot:
         encoding = self.encoding(task)
 
-        def reset(seeds: Array) -> None:
-            seed = int(seeds[0]) % 2**32
+        def reset() -> None:
+            seed = int(derived_seeds(task.state.seed, "policy")[0]) % 2**32
             _seed_global_generators(seed)
             self.begin(seed)
 
-        decide = [*encoding.observe, lambda: self.act(encoding), *encoding.actuator.decode]
-        return Pilot(decide, encoding.actuator.drive, reset)
+        act: Any = partial(self.act, encoding)
+        if (holder := self.memory_holder()) is not None:
+            act = task.state.hook("policy", holder, act)
+        decide = [*encoding.observe, act, *encoding.actuator.decode]
+        return Pilot(decide, encoding.actuator.drive, [reset])
 
 
 def _seed_global_generators(seed: int) -> None:
@@ -65,3 +80,26 @@ def global_generators_kept() -> Iterator[None]:
         if torch := sys.modules.get("torch"):
             restore.callback(torch.set_rng_state, torch.get_rng_state())
         yield
+
+
+class PredictingPolicy(FunctionPolicy):
+    """An object with SB3's `predict`, which is handed back its state if it takes one."""
+
+    can_sample = True
+
+    def __init__(self, model: Any, deterministic: bool) -> None:
+        super().__init__(model)
+        self.deterministic = deterministic
+
+    def begin(self, seed: int) -> None:
+        super().begin(seed)
+        self._state, self._first = None, True
+        self._accepted = inspect.signature(self.function.predict).parameters
+
+    def act(self, encoding: Encoding) -> None:
+        offered = {"state": self._state, "episode_start": np.array([self._first])}
+        keywords = {name: value for name, value in offered.items() if name in self._accepted}
+        observation, self._first = encoding.hand_out(encoding.observations[0].copy()), False
+        result = self.function.predict(observation, deterministic=self.deterministic, **keywords)
+        self._state = result[1] if "state" in keywords else None
+        encoding.accept(result[0], batched=False)

@@ -10,13 +10,16 @@ from swarmsim.config.documents import resolve_path
 from swarmsim.config.imports import import_named
 from swarmsim.controllers import Controller
 from swarmsim.errors import ConfigError, PolicyError, unknown
+from swarmsim.files import read_json
 from swarmsim.policies.base import ControllerPolicy, Policy
-from swarmsim.policies.functions import FunctionPolicy
+from swarmsim.policies.functions import FunctionPolicy, PredictingPolicy
 from swarmsim.policies.network import Network
 from swarmsim.tasks import TaskConfig
 from swarmsim.tasks.config import TaskSource
 
 PRETRAINED_FOLDER = Path(__file__).parent / "pretrained"
+# A run's best policy is plain weights, an SB3 model or a controller's parameters.
+BEST_FILES = "best.npz", "best.zip", "best.json"
 
 
 def controllers() -> dict[str, type[Controller]]:
@@ -73,21 +76,10 @@ def load_policy(
             from swarmsim.policies.sb3 import from_model
 
             return from_model(policy, deterministic)
-        return FunctionPolicy(_Predicting(policy, deterministic))
+        return PredictingPolicy(policy, deterministic)
     if callable(policy):
         return FunctionPolicy(policy)
     raise PolicyError(f"{policy!r:.60} is not a policy: it is not callable and has no predict")
-
-
-class _Predicting:
-    """An object with SB3's `predict`, as a callable."""
-
-    def __init__(self, model: Any, deterministic: bool) -> None:
-        self.model, self.deterministic, self.__name__ = model, deterministic, type(model).__name__
-        self.reset = getattr(model, "reset", None)
-
-    def __call__(self, observation: Any) -> Any:
-        return self.model.predict(observation, deterministic=self.deterministic)[0]
 
 
 def _configured(block: Mapping[str, Any]) -> Policy:
@@ -108,9 +100,12 @@ def _find(name: str | Path, task: TaskSource | None, trust: bool, from_config: b
         return _belonging_to_task(str(name), task)
     path = resolve_path(name)
     if path.is_dir():
-        if not (path / "best.npz").exists():
+        best = next((path / each for each in BEST_FILES if (path / each).exists()), None)
+        if best is None:
             raise PolicyError(f"{name} holds no best.npz; is it a run folder with a checkpoint?")
-        return Network.load(path / "best.npz")
+        name = path = best
+    if path.suffix == ".json" and path.exists():
+        return Controller.from_config(read_json(path).get("controller"))
     if path.suffix == ".zip" and path.exists():
         if not trust:
             problem = "is a pickle, which can run code; if you trust it, pass --trust or trust=True"

@@ -1,6 +1,6 @@
 """Learned policies as plain weights, which run without torch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from swarmsim.kernels.network import ACTIVATIONS, dense
 from swarmsim.kernels.schedule import Schedule
 from swarmsim.policies.base import Pilot, Policy
 from swarmsim.tasks import Action, Observation, Task
-from swarmsim.tasks.encoding import Encoding
+from swarmsim.tasks.encoding import Encoding, source_of
 
 
 class Layer(NamedTuple):
@@ -45,6 +45,7 @@ class Network(Policy):
             Layer(np.array(weight, np.float32, order="C"), np.array(bias, np.float32), activation)
             for weight, bias, activation in self.layers
         ]
+        self._checked: Observation | None = None
         inputs = len(self.layers[0].weight)
         for weight, bias, activation in self.layers:  # the kernel checks no bounds
             if (
@@ -83,6 +84,7 @@ class Network(Policy):
 
         A shared policy also takes the joint observation of a `SwarmEnv`, if that is Egocentric.
         """
+        self._check_source(observation)
         x, inputs = np.array(observation, np.float32, order="C"), self.sizes[0]
         if x.shape[-1] % inputs or (x.shape[-1] != inputs and not self.per_herder):
             raise PolicyError(f"{self.name} takes {inputs} numbers, found shape {x.shape}")
@@ -92,13 +94,29 @@ class Network(Policy):
         scalar = actions.ndim == 1 and x.shape[-1] == inputs
         return actions.reshape(x.shape[:-1] if scalar else (*x.shape[:-1], -1))
 
+    def _check_source(self, observation: Array) -> None:
+        source = source_of(observation)
+        if source is None or self.observation is None or source.observation is self._checked:
+            return
+        own, given = self.observation.to_config(), source.observation.to_config()
+        if differing := [key for key in own if own[key] != given.get(key)]:
+            problem = (
+                f"was trained on another observation, whose {differing[0]} is {own[differing[0]]}"
+            )
+            advice = 'make the env with overrides={"observation": policy.observation}'
+            raise PolicyError(f"{self.name} {problem}; {advice}")
+        self._checked = source.observation
+
     def predict(self, observation: Array, *_: Any, **__: Any) -> tuple[Array, None]:
         """As an SB3 model's deterministic `predict`."""
         return self(observation), None
 
-    def pilot(self, task: Task) -> Pilot:
+    def encoding(self, task: Task) -> Encoding:
         encode = partial(task.encoding, self.observation, self.action)
-        encoding = fitting_encoding(encode, self.per_herder, *self.sizes, self.choices)
+        return fitting_encoding(encode, self.per_herder, *self.sizes, self.choices)
+
+    def pilot(self, task: Task) -> Pilot:
+        encoding = self.encoding(task)
         share = encoding.slots // task.worlds
         calls, outputs = self._forward(encoding.observations, share)
 
@@ -108,8 +126,8 @@ class Network(Policy):
         decide = [*encoding.observe, *calls, act, *encoding.actuator.decode]
         return Pilot(decide, encoding.actuator.drive, slots_per_world=share)
 
-    def save(self, path: str | Path) -> None:
-        description = {
+    def description(self) -> dict[str, Any]:
+        return {
             "observation": self.observation and self.observation.to_config(),
             "action": self.action and self.action.to_config(),
             "per_herder": self.per_herder,
@@ -117,10 +135,12 @@ class Network(Policy):
             "activations": [layer.activation for layer in self.layers],
             "about": self.about,
         }
+
+    def save(self, path: str | Path) -> None:
         arrays: dict[str, Array] = {}
         for n, layer in enumerate(self.layers):
             arrays |= {f"weight_{n}": layer.weight, f"bias_{n}": layer.bias}
-        write_archive(Path(path), description, arrays)
+        write_archive(Path(path), self.description(), arrays)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -143,14 +163,19 @@ class Network(Policy):
 
 
 def fitting_encoding(
-    encode: Any, per_herder: bool | None, inputs: int, outputs: int, choices: int | None
+    encode: Callable[[bool], Encoding],
+    per_herder: bool | None,
+    inputs: int,
+    outputs: int,
+    choices: int | None,
+    observed_size: Callable[[Encoding], int] = lambda encoding: encoding.observations.shape[1],
 ) -> Encoding:
     """The encoding, joint or per herder, whose sizes are those of a policy."""
     found = []
     for candidate in (False, True) if per_herder is None else (per_herder,):
         encoding = encode(candidate)
         actions = encoding.actions.size // encoding.slots
-        found.append((encoding.observations.shape[1], actions, encoding.actuator.choices))
+        found.append((observed_size(encoding), actions, encoding.actuator.choices))
         if found[-1] == (inputs, outputs, choices):
             return encoding
 

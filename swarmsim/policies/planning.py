@@ -8,12 +8,17 @@ import numpy as np
 from swarmsim.checks import checked_action
 from swarmsim.config.fields import Count, NonNegative, Positive
 from swarmsim.controllers import Controller
-from swarmsim.errors import ActionError
+from swarmsim.copies import Shared
+from swarmsim.errors import ActionError, ConfigError
 from swarmsim.kernels.compiler import Array
 from swarmsim.kernels.schedule import Schedule
+from swarmsim.scene import nearest_image
 from swarmsim.seeds import derived_seeds
-from swarmsim.senses import View
 from swarmsim.tasks import Task
+from swarmsim.view import View
+
+# Keeps a zero out of a divisor, at any scale.
+_TINY = 1e-100
 
 
 class BudgetSpent(Exception):
@@ -26,7 +31,7 @@ class Prediction:
     final: View  # where the plans end; its first axis runs over worlds, then their plans
 
 
-class ForwardModel:
+class ForwardModel(Shared):
     """Tries plans from the present state. One call is one simulated step of one plan.
 
     The model starts from what the herders sense, with unseen targets drawn from the start
@@ -79,18 +84,18 @@ class ForwardModel:
         task = self._task
         if count not in self._simulations:
             model = Task(task.config, task.worlds * count)
-            self._simulations = {count: (model, model.stepper())}
+            self._simulations = {count: (model, model.stepper(model.senses.capping()))}
         model, stepper = self._simulations[count]
         state, targets = model.state, model.simulator.targets
-        for name, array in state.arrays.items():
-            array[...] = task.state.arrays[name].repeat(count, axis=-1)
-        seeds = derived_seeds(task.state.seed, "model", self.total).repeat(count)
-        state.start(state.everywhere, seeds)
+        state.spread(task.state.snapshot())
+        state.reseed(
+            state.everywhere, derived_seeds(task.state.seed, "model", self.total).repeat(count)
+        )
         targets.agents.x[...] = task.senses.targets.repeat(count, axis=-1)
         if task.senses.reach < math.inf:
             unseen = np.isnan(task.senses.view().targets[..., 0]).T.repeat(count, axis=-1)
             targets.agents.x[:, unseen] = targets.draw_starts(state.everywhere, "model")[:, unseen]
-        model.refresh(state.everywhere)
+        model.refresh()
         return model, stepper
 
 
@@ -98,9 +103,14 @@ class Planner(Controller):
     """A controller that the evaluator gives a `ForwardModel`, as `self.model`."""
 
     is_base = True
+    wiring = ("_model",)
 
     @property
     def model(self) -> ForwardModel:
+        if "_model" not in vars(self):
+            raise ConfigError(
+                f"{type(self).__name__} needs a model, which only the evaluator gives"
+            )
         return self._model
 
     @model.setter
@@ -134,7 +144,7 @@ class Mppi(Planner):
         shape = self.samples, 1, view.herders.shape[1], 2
         offsets = np.array([generator.standard_normal(shape) for generator in self._generators])
         plans = (self._plan + self.spread * limit * offsets).repeat(self.horizon, axis=2)
-        plans *= limit / np.maximum(np.linalg.norm(plans, axis=-1, keepdims=True), limit + 1e-12)
+        plans *= limit / np.maximum(np.linalg.norm(plans, axis=-1, keepdims=True), limit + _TINY)
 
         prediction = self.model.rollout(plans)
         cost = self._final_cost(prediction.final).reshape(-1, self.samples) - prediction.returns
@@ -147,6 +157,7 @@ class Mppi(Planner):
     def _final_cost(self, final: View) -> Array:
         targets = final.targets[..., :2]
         radius = np.linalg.norm(targets, axis=-1, keepdims=True)
-        behind = targets * (1 + self.standoff / np.maximum(radius, 1e-9))
-        gaps = np.linalg.norm(behind[:, :, None] - final.herders[:, None, :, :2], axis=-1)
+        behind = targets * (1 + self.standoff / np.maximum(radius, _TINY))
+        offsets = behind[:, :, None] - final.herders[:, None, :, :2]
+        gaps = np.linalg.norm(nearest_image(offsets, final.period), axis=-1)
         return (radius[..., 0] + self.approach * gaps.min(axis=2)).mean(axis=1)

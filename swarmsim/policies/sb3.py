@@ -1,29 +1,37 @@
 """Stable-Baselines3 models as policies. Importing this module loads torch."""
 
-import json
+import inspect
 import math
-import zipfile
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import stable_baselines3 as sb3
+import torch
 from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.dqn.policies import DQNPolicy
 from stable_baselines3.sac.policies import SACPolicy
 from stable_baselines3.td3.policies import TD3Policy
 from torch import nn
 
-from swarmsim.errors import PolicyError
+from swarmsim.copies import copy_or_share, is_users
+from swarmsim.errors import ConfigError, PolicyError
 from swarmsim.policies.base import Policy
 from swarmsim.policies.functions import FunctionPolicy, global_generators_kept
+from swarmsim.policies.lineage import Lineage, lineage_of, owner_of
 from swarmsim.policies.network import Layer, Network, fitting_encoding
-from swarmsim.tasks import Task
+from swarmsim.tasks import Action, Observation, Task
 from swarmsim.tasks.encoding import Encoding
 
+_ADVICE = (
+    "score the model along with its env, as PPO.load(path, env=...) gives it, "
+    "or a callable that does what the wrappers did"
+)
 _ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
 
 
@@ -70,60 +78,157 @@ def to_network(policy: Any, **details: Any) -> Network | None:
     return Network(layers, choices=_choices(space), **details)
 
 
-class PredictPolicy(FunctionPolicy):
-    """Any model with SB3's `predict`: recurrent, stochastic, or behind `VecNormalize`."""
+def load_actor(policy: Any, network: Network) -> None:
+    """The inverse of `to_network`."""
+    linear = (module for module in _modules(policy) if type(module) is nn.Linear)
+    for module, layer in zip(linear, network.layers, strict=True):
+        module.weight.data.copy_(torch.tensor(layer.weight.T))
+        module.bias.data.copy_(torch.tensor(layer.bias))
 
-    def __init__(self, model: Any, deterministic: bool, normalizer: Any) -> None:
-        super().__init__(getattr(model, "policy", model))
-        self.name, self.deterministic, self.normalizer = (
-            type(model).__name__,
-            deterministic,
-            normalizer,
-        )
+
+def _check_unchanged(lineage: Lineage, task: Task) -> None:
+    """If a model learned on after it was loaded, only the task can vouch for its encoding."""
+    own = Lineage(task.config.observation.fitted(task.senses), task.config.action).to_label()
+    if any(lineage.to_label()[part] != own[part] for part in ("observation", "action")):
+        problem = "it went on learning after it was loaded, so the file does not tell on what"
+        raise PolicyError(f"{problem}; {_ADVICE}")
+
+
+class _OutdatedNetwork(Network):
+    def encoding(self, task: Task) -> Encoding:
+        _check_unchanged(Lineage(self.observation, self.action), task)
+        return super().encoding(task)
+
+
+class PredictPolicy(FunctionPolicy):
+    """Any model with SB3's `predict`: recurrent, stochastic, or behind wrappers."""
+
+    can_sample = True
+
+    def __init__(self, predictor: Any, name: str, deterministic: bool, lineage: Lineage) -> None:
+        super().__init__(predictor)
+        self.name, self.deterministic, self.lineage = name, deterministic, lineage
 
     def encoding(self, task: Task) -> Encoding:
-        observed, acted = self.function.observation_space, self.function.action_space
-        sizes = math.prod(observed.shape), math.prod(acted.shape), _choices(acted)
-        return fitting_encoding(partial(task.encoding, None, None), None, *sizes)
+        lineage, model = self.lineage, self.function
+        if lineage.outdated:
+            _check_unchanged(lineage, task)
+        encode = partial(task.encoding, lineage.observation, lineage.action)
+        self._adapters = deepcopy(lineage.adapters)
+        sizes = math.prod(model.observation_space.shape), math.prod(model.action_space.shape)
+        encoding = fitting_encoding(
+            encode, lineage.per_herder, *sizes, _choices(model.action_space), self._observed_size
+        )
+        if lineage.observation is None and not lineage.adapters:
+            _check_bounds(model, encoding)
+        return encoding
+
+    def _observed_size(self, encoding: Encoding) -> int:
+        self.begin(0)
+        try:
+            return self._observe(encoding)[0].size
+        except ValueError:  # a normaliser of another size
+            return encoding.observations.shape[1]
+
+    def _observe(self, encoding: Encoding) -> Any:
+        observations = encoding.observations.copy()
+        for adapter in self._adapters:
+            observations = adapter.observation(observations)
+        return observations
+
+    def memory_holder(self) -> None:
+        """`predict` hands its state back."""
 
     def begin(self, seed: int) -> None:
-        self._memory = None
+        self._state, self._first = None, True
+        for adapter in self._adapters:
+            adapter.begin()
+        if not self.deterministic and getattr(self.function, "use_sde", False):
+            self.function.reset_noise()
 
     def act(self, encoding: Encoding) -> None:
-        observations = encoding.observations.copy()
-        if self.normalizer is not None:
-            observations = self.normalizer.normalize_obs(observations)
-        starts = np.full(encoding.slots, self._memory is None)
-        actions, self._memory = self.function.predict(
-            observations, self._memory, starts, self.deterministic
+        starts, self._first = np.full(encoding.slots, self._first), False
+        actions, self._state = self.function.predict(
+            self._observe(encoding), self._state, starts, self.deterministic
         )
+        for adapter in reversed(self._adapters):
+            actions = adapter.action(actions)
         encoding.accept(actions)
 
 
+def _check_bounds(model: Any, encoding: Encoding) -> None:
+    """A model with unlabelled spaces is taken to have the task's encoding, if they are alike."""
+    for name in "observation_space", "action_space":
+        if getattr(model, name) != getattr(encoding, name):
+            problem = (
+                f"its {name} is {getattr(model, name)}, and the task's {getattr(encoding, name)}"
+            )
+            raise PolicyError(f"{problem}; {_ADVICE}")
+
+
+class _UnlabelledNetwork(Network):
+    observation_space: Any
+    action_space: Any
+
+    def encoding(self, task: Task) -> Encoding:
+        _check_bounds(self, encoding := super().encoding(task))
+        return encoding
+
+
 def from_model(model: Any, deterministic: bool) -> Policy:
-    normalizer = getattr(model, "get_vec_normalize_env", lambda: None)()
-    if normalizer is not None and not normalizer.norm_obs:
-        normalizer = None
-    if deterministic and normalizer is None:
-        # A model that is learning on our own VecEnv has the encoding that it was given there.
-        batch = getattr(getattr(getattr(model, "env", None), "unwrapped", None), "batch", None)
-        names = ("observation", "action", "per_herder") if batch else ()
-        encoding = {name: getattr(batch.encoding, name) for name in names}  # type: ignore[union-attr]
-        network = to_network(getattr(model, "policy", model), name=type(model).__name__, **encoding)
-        if network is not None:
-            return network
-    return PredictPolicy(model, deterministic, normalizer)
+    """An independent copy of a model's policy, with all that it was trained on."""
+    model = owner_of(model)
+    name, lineage = type(model).__name__, lineage_of(model)
+    if lineage.missing is None and model.observation_space.shape is None:
+        lineage.missing = f"it observes a {type(model.observation_space).__name__}, not one array"
+    if lineage.missing:
+        raise PolicyError(
+            f"this model cannot be scored as it was trained: {lineage.missing}; {_ADVICE}"
+        )
+    try:
+        lineage.observation = lineage.observation and Observation.from_config(lineage.observation)
+        lineage.action = lineage.action and Action.from_config(lineage.action)
+    except ConfigError as error:
+        raise PolicyError(
+            f"the encoding that this model was trained on is missing: {error}"
+        ) from None
+
+    own_predict = any(is_users(kind) and "predict" in vars(kind) for kind in type(model).__mro__)
+    predictor = model if own_predict else getattr(model, "policy", model)
+    if deterministic and not lineage.adapters and (network := to_network(predictor)):
+        return _with_lineage(network, name, lineage, predictor)
+    return PredictPolicy(
+        model if own_predict else copy_or_share(predictor), name, deterministic, lineage
+    )
+
+
+def _with_lineage(network: Network, name: str, lineage: Lineage, policy: Any) -> Network:
+    encoding = lineage.observation, lineage.action, lineage.per_herder
+    if lineage.observation is not None:
+        kind = _OutdatedNetwork if lineage.outdated else Network
+        return kind(network.layers, *deepcopy(encoding), network.choices, name=name)
+    unlabelled = _UnlabelledNetwork(network.layers, choices=network.choices, name=name)
+    unlabelled.observation_space = policy.observation_space
+    unlabelled.action_space = policy.action_space
+    return unlabelled
 
 
 def load_zip(path: Path) -> Any:
-    """Unpickles the file, and so runs whatever code it holds."""
+    """The parts of a model that act, whatever its algorithm. Unpickling runs the file's code."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            saved = json.loads(archive.read("data"))
-    except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
-        raise PolicyError(f"{path} is not a Stable-Baselines3 model: {error}") from None
-    telltales = {"clip_range": sb3.PPO, "target_entropy": sb3.SAC, "policy_delay": sb3.TD3}
-    telltales |= {"exploration_fraction": sb3.DQN}
-    algorithm: Any = next((found for key, found in telltales.items() if key in saved), sb3.A2C)
-    with global_generators_kept():  # loading reseeds them
-        return algorithm.load(path, device="cpu")
+        with global_generators_kept():
+            data: Any
+            data, parameters, _ = load_from_zip_file(path, device="cpu")
+            # An algorithm gives its policy these, besides the keywords that it was given for it.
+            given = {
+                name: data.get(name) for name in ("observation_space", "action_space", "use_sde")
+            }
+            given["lr_schedule"] = lambda _: 0.0
+            accepted = inspect.signature(data["policy_class"]).parameters
+            passes_on = any(each.kind is each.VAR_KEYWORD for each in accepted.values())
+            keywords = {k: v for k, v in given.items() if k in accepted or (passes_on and v)}
+            policy = data["policy_class"](**keywords | data["policy_kwargs"])
+            policy.load_state_dict(parameters["policy"])
+    except Exception as error:  # unpickling may raise anything
+        raise PolicyError(f"{path} is not a usable Stable-Baselines3 model: {error!r}") from error
+    return SimpleNamespace(**data | {"policy": policy, "predict": policy.predict})

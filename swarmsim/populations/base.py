@@ -1,57 +1,26 @@
 """What all populations share."""
 
-import math
+from copy import copy
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from swarmsim.checks import checked_result
 from swarmsim.config.component import Component, parameters_of, under
 from swarmsim.config.fields import Count, NonNegative, Number
-from swarmsim.errors import ConfigError
+from swarmsim.errors import ActionError, ConfigError
 from swarmsim.kernels import motion
-from swarmsim.kernels.basics import PerAgent, Period
-from swarmsim.kernels.compiler import Array, zeros
-from swarmsim.kernels.schedule import Stage
-from swarmsim.populations.parameters import Column, Distribution, Parameter, SignedParameter, Value
+from swarmsim.kernels.basics import Period
+from swarmsim.kernels.compiler import Array
+from swarmsim.kernels.schedule import Schedule, Stage
+from swarmsim.populations.agents import Agents, by_agent
+from swarmsim.populations.parameters import Column, Distribution, Parameter, SignedParameter
 from swarmsim.seeds import fresh_seed
-from swarmsim.starts import Disc, Start
+from swarmsim.starts import Disc, FromFile, Start
 from swarmsim.state import State
 
-
-def by_agent(array: Array) -> Array:
-    """A view of `[coordinate, agent, world]` as `[world, agent, coordinate]`, less a lone world."""
-    return array[..., 0].T if array.shape[-1] == 1 else array.T
-
-
-class Agents:
-    """A population's arrays within a state, as the kernels see them."""
-
-    def __init__(self, population: "Population", state: State, name: str, period: Period) -> None:
-        self.state, self.name, self.period, self.count = state, name, period, population.count
-        self.x = state.add(f"{name}/x", population.state_dim, self.count)
-        self.u = state.add(f"{name}/u", population.input_dim, self.count)
-        self.f = state.add(f"{name}/f", 2, self.count)
-        self._drawn: dict[str, Distribution] = {}
-
-    def parameter(self, name: str, value: Value | None) -> PerAgent:
-        """A parameter as kernels take it. None stands for no limit."""
-        if value is None or isinstance(value, float):
-            return math.inf if value is None else value
-        label = f"{self.name}/{name}"
-        if label not in self.state.arrays:
-            array = self.state.add(label, self.count)
-            if isinstance(value, Distribution):
-                self._drawn[label] = value
-                self.draw_parameters(self.state.everywhere)
-            else:
-                array[:] = np.array(value)[:, None]
-        return self.state.arrays[label]
-
-    def draw_parameters(self, worlds: Array, attempt: str = "0") -> None:
-        for label, distribution in self._drawn.items():
-            draws = self.state.draws(f"{label}/{attempt}", worlds)
-            self.state.arrays[label][:, worlds] = distribution.sample(self.count, draws)
+_SIGNED = SignedParameter, SignedParameter | None
 
 
 class Population(Component):
@@ -66,6 +35,7 @@ class Population(Component):
     """
 
     is_base = True
+    wiring = ("agents",)
     state_dim: ClassVar[int] = 2
     input_dim: ClassVar[int] = 2
     # The first of the two coordinates that noise acts on.
@@ -73,6 +43,8 @@ class Population(Component):
     default_sigma: ClassVar[float] = 0.0
     # Whether the drift describes a whole step rather than a rate, which only Euler can follow.
     discrete: ClassVar[bool] = False
+    # The parameter that limits a control's norm. The kernels of a class with none ignore controls.
+    limited_by: ClassVar[str | None] = None
 
     count: Count = 1
     start: Start = Disc()
@@ -87,6 +59,8 @@ class Population(Component):
         if self.sigma is not None and self.diffusion is not None:
             problem = "give sigma or diffusion, not both; set the other to null"
             raise ConfigError(problem, ("diffusion",))
+        if isinstance(self.start, FromFile):  # it drops the columns that this population lacks
+            vars(self)["start"] = copy(self.start)
         with under("start"):
             self.start.check_fits(self.count, self.state_dim)
         for name in self._per_agent_names():
@@ -95,11 +69,15 @@ class Population(Component):
             if len(self.limits) != self.state_dim:
                 problem = f"needs [low, high] for each of {self.state_dim} coordinates"
                 raise ConfigError(problem, ("limits",))
-            if np.greater(*self._bounds()).any():
+            if np.greater(*self.bounds()).any():
                 raise ConfigError("a low limit exceeds its high one", ("limits",))
 
+    def _require_velocity(self) -> None:
+        if self.state_dim < 4:
+            raise ConfigError(f"the state_dim of {type(self).__name__} must hold a velocity")
+
     def _per_agent_names(self) -> list[str]:
-        kinds = Parameter, SignedParameter, Parameter | None, SignedParameter | None
+        kinds = Parameter, Parameter | None, *_SIGNED
         return [name for name, hint in parameters_of(type(self)).items() if hint in kinds]
 
     def _check_length(self, name: str, value: Any) -> None:
@@ -108,14 +86,40 @@ class Population(Component):
             source = f"{value.file} " if isinstance(value, Column) else ""
             raise ConfigError(f"{source}has {len(values)} values for {self.count} agents", (name,))
 
-    def _bounds(self) -> tuple[Array, Array]:
+    def bounds(self) -> tuple[Array, Array]:
+        """The low and the high `limits`, infinite where there is none."""
         low, high = np.array(self.limits, dtype=float).T
         return np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
 
     def attach(self, state: State, name: str, period: Period = None) -> None:
         """Move into a simulator's state."""
-        vars(self).pop("rate", None)
-        self.agents = Agents(self, state, name, period)
+        agents = Agents(state, name, period, self.count, self.state_dim, self.input_dim)
+        self.agents = agents
+        self._add_parameters()
+        if self.overrides(Population.input_limit):
+            agents.limit = state.add(f"{name}/limit", self.count)
+            with np.errstate(all="ignore"):  # nobody has been placed yet
+                self._hook(self._write_limit)()
+        elif self.limited_by:
+            agents.limit = agents.parameters[self.limited_by]
+
+    def _add_parameters(self) -> None:
+        agents, hints = self.agents, parameters_of(type(self))
+        for name in self._per_agent_names():
+            if name not in ("sigma", "diffusion"):
+                stream = "own noise" if name == "noise" else name  # that stream is σ's
+                value = getattr(self, name)
+                agents.add_parameter(name, value, signed=hints[name] in _SIGNED, stream=stream)
+        sigma = float(self.default_sigma) if self.sigma is None else self.sigma
+        if isinstance(self.diffusion, Distribution):
+            sigma = _Amplitude(diffusion=self.diffusion)
+        elif self.diffusion is not None:
+            sigma = np.sqrt(2 * np.array(self.diffusion)).tolist()
+        agents.add_parameter("sigma", sigma, stream="noise")
+        agents.sigma = None if sigma == 0 else agents.parameters["sigma"]
+
+    def _hook(self, function: Any, *outputs: Array) -> Any:
+        return self.agents.state.hook(f"populations/{self.agents.name}", self, function, *outputs)
 
     @cached_property
     def agents(self) -> Agents:
@@ -124,17 +128,13 @@ class Population(Component):
         self.place(self.agents.state.everywhere)
         return self.agents
 
-    @cached_property
-    def rate(self) -> Array:
-        """Where the drift is written. The integrator clears it."""
-        return zeros(*self.agents.x.shape)
-
     @property
     def N(self) -> int:
         return self.count
 
     @property
     def x(self) -> Array:
+        self.agents.state.exposed = True
         return by_agent(self.agents.x)
 
     @x.setter
@@ -143,11 +143,24 @@ class Population(Component):
 
     @property
     def u(self) -> Array:
-        return by_agent(self.agents.u)
+        u = by_agent(self.agents.u)
+        u.flags.writeable = self.takes_controls
+        return u
 
     @u.setter
     def u(self, value: Any) -> None:
-        self.u[...] = value
+        if not self.takes_controls and np.any(value):
+            raise ActionError(self.no_controls)
+        by_agent(self.agents.u)[...] = value
+
+    @property
+    def takes_controls(self) -> bool:
+        return self.limited_by is not None or self.overrides(Population.get_drift)
+
+    @property
+    def no_controls(self) -> str:
+        advice = "make it SimpleIntegrators, or name another population as the controlled one"
+        return f"{self.agents.name}, a {type(self).__name__}, takes no controls; {advice}"
 
     @property
     def f(self) -> Array:
@@ -159,16 +172,43 @@ class Population(Component):
 
     def values(self, name: str) -> Array:
         """This episode's values of a `Parameter`, shaped to broadcast against `x`."""
-        value = self.agents.parameter(name, getattr(self, name))
-        return np.asarray(value) if isinstance(value, float) else by_agent(value[None])
+        if name == "diffusion":
+            return self.values("sigma") ** 2 / 2
+        if name not in self.agents.parameters:
+            self.agents.add_parameter(name, getattr(self, name), signed=True)
+        value = self.agents.parameters[name]
+        values = np.asarray(value) if isinstance(value, float) else by_agent(value[None])
+        values.flags.writeable = False
+        return values
 
-    def input_limit(self) -> PerAgent:
-        """The control that an action of size 1 stands for."""
-        return math.inf
+    def input_limit(self) -> Any:
+        """The control that an action of size 1 stands for: a number, or shaped as `values` are."""
+        return self.values(self.limited_by) if self.limited_by else np.inf
+
+    def _write_limit(self) -> None:
+        limit, values = by_agent(np.asarray(self.agents.limit)[None]), self.input_limit()
+        values = np.asarray(values)[:, None] if np.ndim(values) == 1 else values
+        if np.isposinf(values).all():
+            limit[...] = np.inf
+        else:
+            limit[...] = checked_result(self.input_limit, values, limit.shape, broadcast=True)
 
     def reset(self) -> None:
-        """Draw new starts and parameters. For a repeatable episode, reset the simulator instead."""
-        self.place(self.agents.state.everywhere, attempt=str(fresh_seed()))
+        """Draw new starts and parameters. A simulator calls a subclass's when episodes begin."""
+        if not self.agents.just_placed:
+            self.place(self.agents.state.everywhere, attempt=str(fresh_seed()))
+
+    def reset_stages(self) -> list[Stage]:
+        """What follows the drawing of starts."""
+        own = [self._hook(self._reset_placed)] if self.overrides(Population.reset) else []
+        return [*own, *self._limit_updates()]
+
+    def _reset_placed(self) -> None:
+        self.agents.just_placed = True
+        try:
+            self.reset()
+        finally:
+            self.agents.just_placed = False
 
     def place(self, worlds: Array, attempt: str = "0") -> None:
         agents = self.agents
@@ -180,35 +220,48 @@ class Population(Component):
         draws = self.agents.state.draws(f"{self.agents.name}/start/{attempt}", worlds)
         drawn = self.start.sample(self.count, draws)
         x = np.zeros((self.state_dim, self.count, len(worlds)))
-        x[: len(drawn)] = drawn
+        given = x[: max(2, len(drawn)) if np.ndim(drawn) == 3 else 2]
+        given[...] = checked_result(self.start.sample, drawn, given.shape, broadcast=True)
         return x
 
     def get_drift(self) -> Array:
         """The rate of change of `x`, given `x`, `u` and `f`."""
-        raise NotImplementedError(f"{type(self).__name__} must define get_drift")
+        agents = self.agents
+        agents.drift = agents.drift or Schedule(self.kernels(agents.dt), agents.state.worlds)
+        forces = agents.f.copy()
+        agents.drift.run()
+        drift = agents.rate.copy()
+        agents.rate[...], agents.f[...] = 0, forces
+        return by_agent(drift)
+
+    def kernels(self, dt: float) -> list[Stage]:
+        """A built-in's `get_drift`, compiled. They write `agents.rate` and clear the forces."""
+        raise ConfigError(f"{type(self).__name__} must define get_drift")
 
     def drift_stages(self, dt: float) -> list[Stage]:
-        """Stages that write `rate` and clear the forces."""
-        for name in self._per_agent_names():  # so that snapshots have them from the start
-            self.values(name)
-        return [self._write_drift]
+        self.agents.drift, self.agents.dt = None, dt
+        if self.overrides(Population.get_drift):
+            return [self._hook(self._write_drift, self.agents.rate)]
+        return self.kernels(dt)
 
     def _write_drift(self) -> None:
-        by_agent(self.rate)[...] = self.get_drift()
+        rate = by_agent(self.agents.rate)
+        rate[...] = checked_result(self.get_drift, self.get_drift(), rate.shape, broadcast=True)
         self.agents.f[...] = 0
 
-    def noise_amplitude(self) -> PerAgent | None:
-        """σ, or None where there is no noise."""
-        sigma = self.default_sigma if self.sigma is None else self.sigma
-        if isinstance(self.diffusion, Distribution):
-            sigma = _Amplitude(diffusion=self.diffusion)
-        elif self.diffusion is not None:
-            sigma = np.sqrt(2 * np.array(self.diffusion)).tolist()
-        return None if sigma == 0 else self.agents.parameter("noise", sigma)
+    def cap_stages(self) -> list[Stage]:
+        """Stages that cap the controls' norm, which a `get_drift` in NumPy need not do itself."""
+        if self.input_dim != 2 or not self.overrides(Population.get_drift):
+            return []
+        return [motion.limit_norm.bind(self.agents.u, 0, self.agents.limit)]
 
     def limit_stages(self) -> list[Stage]:
         """Stages that bring the state back within its limits after a move."""
-        return [motion.limit_state.bind(self.agents.x, *self._bounds())] if self.limits else []
+        clip = [motion.limit_state.bind(self.agents.x, *self.bounds())] if self.limits else []
+        return [*clip, *self._limit_updates()]
+
+    def _limit_updates(self) -> list[Stage]:
+        return [self._hook(self._write_limit)] if self.overrides(Population.input_limit) else []
 
 
 class _Amplitude(Distribution):
@@ -216,4 +269,5 @@ class _Amplitude(Distribution):
     diffusion: Distribution
 
     def sample(self, count: int, draws: Any) -> Array:
-        return np.sqrt(2 * self.diffusion.sample(count, draws))
+        diffusion = self.diffusion.sample(count, draws)
+        return np.sign(diffusion) * np.sqrt(2 * np.abs(diffusion))  # a negative one is refused

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import PlainValidator, TypeAdapter, ValidationError, WithJsonSchema
 
-from swarmsim.config.component import Component, explain
+from swarmsim.config.component import Component, explain, is_builtin
 from swarmsim.config.fields import FilePath, NonNegative, Number
+from swarmsim.config.fixed import FixedList
 from swarmsim.config.tables import read_columns
 from swarmsim.errors import ConfigError
 from swarmsim.kernels.compiler import Array
@@ -70,7 +71,7 @@ class Column(Distribution):
     column: str
 
     def check(self) -> None:
-        self.values = read_columns(self.file, [self.column])[:, 0].tolist()
+        self.values = FixedList(read_columns(self.file, [self.column])[:, 0].tolist())
 
     def sample(self, count: int, draws: Draws) -> Array:
         return np.array(self.values)[:, None]
@@ -80,7 +81,7 @@ class Column(Distribution):
 
     def to_config(self) -> Any:
         """The numbers themselves, so that a saved config does not depend on the file."""
-        return self.values
+        return list(self.values) if type(self) is Column else super().to_config()
 
 
 _NUMBER, _NUMBERS = TypeAdapter(Number), TypeAdapter(list[Number])
@@ -90,9 +91,10 @@ def _parameter(value: Any, signed: bool) -> Any:
     try:
         if isinstance(value, Mapping | Distribution):
             value = Distribution.from_config(value)
-            lowest = value.lowest()
+            # A user's own is checked as it is drawn.
+            lowest = value.lowest() if is_builtin(type(value)) else 0.0
         elif isinstance(value, list | tuple) or np.ndim(value):
-            value = _NUMBERS.validate_python(list(value))
+            value = FixedList(_NUMBERS.validate_python(list(value)))
             lowest = min(value, default=0.0)
         else:
             lowest = value = _NUMBER.validate_python(value)

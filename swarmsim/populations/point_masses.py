@@ -1,15 +1,15 @@
 """First- and second-order agents."""
 
-import math
-from functools import cached_property
+from typing import Any
 
 from swarmsim.errors import ConfigError
 from swarmsim.kernels import motion
-from swarmsim.kernels.basics import PerAgent
-from swarmsim.kernels.compiler import Array
+from swarmsim.kernels.basics import PerAgent, Period, copy
+from swarmsim.kernels.compiler import zeros
 from swarmsim.kernels.schedule import Stage
 from swarmsim.populations.base import Population
 from swarmsim.populations.parameters import Parameter, SignedParameter
+from swarmsim.state import State
 
 
 class PointMasses(Population):
@@ -24,11 +24,22 @@ class PointMasses(Population):
         for component in self.drift:
             self._check_length("drift", component)
 
+    def _add_parameters(self) -> None:
+        super()._add_parameters()
+        for axis, part in enumerate(self.drift):
+            self.agents.add_parameter(f"drift/{axis}", part, signed=True)
+
     def _sum_pushes(self, max_input: PerAgent, max_sum: PerAgent | None = None) -> Stage:
         agents = self.agents
-        drift = tuple(agents.parameter(f"drift/{n}", part) for n, part in enumerate(self.drift))
-        arguments = agents.u, agents.f, drift, max_input, max_sum, self.rate
+        drift = agents.parameters["drift/0"], agents.parameters["drift/1"]
+        arguments = _planar_controls(self), agents.f, drift, max_input, max_sum, agents.rate
         return motion.first_order_rate.bind(*arguments)
+
+
+def _planar_controls(population: Population) -> Any:
+    if population.input_dim < 2:
+        raise ConfigError(f"the built-in dynamics of {type(population).__name__} need two inputs")
+    return population.agents.u
 
 
 class BrownianMotion(PointMasses):
@@ -38,28 +49,28 @@ class BrownianMotion(PointMasses):
 
     max_speed: Parameter | None = None
 
-    @cached_property
-    def rate(self) -> Array:
+    def attach(self, state: State, name: str, period: Period = None) -> None:
+        super().attach(state, name, period)
         # Unless something is added to it, the force is the rate, and needs no pass of its own.
-        plain = self.drift == (0, 0) and self.max_speed is None
-        return self.agents.f if plain else super().rate
+        plain = self.drift == (0, 0) and self.max_speed is None and self.state_dim == 2
+        if plain and not self.overrides(Population.get_drift):
+            self.agents.rate = self.agents.f
 
-    def drift_stages(self, dt: float) -> list[Stage]:
-        if self.rate is self.agents.f:
+    def kernels(self, dt: float) -> list[Stage]:
+        if self.agents.rate is self.agents.f:
             return []
-        return [self._sum_pushes(0.0, self.agents.parameter("max_speed", self.max_speed))]
+        return [self._sum_pushes(0.0, self.agents.parameters["max_speed"])]
 
 
 class SimpleIntegrators(PointMasses):
     """dx = (u + f + drift) dt + σ dW, with the norm of u capped at `max_speed`."""
 
+    limited_by = "max_speed"
+
     max_speed: Parameter | None = None
 
-    def input_limit(self) -> PerAgent:
-        return self.agents.parameter("max_speed", self.max_speed)
-
-    def drift_stages(self, dt: float) -> list[Stage]:
-        return [self._sum_pushes(self.input_limit())]
+    def kernels(self, dt: float) -> list[Stage]:
+        return [self._sum_pushes(self.agents.limit)]
 
 
 class DampedDoubleIntegrators(PointMasses):
@@ -70,24 +81,26 @@ class DampedDoubleIntegrators(PointMasses):
 
     state_dim = 4
     noisy_row = 2
+    limited_by = "max_acceleration"
 
     damping: Parameter = 1
     max_acceleration: Parameter | None = None
     max_speed: Parameter | None = None
 
-    def input_limit(self) -> PerAgent:
-        return self.agents.parameter("max_acceleration", self.max_acceleration)
+    def check(self) -> None:
+        super().check()
+        self._require_velocity()
 
-    def drift_stages(self, dt: float) -> list[Stage]:
-        damping = self.agents.parameter("damping", self.damping)
-        inertia = motion.add_inertia.bind(self.agents.x, damping, self.rate)
-        return [self._sum_pushes(self.input_limit()), inertia]
+    def kernels(self, dt: float) -> list[Stage]:
+        agents = self.agents
+        inertia = motion.add_inertia.bind(agents.x, agents.parameters["damping"], agents.rate)
+        return [self._sum_pushes(agents.limit), inertia]
 
     def limit_stages(self) -> list[Stage]:
         if self.max_speed is None:
             return super().limit_stages()
-        max_speed = self.agents.parameter("max_speed", self.max_speed)
-        return [motion.limit_speed.bind(self.agents.x, max_speed), *super().limit_stages()]
+        cap = motion.limit_norm.bind(self.agents.x, 2, self.agents.parameters["max_speed"])
+        return [cap, *super().limit_stages()]
 
 
 class FixedPopulation(Population):
@@ -100,7 +113,5 @@ class FixedPopulation(Population):
                 "a FixedPopulation has no noise", ("sigma" if self.sigma else "diffusion",)
             )
 
-    def drift_stages(self, dt: float) -> list[Stage]:
-        # Capping the sum at zero clears the forces and leaves no rate.
-        arguments = self.agents.u, self.agents.f, (0.0, 0.0), math.inf, 0.0, self.rate
-        return [motion.first_order_rate.bind(*arguments)]
+    def kernels(self, dt: float) -> list[Stage]:
+        return [copy.bind(zeros(*self.agents.f.shape), self.agents.f)]

@@ -43,10 +43,11 @@ class StrombomSheep(Population):
 
     def check(self) -> None:
         super().check()
+        self._require_velocity()
         if self.neighbours is not None and self.neighbours >= self.count:
             raise ConfigError(f"must be less than count ({self.count})", ("neighbours",))
 
-    def drift_stages(self, dt: float) -> list[Stage]:
+    def kernels(self, dt: float) -> list[Stage]:
         agents, worlds = self.agents, self.agents.state.worlds
         attraction, repulsion = zeros(2, self.count, worlds), zeros(2, self.count, worlds)
         reach = zeros(self.count, worlds)
@@ -57,12 +58,12 @@ class StrombomSheep(Population):
             arguments = agents.x, self.neighbours, agents.period, scratch, reach
             stages.append(flock.flock_reach.bind(*arguments))
         weights = self.inertia, self.cohesion, self.separation, self.fear, self.heading_noise
-        speed = agents.parameter("speed", self.speed)
+        speed = agents.parameters["speed"]
         noise = agents.state.key, stream(f"{agents.name}/heading")
         pulls = agents.f, attraction, repulsion, weights
         return [
             *stages,
             flock.sum_neighbours.bind(agents.x, reach, agents.period, attraction),
             *pair_forces(_one, (), self.spacing, agents.x, agents.x, repulsion, agents.period),
-            flock.sheep_rate.bind(agents.x, *pulls, speed, self.grazing, dt, *noise, self.rate),
+            flock.sheep_rate.bind(agents.x, *pulls, speed, self.grazing, dt, *noise, agents.rate),
         ]

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from swarmsim.config.component import Component
 from swarmsim.config.fields import Count, Natural, Point, Positive
+from swarmsim.errors import ConfigError
 from swarmsim.kernels.compiler import Array
 from swarmsim.scene import Scene
 
@@ -25,7 +26,7 @@ class Renderer(Component):
 
     def draw(self, scene: Scene) -> Array:
         """A new frame `(height, width, 3)` of bytes."""
-        raise NotImplementedError(f"{type(self).__name__} must define draw")
+        raise ConfigError(f"{type(self).__name__} must define draw")
 
     def reset(self) -> None:
         """An episode begins."""
@@ -67,8 +68,8 @@ class ShepherdingRenderer(Renderer):
 
         return Painter(self.size, self.trail, self.caption, self.center, self.half_width)
 
-    def draw(self, scene: Scene, label: str = "") -> Array:
-        return self.painter.draw(scene, label)
+    def draw(self, scene: Scene) -> Array:
+        return self.painter.draw(scene)
 
     def reset(self) -> None:
         if "painter" in vars(self):

@@ -51,7 +51,7 @@ class Painter:
     def forget(self) -> None:
         self._history.clear()
 
-    def draw(self, scene: Scene, label: str = "") -> Array:
+    def draw(self, scene: Scene) -> Array:
         pixels = self._remember(scene)
         frame = self._background(scene).copy()
         surface = pygame.image.frombuffer(frame.data, (self.size, self.size), "RGB")
@@ -67,7 +67,7 @@ class Painter:
         for name, colour in colours.items():
             self._draw_markers(surface, pixels[name], colour, name == scene.herders)
         if self.caption:
-            self._draw_caption(surface, scene, label)
+            self._draw_caption(surface, scene)
         return frame
 
     def _remember(self, scene: Scene) -> dict[str, Array]:
@@ -93,7 +93,7 @@ class Painter:
                 points = known  # the same picture for every episode
             points = np.concatenate([points, known])
         low, high = points.min(axis=0), points.max(axis=0)
-        half_width = self._half_width or margin * max(*(high - low) / 2, 1.0)
+        half_width = self._half_width or margin * (max(high - low) / 2 or 1.0)
         return Camera(self._center or tuple((low + high) / 2), half_width, self.size)
 
     def _goal_moves(self, scene: Scene) -> bool:
@@ -165,10 +165,10 @@ class Painter:
         chosen = [sprites[n] for n in (part[:, 1] * SUBPIXELS + part[:, 0]).tolist()]
         surface.fblits(zip(chosen, (whole - sprites[0].width // 2).tolist(), strict=True))
 
-    def _draw_caption(self, surface: pygame.Surface, scene: Scene, label: str) -> None:
+    def _draw_caption(self, surface: pygame.Surface, scene: Scene) -> None:
         height, inset = max(12, self.size // 22), self.size // 45
         write(surface, f"t = {scene.time:.1f}", height, inset, inset)
         if scene.goal is not None:
             captured = f"captured {scene.fraction_captured:.0%}"
             write(surface, captured, height, self.size - inset, inset, align_right=True)
-        write(surface, label, height, inset, self.size - inset - height * 3 // 4)
+        write(surface, scene.label, height, inset, self.size - inset - height * 3 // 4)

@@ -1,5 +1,6 @@
 """Writing frames to MP4 or GIF as they come."""
 
+import signal
 import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
@@ -45,5 +46,7 @@ def write_video(frames: Iterable[Array], path: str | Path, fps: float = 30) -> P
                     ffmpeg.stdin.write(frame.tobytes())
             _, complaint = ffmpeg.communicate()
         if ffmpeg.returncode:
-            raise OutputError(f"cannot write {path}: {complaint.decode(errors='replace').strip()}")
+            killed = signal.strsignal(-ffmpeg.returncode) if ffmpeg.returncode < 0 else None
+            cause = killed or complaint.decode(errors="replace").strip().partition("\n")[0]
+            raise OutputError(f"cannot write {path}: {cause or 'ffmpeg failed'}")
     return path

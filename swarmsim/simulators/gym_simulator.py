@@ -3,19 +3,25 @@
 from typing import Any
 
 from swarmsim.checks import checked_action
+from swarmsim.errors import ActionError
+from swarmsim.exclusive import exclusive
 from swarmsim.simulators.simulator import Simulator
 
 
 class GymSimulator(Simulator):
     """A simulator whose controlled population takes an action on each step."""
 
+    @exclusive
     def step(self, action: Any = None) -> None:
         """Advance under `action`, which is shaped like the herders' `u` and in physical units."""
-        if action is not None or not self.controllers:
+        if not self.controllers:
             action = checked_action(action, self.herders.u.shape)
             if not self.started:
                 self.reset()
             self.herders.u = action
+        elif action is not None:
+            raise ActionError("a controller steers these herders, so step takes no action")
         super().step()
-        if self.render_mode == "human":
-            self.render()
+
+    def _step_by_itself(self) -> None:
+        self.step(None if self.controllers else self.herders.u)

@@ -33,12 +33,14 @@ def _place(population: Population, environment: Environment, worlds: Array) -> A
     population.place(worlds)
     if not (environment.obstacles or environment.boundary):
         return worlds[:0]
-    x = population.agents.x
+    x, everywhere = population.agents.x, worlds
     for redraw in range(1, _AGENT_REDRAWS):
-        blocked = environment.blocked(x[..., worlds], worlds)
+        blocked = environment.blocked(x[..., worlds], worlds, population.start)
         worlds, blocked = worlds[blocked.any(axis=0)], blocked[:, blocked.any(axis=0)]
         if not len(worlds):
             break
         fresh = population.draw_starts(worlds, str(redraw))
         x[..., worlds] = np.where(blocked, fresh, x[..., worlds])
+    if environment.boundary:
+        environment.boundary.admit(x, everywhere)
     return worlds

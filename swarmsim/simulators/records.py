@@ -1,36 +1,65 @@
 """A simulator as plain data, for loggers and renderers."""
 
-from typing import TYPE_CHECKING, Any
+import hashlib
+import json
+from typing import Any
 
+import numpy as np
+
+from swarmsim.config.component import Settings
+from swarmsim.config.fields import Count, NonNegative, Positive
 from swarmsim.environments import ShepherdingEnvironment
-from swarmsim.scene import Scene
+from swarmsim.kernels.compiler import Array
+from swarmsim.scene import Scene, nearest_image
+from swarmsim.simulators.parts import Parts
 
-if TYPE_CHECKING:
-    from swarmsim.simulators.simulator import Simulator
+
+class SimulatorSettings(Settings):
+    """Herders sense within `sensing_radius`, with Gaussian noise of size `observation_noise`."""
+
+    horizon: Count = 1000
+    sensing_radius: Positive | None = None
+    observation_noise: NonNegative = 0
+    render_mode: str | None = None
 
 
-def config_of(simulator: "Simulator") -> dict[str, Any]:
+def config_of(parts: Parts, settings: SimulatorSettings) -> dict[str, Any]:
     """The components' parameters, laid out as in a config file."""
     interactions = {
-        f"interaction{place}": each.replace(
-            target=each.target_population.agents.name, source=each.source_population.agents.name
-        ).to_config()
-        for place, each in enumerate(simulator.interactions)
+        f"interaction{place}": each.to_config()
+        for place, each in enumerate(parts.selected().interactions)
     }
-    rules = {"herders": simulator.herders.agents.name, "targets": simulator.targets.agents.name}
-    settings = simulator.settings.to_config()
-    del settings["render_mode"]
+    rules = {"herders": parts.herders.agents.name, "targets": parts.targets.agents.name}
+    rules |= settings.to_config()
+    del rules["render_mode"]
     return {
-        "integrator": simulator.integrator.to_config(),
-        "environment": simulator.environment.to_config(),
-        "populations": {name: each.to_config() for name, each in simulator.named.items()},
+        "integrator": parts.integrator.to_config(),
+        "environment": parts.environment.to_config(),
+        "populations": {name: each.to_config() for name, each in parts.named.items()},
         "interactions": interactions,
-        "task": rules | settings,
+        "task": rules,
     }
 
 
-def scene_of(simulator: "Simulator", world: int) -> Scene:
-    environment, tick = simulator.environment, int(simulator.state.tick[world])
+def task_digest(config: dict[str, Any]) -> Array:
+    """Bytes that tell whether two configs' episodes go the same way, up to their horizons."""
+    sections = {name: config.get(name) for name in ("integrator", "environment", "reward")}
+    sections |= {name: [*config[name].values()] for name in ("populations", "interactions")}
+    sections["task"] = config["task"] | dict.fromkeys(("horizon", "heuristic", "escape_radius"))
+    text = json.dumps(sections, default=lambda value: getattr(value, "tolist", type(None))())
+    return np.frombuffer(hashlib.sha256(text.encode()).digest(), np.uint8)
+
+
+def extent_of(parts: Parts, settings: SimulatorSettings) -> list[Any]:
+    """Two corners of a box round the starts and the goal's path; empty if they are unknown."""
+    points = parts.environment.extent(settings.horizon * parts.integrator.period)
+    points += [point for each in parts.populations for point in each.start.extent()]
+    return [np.min(points, axis=0).tolist(), np.max(points, axis=0).tolist()] if points else []
+
+
+def scene_of(parts: Parts, world: int, reach: float | None, extent: list[Any]) -> Scene:
+    environment = parts.selected().environment
+    tick = int(environment.state.tick[world])
     extras: dict[str, Any] = {}
     if isinstance(environment, ShepherdingEnvironment):
         extras["goal"] = environment.goal_array[:2, 0, world].copy()
@@ -40,14 +69,17 @@ def scene_of(simulator: "Simulator", world: int) -> Scene:
     if environment.boundary:
         extras["boundary"] = "periodic" if environment.period else "walls"
         extras["bounds"] = environment.boundary.low, environment.boundary.high
+        if environment.period and "goal" in extras:  # a moving goal wraps round too
+            middle = np.mean(extras["bounds"], axis=0)
+            extras["goal"] = middle + nearest_image(extras["goal"] - middle, environment.period)
     return Scene(
-        seed=int(simulator.state.seed[world]),
-        step=tick // simulator.integrator.substeps,
-        time=tick * simulator.integrator.dt,
-        agents={name: each.agents.x[..., world].T.copy() for name, each in simulator.named.items()},
-        herders=None if simulator.herders is simulator.targets else simulator.herders.agents.name,
-        targets=simulator.targets.agents.name,
-        reach=simulator.settings.sensing_radius,
-        extent=simulator.extent,
+        seed=int(environment.state.seed[world]),
+        step=tick // parts.integrator.substeps,
+        time=tick * parts.integrator.dt,
+        agents={name: each.agents.x[..., world].T.copy() for name, each in parts.named.items()},
+        herders=None if parts.herders is parts.targets else parts.herders.agents.name,
+        targets=parts.targets.agents.name,
+        reach=reach,
+        extent=extent,
         **extras,
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -9,47 +10,63 @@ from typing import Any, Self
 import numpy as np
 
 from swarmsim.checks import MAX_THREADS, check_count, check_memory
-from swarmsim.config.component import Settings, under
-from swarmsim.config.fields import Count, NonNegative, Positive
+from swarmsim.config.component import parameters_of
 from swarmsim.controllers import Controller
-from swarmsim.environments import EmptyEnvironment, Environment
-from swarmsim.errors import ConfigError, unknown
-from swarmsim.integrators import EulerMaruyamaIntegrator, Integrator
-from swarmsim.interactions.base import Interaction, find_population
+from swarmsim.copies import Shared
+from swarmsim.environments import Environment
+from swarmsim.errors import ConfigError, FixedError, unknown
+from swarmsim.exclusive import Guard, exclusive
+from swarmsim.integrators import Integrator
+from swarmsim.interactions.base import Interaction
 from swarmsim.kernels.compiler import Array
 from swarmsim.kernels.schedule import Schedule, Stage
-from swarmsim.loggers import Logbook, Logger
+from swarmsim.kernels.threads import Pool
+from swarmsim.loggers import Logbook, Logger, ShepherdingLogger
 from swarmsim.populations import Population
 from swarmsim.renderers import RENDER_MODES, Renderer, ShepherdingRenderer
 from swarmsim.scene import Scene
-from swarmsim.seeds import as_seeds, derived_seeds
+from swarmsim.seeds import as_seeds
 from swarmsim.senses import Senses, once
+from swarmsim.simulators.parts import Choice, Parts
 from swarmsim.simulators.placement import place
-from swarmsim.simulators.records import config_of, scene_of
+from swarmsim.simulators.records import (
+    SimulatorSettings,
+    config_of,
+    extent_of,
+    scene_of,
+    task_digest,
+)
 from swarmsim.state import Snapshot, State
 
 # Generous: the state, forces, neighbour lists and the temporaries of a reset.
 BYTES_PER_AGENT = 250
 # Below this many agents for each thread, handing work over costs more than it saves.
 AGENTS_PER_THREAD = 6_000
+# Beside the parts: what a simulator is built from, and so cannot be given afterwards.
+_BUILT_FROM = {*parameters_of(SimulatorSettings), "settings", "controlled", "worlds", "threads"}
 
 
-class SimulatorSettings(Settings):
-    """Herders sense within `sensing_radius`, with Gaussian noise of size `observation_noise`."""
+class _Part:
+    """An attribute of a simulator's `Parts`."""
 
-    horizon: Count = 1000
-    sensing_radius: Positive | None = None
-    observation_noise: NonNegative = 0
-    render_mode: str | None = None
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, simulator: "Simulator | None", _owner: type) -> Any:
+        return self if simulator is None else getattr(simulator._parts.selected(), self.name)
 
 
-class Simulator:
+class Simulator(Shared):
     """A batch of `worlds` with the same components, each running its own episode.
 
     `controlled` picks the herders and `targets` the targets: by place, by name or as the object.
     They are the second population and the first other one unless given. The remaining keywords,
     or the YAML file at `config_path`, are those of `SimulatorSettings`.
     """
+
+    populations, named, herders, targets = _Part(), _Part(), _Part(), _Part()
+    interactions, environment, integrator = _Part(), _Part(), _Part()
+    controllers, loggers, logger = _Part(), _Part(), _Part()
 
     def __init__(
         self,
@@ -61,8 +78,8 @@ class Simulator:
         logger: Logger | Sequence[Logger] | None = None,
         renderer: Renderer | None = None,
         *,
-        controlled: int | str | Population | None = None,
-        targets: int | str | Population | None = None,
+        controlled: Choice = None,
+        targets: Choice = None,
         worlds: int = 1,
         threads: int = 1,
         config_path: str | Path | None = None,
@@ -71,51 +88,37 @@ class Simulator:
         check_count("worlds", worlds)
         check_count("threads", threads, MAX_THREADS)
         self.settings = SimulatorSettings(config_path=config_path, **settings)
-        self.render_mode = self.settings.render_mode
-        self.named = _named(populations, "population")
-        self.populations = list(self.named.values())
-        if not self.populations or len(set(self.populations)) < len(self.populations):
-            raise ConfigError("give at least one population, and each only once", ("populations",))
-        self.environment = environment or EmptyEnvironment()
-        self.integrator = integrator or EulerMaruyamaIntegrator()
-        self.controllers, self.renderer = list(controllers), renderer
-        self.loggers = [logger] if isinstance(logger, Logger) else list(logger or [])
-        self.logger = self.loggers[0] if self.loggers else None
-        self.herders = self._pick(
-            "controlled", controlled, self.populations[1:] or self.populations
+        self.render_mode, self.renderer = self.settings.render_mode, renderer
+        parts = Parts(
+            populations,
+            interactions,
+            environment,
+            integrator,
+            controllers,
+            logger,
+            controlled,
+            targets,
         )
-        others = [population for population in self.populations if population is not self.herders]
-        self.targets = self._pick("targets", targets, others or self.populations)
-
-        agents = int(worlds) * sum(population.count for population in self.populations)
+        agents = int(worlds) * sum(population.count for population in parts.populations)
         check_memory(f"{agents:,} agents in {worlds:,} world(s)", agents * BYTES_PER_AGENT)
         self.worlds, self.threads = int(worlds), max(1, min(threads, agents // AGENTS_PER_THREAD))
-        self.state = State(self.worlds)
-        self.environment.attach(self.state, self.integrator.dt)
-        for name, population in self.named.items():
-            population.attach(self.state, name, self.environment.period)
-        self.interactions = []
-        for name, interaction in _named(interactions, "").items():
-            with under("interactions", name):
-                interaction.attach(self.named)
-            self.interactions.append(interaction)
-        if len({type(each) for each in self.loggers}) < len(self.loggers):
-            raise ConfigError("two loggers of one type would write the same files", ("logger",))
-        self.logbook = Logbook(partial(config_of, self))
-        for each in self.loggers:
-            each.attach(self.state, self.logbook)
+        self.state, self.guard, self._pool = State(self.worlds), Guard(), Pool(self.threads)
+        self.logbook = Logbook(partial(config_of, parts, self.settings))
+        parts.attach(self.state, self.logbook)
+        self._parts = parts
 
         self._substep = self._compose_substep()
         self._schedule = self.schedule([*self._control_stages(), *self.stages()])
+        self._after_placing = self._reset_stages()
         self.started = False
+        # Whether the first world's episode is over, so that loggers see no more of it.
+        self.first_world_ended = False
 
-    def _pick(self, role: str, choice: Any, defaults: list[Population]) -> Population:
-        with under(role):
-            if isinstance(choice, int):
-                if not -len(self.populations) <= choice < len(self.populations):
-                    raise ConfigError(f"there is no population {choice}")
-                return self.populations[choice]
-            return defaults[0] if choice is None else find_population(choice, self.named)
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_part = isinstance(getattr(Simulator, name, None), _Part)
+        if is_part or ("_parts" in vars(self) and name in _BUILT_FROM and name != "render_mode"):
+            raise FixedError(f"{name} is fixed once the simulator is made; make a new one")
+        super().__setattr__(name, value)
 
     def _compose_substep(self) -> list[Stage]:
         forces = [stage for interaction in self.interactions for stage in interaction.stages()]
@@ -133,18 +136,24 @@ class Simulator:
         senses = self.senses().limited(
             self.settings.sensing_radius, self.settings.observation_noise
         )
-        return once([stage for each in self.controllers for stage in each.stages(senses)])
+        return once(self.controllers[0].stages(senses))
+
+    def _reset_stages(self) -> Schedule:
+        components = *self.populations, *self.interactions
+        stages = [stage for each in components for stage in each.reset_stages()]
+        stages += [stage for each in self.controllers for stage in each.reset_stages(self.state)]
+        return self.schedule(stages)
 
     def senses(self) -> Senses:
-        return Senses(self.herders, self.targets, self.environment)
+        return Senses.of(self.herders, self.targets, self.environment)
 
-    def stages(self, drive: Sequence[Stage] = ()) -> list[Stage]:
-        """One step: a control period of substeps, each begun by `drive`, and then the log."""
+    def stages(self, drive: Sequence[Stage] = (), moved: Sequence[Stage] = ()) -> list[Stage]:
+        """One step: the substeps of a control period, each between `drive` and `moved`."""
         log: list[Stage] = [self._log] if self.loggers else []
-        return [*drive, *self._substep] * self.integrator.substeps + log
+        return [*drive, *self._substep, *moved] * self.integrator.substeps + log
 
     def schedule(self, stages: Sequence[Stage]) -> Schedule:
-        return Schedule(stages, self.worlds, self.threads)
+        return Schedule(stages, self.worlds, self._pool)
 
     def reset(self, seed: int | Sequence[int] | Array | None = None) -> None:
         """Start new episodes. An int gives world i `seed + i`; with none, the last seeds go on."""
@@ -153,65 +162,108 @@ class Simulator:
             seeds = as_seeds([seed]) + self.state.everywhere.astype(np.uint64)
         self.reset_worlds(self.state.everywhere, seeds)
 
-    def reset_worlds(self, worlds: Array, seeds: Sequence[int] | Array | None = None) -> None:
-        chosen = (
-            derived_seeds(self.state.seed[worlds], "next") if seeds is None else as_seeds(seeds)
-        )
+    @exclusive
+    def reset_worlds(self, worlds: Any, seeds: Sequence[int] | Array | None = None) -> None:
+        """Start new episodes in the worlds with these indices, and leave the others as they are."""
+        state, parts = self.state, self._parts.selected()
+        worlds = _checked_worlds(worlds, self.worlds)
+        chosen = state.next_seeds(worlds) if seeds is None else as_seeds(seeds)
         if len(chosen) != len(worlds):
             raise ConfigError(f"{len(chosen)} seeds were given for {len(worlds)} worlds")
-        self.state.start(worlds, chosen)
-        place(self.named, self.environment, worlds)
-        for interaction in self.interactions:
-            interaction.reset()
+        if not self.started and len(worlds) < self.worlds:
+            self.reset_worlds(state.everywhere)
+        state.start(worlds, chosen)
+        state.seeded[worlds] |= seeds is not None
+        place(parts.named, parts.environment, worlds)
+        if self._after_placing.stages:
+            with state.only(worlds):
+                self._after_placing.run()
         self.started = True
+        for logger in self._watchers:
+            logger.restart(worlds)
         if 0 in worlds:
+            self.first_world_ended = False
             if self.renderer:
                 self.renderer.reset()
-            for logger in self.loggers:
+            for logger in parts.loggers:
                 logger.reset(self.scene())
-        for controller in self.controllers:
-            controller.reset(derived_seeds(self.state.seed, "policy"))
 
+    @exclusive
     def step(self) -> None:
-        """Run the controllers, and advance by one control period."""
+        """Run the controller, and advance by one control period."""
         if not self.started:
             self.reset()
+        self._parts.selected()
         self._schedule.run()
+        if self.render_mode == "human":
+            self.render()
 
+    def _step_by_itself(self) -> None:
+        self.step()
+
+    @exclusive
     def simulate(self, seed: int | None = None) -> None:
-        """Run an episode to the horizon, or until the logger ends it."""
-        if seed is not None or not self.started or self.steps[0] >= self.settings.horizon:
+        """Run an episode in each world, to the horizon or until the logger ends it.
+
+        Episodes that are under way go on, unless there is a `seed`.
+        """
+        if seed is not None or not self.started or self._ended().all():
             self.reset(seed)
-        while self.steps[0] < self.settings.horizon:
-            Simulator.step(self)
-            if self.render_mode == "human":
-                self.render()
-            if any(logger.check_termination() for logger in self.loggers):
-                break
+        # A batch steps as one, so the worlds that end early are put back afterwards.
+        ended, final = self._ended(), self.state.snapshot()
+        while not ended.all():
+            self.first_world_ended = bool(ended[0])
+            self._step_by_itself()
+            if (ending := self._ended() & ~ended).any():
+                for name, array in self.state.arrays.items():
+                    np.copyto(final[name], array, where=ending)
+                ended |= ending
+        for name, array in self.state.arrays.items():
+            array[...] = final[name]
+        self.first_world_ended = False
         for logger in self.loggers:
             logger.flush()
+
+    def _ended(self) -> Array:
+        ended = self.steps >= self.settings.horizon
+        for logger in self.loggers:
+            ended |= logger.ended(self.worlds) & (self.steps > 0)
+        return ended
 
     @property
     def steps(self) -> Array:
         """The steps that each world has taken in its episode."""
-        return self.state.tick // self.integrator.substeps
+        return self.state.tick // self._parts.integrator.substeps
+
+    @cached_property
+    def _watchers(self) -> list[ShepherdingLogger]:
+        """The loggers that follow the other worlds too."""
+        watching = (each for each in self.loggers if isinstance(each, ShepherdingLogger))
+        return list(watching) if self.worlds > 1 else []
+
+    @cached_property
+    def _measuring(self) -> tuple[Schedule, Array]:
+        truth = self.senses()
+        return self.schedule(truth.measure), truth.captured
 
     def _log(self) -> None:
         step = int(self.steps[0])
-        if due := [logger for logger in self.loggers if step % logger.every == 0]:
+        for watcher in self._watchers:
+            measure, captured = self._measuring
+            measure.run()
+            watcher.follow_others(captured)
+        due = [logger for logger in self._parts.loggers if step % logger.every == 0]
+        if due and not self.first_world_ended:
             scene = self.scene()
             for logger in due:
                 logger.log(scene)
 
     @cached_property
     def extent(self) -> list[Any]:
-        """Two corners of a box round the starts and the goal's path; empty if they are unknown."""
-        points = self.environment.extent(self.settings.horizon * self.integrator.period)
-        points += [point for each in self.populations for point in each.start.extent()]
-        return [np.min(points, axis=0).tolist(), np.max(points, axis=0).tolist()] if points else []
+        return extent_of(self._parts, self.settings)
 
     def scene(self, world: int = 0) -> Scene:
-        return scene_of(self, world)
+        return scene_of(self._parts, world, self.settings.sensing_radius, self.extent)
 
     @property
     def render_mode(self) -> str | None:
@@ -238,17 +290,32 @@ class Simulator:
         self.renderer.show(self.scene(), self.frames_per_second)
         return None
 
+    @cached_property
+    def _digest(self) -> Array:
+        return task_digest(self.logbook.describe())
+
+    @exclusive
     def snapshot(self) -> Snapshot:
-        return self.state.snapshot()
+        return self.state.snapshot() | {"task": self._digest}
 
+    @exclusive
     def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a snapshot of this task. One of a single world goes into every world."""
+        if not isinstance(snapshot, Mapping) or "task" not in snapshot:
+            raise ConfigError(f"expected a snapshot, found {snapshot!r:.60}")
+        if not np.array_equal(snapshot["task"], self._digest):
+            raise ConfigError(
+                "this snapshot is of another task: its physics, rules or reward differ"
+            )
         self.state.restore(snapshot)
-        self.started = True
+        self.started, self.first_world_ended = True, False
 
+    @exclusive
     def close(self) -> None:
-        for part in (*self.loggers, self.renderer):
-            if part is not None:
-                part.close()
+        with ExitStack() as closing:  # one that fails must not stop the others
+            for part in (self._pool, self.renderer, *self.loggers):
+                if part is not None:
+                    closing.callback(part.close)
 
     def __enter__(self) -> Self:
         return self
@@ -257,7 +324,9 @@ class Simulator:
         self.close()
 
 
-def _named(parts: Any, prefix: str) -> dict[str, Any]:
-    if isinstance(parts, Mapping):
-        return {str(name): part for name, part in parts.items()}
-    return {f"{prefix}{place}": part for place, part in enumerate(parts)}
+def _checked_worlds(worlds: Any, count: int) -> Array:
+    indices = np.asarray(worlds)
+    valid = indices.ndim == 1 and len(indices) and indices.dtype.kind in "iu"
+    if not valid or indices.min() < 0 or indices.max() >= count:
+        raise ConfigError(f"expected indices of worlds from 0 to {count - 1}, found {worlds!r:.60}")
+    return np.ascontiguousarray(indices, dtype=np.int64)

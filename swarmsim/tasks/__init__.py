@@ -3,7 +3,7 @@
 from swarmsim.tasks.actions import Action, DiscreteVelocity, TargetSelection, Velocity
 from swarmsim.tasks.config import TaskConfig
 from swarmsim.tasks.observations import Egocentric, Observation, Positions
-from swarmsim.tasks.rewards import HerderReward, Reward, ShepherdingReward
+from swarmsim.tasks.rewards import HerderReward, Reward, ShepherdingReward, SuccessReward
 from swarmsim.tasks.success import CentreInside, SuccessRule, TargetsInside
 from swarmsim.tasks.task import Task
 
@@ -17,6 +17,7 @@ __all__ = [
     "Positions",
     "Reward",
     "ShepherdingReward",
+    "SuccessReward",
     "SuccessRule",
     "TargetSelection",
     "TargetsInside",

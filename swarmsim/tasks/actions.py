@@ -8,7 +8,7 @@ from pydantic import Field
 
 from swarmsim.config.component import Component
 from swarmsim.config.fields import Count
-from swarmsim.controllers import Lama
+from swarmsim.controllers import Controller, Lama
 from swarmsim.errors import ConfigError
 from swarmsim.kernels import actions as kernels
 from swarmsim.kernels.compiler import Array, zeros
@@ -33,18 +33,18 @@ class Action(Component):
     default_type = "Velocity"
 
     def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
-        raise NotImplementedError
+        raise ConfigError(f"{type(self).__name__} must define actuator")
 
 
 class Velocity(Action):
     """Two numbers in [−1, 1]: the control, as a share of the herder's limit on it."""
 
     def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
-        population = senses.herder_population
         limit = senses.control_limit()
+        senses.require_controls()
         values = zeros(senses.worlds, senses.herder_count, 2)
         frame = senses.goal if egocentric else None, senses.period
-        arguments = senses.herders, values, limit, *frame, population.agents.u
+        arguments = senses.herders, values, limit, *frame, senses.controls
         return Actuator(values, [kernels.scale_actions.bind(*arguments)])
 
 
@@ -71,6 +71,11 @@ class TargetSelection(Action):
 
     driver: Lama = Lama()
 
+    def check(self) -> None:
+        if self.driver.overrides(Controller.control):
+            problem = "cannot have a control of its own, which would not be told the chosen target"
+            raise ConfigError(problem, ("driver",))
+
     def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
         if listed is not None and not len(listed):
             raise ConfigError("must be 1 or more to select a target", ("observation", "claimed"))
@@ -80,7 +85,8 @@ class TargetSelection(Action):
         decode = kernels.look_up_targets.bind(values, listed, *sight, chosen)
         drive = [
             *senses.look,
-            *self.driver.drive(senses, chosen, senses.herder_population.agents.u),
+            *self.driver.drive(senses, chosen, senses.controls),
+            *senses.capping(),
         ]
         choices = senses.target_count if listed is None else len(listed)
         return Actuator(values, [decode], drive, choices)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator
@@ -30,8 +31,9 @@ class Rules(Settings):
     """Success is `success` for `hold` steps in a row, within `horizon` steps.
 
     Herders see targets within `sensing_radius`, with Gaussian `observation_noise` on each
-    coordinate. A target beyond `escape_radius` from the goal counts as lost. `heuristic` names
-    the policy that learned ones are compared with.
+    coordinate. A target beyond `escape_radius` from the goal counts as lost; unless given, that
+    is ten goal radii, or three beyond the episode's farthest start. `heuristic` names the policy
+    that learned ones are compared with.
     """
 
     herders: str = "herders"
@@ -41,7 +43,7 @@ class Rules(Settings):
     success: SuccessRule = TargetsInside()
     sensing_radius: Positive | None = None
     observation_noise: NonNegative = 0
-    escape_radius: Positive = 50
+    escape_radius: Positive | None = None
     heuristic: str = "lama"
 
 
@@ -87,7 +89,7 @@ class TaskConfig(Settings):
                 find_population(getattr(self.task, role), self.populations)
         for name, interaction in self.interactions.items():
             with under("interactions", name):
-                interaction.replace().attach(self.populations)
+                copy(interaction).attach(self.populations)
         self.document: Document = {}
         self.origin = ""
 

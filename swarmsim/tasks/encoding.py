@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import cache, cached_property, partial
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from gymnasium import spaces
 
 from swarmsim.checks import check_memory, not_finite, numeric_action
+from swarmsim.copies import Shared
 from swarmsim.errors import ActionError
 from swarmsim.kernels.actions import take_actions
 from swarmsim.kernels.compiler import Array
@@ -15,8 +17,19 @@ from swarmsim.senses import Senses, once
 from swarmsim.tasks.actions import Action
 from swarmsim.tasks.observations import Observation
 
+_LIVE: "WeakSet[Encoding]" = WeakSet()
 
-class Encoding:
+
+def source_of(observation: Any) -> "Encoding | None":
+    """The encoding whose latest observations these are, or are a part of."""
+    whole = getattr(observation, "base", None)
+    for encoding in list(_LIVE):
+        if (latest := encoding.latest) is not None and (latest is observation or latest is whole):
+            return encoding
+    return None
+
+
+class Encoding(Shared):
     """Flat observations and actions, with a slot for each world or, `per_herder`, each herder."""
 
     def __init__(
@@ -30,13 +43,20 @@ class Encoding:
         self.actuator = action.actuator(senses, observation.egocentric, self.observer.listed)
         self.observe = once(self.observer.stages)
 
-        bound, size = self.observation.bound, self.observer.values.size // self.slots
+        bound, size = self.observation.limit, self.observer.values.size // self.slots
         self.observation_space = spaces.Box(-bound, bound, (size,), np.float32)
         self.action_space = _action_space(
             self.actuator.values.size // self.slots, self.actuator.choices
         )
         self.action_shape: tuple[int, ...] = self.action_space.shape or ()
         self._batch_shape = self.slots, *self.action_shape
+        self.latest: Array | None = None
+        _LIVE.add(self)
+
+    def hand_out(self, observations: Array) -> Array:
+        """Note what goes to the user, so that a saved policy can tell where its input is from."""
+        self.latest = observations
+        return observations
 
     @cached_property
     def observations(self) -> Array:
@@ -67,6 +87,10 @@ class Encoding:
         """Views would come back as copies."""
         views = "observations", "actions", "_take"
         return {name: value for name, value in vars(self).items() if name not in views}
+
+    def __setstate__(self, content: dict[str, Any]) -> None:
+        vars(self).update(content)
+        _LIVE.add(self)
 
 
 def _taker(values: Array, dtype: np.dtype[Any]) -> Callable[[Array], bool]:

@@ -1,6 +1,7 @@
 """What a policy observes."""
 
 import math
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, ClassVar, Self
@@ -16,7 +17,11 @@ from swarmsim.kernels import observations as kernels
 from swarmsim.kernels.compiler import Array, Kernel, zeros
 from swarmsim.kernels.nearest import Nearest
 from swarmsim.kernels.schedule import Stage
-from swarmsim.senses import Senses, View
+from swarmsim.sandbox import sandbox
+from swarmsim.senses import Senses
+from swarmsim.view import View
+
+UNBOUNDED = float(np.finfo(np.float32).max)
 
 Slots = Annotated[Natural, Field(le=32)]
 
@@ -39,28 +44,68 @@ class Observation(Component):
     # Whether actions are in each herder's own frame rather than the world's.
     egocentric: ClassVar[bool] = False
     # No entry is larger than this.
-    bound: ClassVar[float] = float(np.finfo(np.float32).max)
+    bound: ClassVar[float] = UNBOUNDED
+    # Whether a built-in's `compute` has a row for each herder. An encoding may ask for that.
+    _per_herder = False
 
     def compute(self, view: View) -> Array:
         """An array `[world, entry]` for the team, or `[world, herder, entry]` for each herder."""
-        raise NotImplementedError(f"{type(self).__name__} must define compute")
+
+        def bind(senses: Senses) -> tuple[list[Stage], Array]:
+            observer = self.fitted(senses).kernels(senses, self._per_herder)
+            return observer.stages, observer.values
+
+        values = sandbox(self, view, bind).run(view)
+        return (values if self._per_herder or self.egocentric else values[:, 0]).copy()
+
+    def kernels(self, senses: Senses, per_herder: bool) -> Observer:
+        """A built-in's `compute`, compiled."""
+        raise ConfigError(f"{type(self).__name__} must define compute")
 
     def fitted(self, senses: Senses) -> Self:
         """This observation with whatever it leaves to the task filled in."""
         return self
 
+    def listing(self, senses: Senses) -> tuple[Array | None, list[Stage]]:
+        """The `listed` targets of its observer, and the stages that find them."""
+        return None, []
+
     def observer(self, senses: Senses, per_herder: bool) -> Observer:
+        if not self.overrides(Observation.compute):
+            return self.kernels(senses, per_herder)
+        self._per_herder = per_herder
+        shapes: list[tuple[int, ...]] = []
         with np.errstate(all="ignore"):  # nobody has been placed yet
-            shape = np.shape(self.compute(senses.view()))
-        rows = (senses.worlds, senses.herder_count)
+            self._hook(senses, lambda: shapes.append(np.shape(self.compute(senses.view()))))()
+        senses.state.memories["observation"].replace(None)
+        (shape,), rows = shapes, (senses.worlds, senses.herder_count)
         if shape[:-1] != rows and (per_herder or shape[:-1] != rows[:1]):
             wanted = "[world, herder, entry]" if per_herder else "[world, entry]"
             raise ConfigError(f"{type(self).__name__}.compute must return {wanted}, found {shape}")
-        values = zeros(senses.worlds, math.prod(shape[1:-1]), shape[-1], dtype=np.float32)
-        return Observer(values, [*senses.look, partial(self._write, senses, values)])
+        # In the state, since an observation with memory cannot be computed again from a snapshot.
+        columns = zeros(shape[-1], math.prod(shape[1:-1]), senses.worlds, dtype=np.float32)
+        senses.state.arrays["observation"], values = columns, columns.T.copy()
+        compute = self._hook(senses, partial(self._write, senses, shape, columns))
+        publish = kernels.to_rows.bind(columns, values)
+        listed, search = self.listing(senses)
+        return Observer(values, [*senses.look, *search, compute, publish], listed)
 
-    def _write(self, senses: Senses, values: Array) -> None:
-        values[...] = np.reshape(self.compute(senses.view()), values.shape)
+    def _hook(self, senses: Senses, function: Any) -> Any:
+        return senses.state.hook("observation", self, function)
+
+    def _write(self, senses: Senses, shape: tuple[int, ...], columns: Array) -> None:
+        values = np.asarray(self.compute(senses.view()), dtype=float)
+        if values.shape != shape:
+            raise ConfigError(
+                f"{type(self).__name__}.compute went from shape {shape} to {values.shape}"
+            )
+        columns.T[...] = values.reshape(columns.T.shape)
+
+    @property
+    def limit(self) -> float:
+        """The `bound`, unless it was inherited along with a `compute` that has been replaced."""
+        declares = (kind for kind in type(self).__mro__ if {"bound", "compute"} & vars(kind).keys())
+        return self.bound if "bound" in vars(next(declares)) else UNBOUNDED
 
 
 class Positions(Observation):
@@ -73,7 +118,7 @@ class Positions(Observation):
 
     scale: Positive = 25
 
-    def observer(self, senses: Senses, per_herder: bool) -> Observer:
+    def kernels(self, senses: Senses, per_herder: bool) -> Observer:
         # Each block: a kernel, its leading arguments, and its width.
         blocks: list[tuple[Kernel, tuple[Any, ...], int]] = []
         target_blocks = []
@@ -116,7 +161,8 @@ class Egocentric(Observation):
     `nearest` targets, `fellows` and `obstacles`, and with `herd` the centre of its own targets.
     `ways` adds two directions, which lead round obstacles at a `clearance`: from the herder to its
     most urgent target, and from there to the goal.
-    Lengths are squashed on the scales `near` and `far`. What is not given is chosen for the task.
+    Lengths are squashed on the scales `near` and `far`, and velocities on `speed`. What is not
+    given is chosen for the task.
     """
 
     egocentric = True
@@ -134,6 +180,7 @@ class Egocentric(Observation):
     distance_weight: NonNegative = 0.5
     near: Positive = 2.5
     far: Positive = 15
+    speed: Positive = 1
     clearance: Positive = 2.5
 
     def check(self) -> None:
@@ -151,13 +198,18 @@ class Egocentric(Observation):
             "target_velocity": len(senses.targets) >= 4,
             "goal_velocity": senses.goal_moves,
         }
-        return self.replace(**{k: v for k, v in choices.items() if getattr(self, k) is None})
+        fitted = copy(self)  # with any attributes of a subclass
+        vars(fitted).update({k: v for k, v in choices.items() if getattr(self, k) is None})
+        return fitted
 
-    def observer(self, senses: Senses, per_herder: bool) -> Observer:
+    def listing(self, senses: Senses) -> tuple[Array, list[Stage]]:
+        return senses.claims(self.claimed or 0, self.distance_weight)
+
+    def kernels(self, senses: Senses, per_herder: bool) -> Observer:
         herders, targets, period = senses.herders, senses.targets, senses.period
         shape = senses.herder_count, senses.worlds
         frame, scales = zeros(2, *shape, dtype=np.float32), (self.near, self.far)
-        claimed, search = senses.claims(self.claimed or 0, self.distance_weight)
+        claimed, search = self.listing(senses)
         nearest = Nearest(herders, targets, self.nearest or 0, period, senses.reach)
         fellows = Nearest(herders, herders, self.fellows or 0, period, senses.reach)
 
@@ -172,11 +224,12 @@ class Egocentric(Observation):
             blocks.append((egocentric.describe_agents, arguments, width))
         if self.herd:
             owned = senses.owners.index, senses.owners.distance, targets, senses.radius
-            totals = zeros(senses.worlds, senses.herder_count, 4)
+            totals = zeros(senses.worlds, senses.herder_count, 6)
             sight = herders, period, senses.reach, frame, self.far, totals
             blocks.append((egocentric.describe_herd, (*owned, senses.goal_radius, *sight), 4))
         for listed, x in self._moving(senses, claimed, nearest.index):
-            blocks.append((egocentric.describe_velocities, (listed, x, frame), 2 * len(listed)))
+            moving = listed, x, frame, self.speed
+            blocks.append((egocentric.describe_velocities, moving, 2 * len(listed)))
         obstacles = zeros(7, 0, senses.worlds) if senses.obstacles is None else senses.obstacles
         sensed = obstacles, self.obstacles, herders, period, senses.reach, frame, scales
         blocks.append((egocentric.describe_obstacles, sensed, 8 * (self.obstacles or 0)))

@@ -1,18 +1,30 @@
 """Rewards: the task's own, which is scored, and shaping for training."""
 
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
-import numpy as np
-
+from swarmsim.checks import checked_result
 from swarmsim.config.component import Component
 from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.controllers import Lama
 from swarmsim.errors import ConfigError
 from swarmsim.kernels import scoring
-from swarmsim.kernels.compiler import Array
+from swarmsim.kernels.compiler import Array, zeros
 from swarmsim.kernels.schedule import Stage
-from swarmsim.senses import Senses, View
+from swarmsim.sandbox import sandbox
+from swarmsim.senses import Senses
+from swarmsim.tasks.success import SuccessRule, TargetsInside
+from swarmsim.view import View
+
+
+@dataclass
+class Payer:
+    """A reward at work. Progress is measured from the state in which `baseline` last ran."""
+
+    after_step: list[Stage]
+    baseline: list[Stage]
+    # Whether `after_step` leaves the baseline for the next step, so that only an edit outdates it.
+    carries_baseline: bool
 
 
 class Reward(Component):
@@ -22,25 +34,49 @@ class Reward(Component):
     default_type = "ShepherdingReward"
     # Whether each herder has a reward of its own. The team's is then their mean.
     per_herder: ClassVar[bool] = False
+    # The same of a built-in's kernels, whatever a subclass makes of them.
+    kernels_per_herder: ClassVar[bool] = False
 
     def compute(self, view: View) -> Array:
         """A reward for each world or, if `per_herder`, an array `[world, herder]`."""
-        raise NotImplementedError(f"{type(self).__name__} must define compute")
 
-    def stages(self, truth: Senses, reward: Array) -> list[Stage]:
-        """Stages that write `reward[herder, world]`, which has one row unless `per_herder`."""
-        return [partial(self._write, truth, reward)]
+        def bind(truth: Senses) -> tuple[list[Stage], Array]:
+            reward = zeros(truth.herder_count if self.kernels_per_herder else 1, truth.worlds)
+            return self.kernels(truth, reward), reward
 
-    def begin(self, truth: Senses, worlds: Array) -> None:
-        """Episodes start in these worlds, and `truth.measure` has run."""
+        box = sandbox(self, view, bind)
+        box.run(view.previous or view)
+        reward = box.run(view)
+        return reward.T.copy() if self.kernels_per_herder else reward[0].copy()
 
-    def _write(self, truth: Senses, reward: Array) -> None:
-        values = np.asarray(self.compute(truth.view()), dtype=float)
-        shape = reward.T.shape if self.per_herder else (truth.worlds,)
-        if values.shape != shape or not np.isfinite(values).all():
-            problem = f"must return finite numbers of shape {shape}, found shape {values.shape}"
-            raise ConfigError(f"{type(self).__name__}.compute {problem}")
-        reward[:] = values.T
+    def kernels(self, truth: Senses, reward: Array) -> list[Stage]:
+        """A built-in's `compute`, compiled. They pay for the change since they last ran."""
+        raise ConfigError(f"{type(self).__name__} must define compute")
+
+    def payer(self, truth: Senses, reward: Array) -> Payer:
+        """It writes `reward[herder, world]`, which has one row unless `per_herder`."""
+        if self.overrides(Reward.compute) or self.per_herder != self.kernels_per_herder:
+            call = _ComputeCall(self, truth, reward)
+            return Payer([truth.state.hook("reward", self, call.pay)], [call.remember], False)
+        kernels = self.kernels(truth, reward)
+        return Payer(kernels, kernels, True)
+
+
+@dataclass
+class _ComputeCall:
+    component: Reward
+    truth: Senses
+    reward: Array
+    previous: View | None = None
+
+    def remember(self) -> None:
+        self.previous = self.truth.view()
+
+    def pay(self) -> None:
+        compute = self.component.compute
+        values = compute(replace(self.truth.view(), previous=self.previous))
+        shape = self.reward.T.shape if self.component.per_herder else (self.truth.worlds,)
+        self.reward[:] = checked_result(compute, values, shape).T
 
 
 class ShepherdingReward(Reward):
@@ -61,15 +97,29 @@ class ShepherdingReward(Reward):
             problem = "must not exceed distance, or pushing a target outward could pay"
             raise ConfigError(problem, ("approach",))
 
-    def stages(self, truth: Senses, reward: Array) -> list[Stage]:
-        self._excess = truth.state.add("reward/excess")
+    def kernels(self, truth: Senses, reward: Array) -> list[Stage]:
+        previous = truth.state.add("reward/excess")
         weights = self.progress, self.distance, self.approach, self.outside
         measured = truth.captured, truth.excess, truth.mean_gap
-        call = scoring.shepherding_reward.bind(*measured, weights, self._excess, reward)
+        call = scoring.shepherding_reward.bind(*measured, weights, previous, reward)
         return [*truth.measure_gaps, call]
 
-    def begin(self, truth: Senses, worlds: Array) -> None:
-        self._excess[worlds] = truth.excess[worlds]
+
+class SuccessReward(Reward):
+    """−`cost` for each step after which the `rule` is not met."""
+
+    rule: SuccessRule = TargetsInside()
+    cost: Positive = 1
+
+    def kernels(self, truth: Senses, reward: Array) -> list[Stage]:
+        met = truth.state.add("reward/met", dtype=bool)
+        charge = scoring.charge_unless.bind(met, self.cost, reward)
+        return [*self.rule.stages(truth, met, "reward/rule"), charge]
+
+    def payer(self, truth: Senses, reward: Array) -> Payer:
+        payer = super().payer(truth, reward)
+        # It needs no baseline, and a rule with memory must see each step just once.
+        return replace(payer, baseline=[]) if payer.carries_baseline else payer
 
 
 class HerderReward(Reward):
@@ -85,7 +135,7 @@ class HerderReward(Reward):
       would drive that target, once it is within `imitation_radius` goal radii.
     """
 
-    per_herder = True
+    per_herder = kernels_per_herder = True
 
     progress: NonNegative = 1
     reach: Positive = 2.5
@@ -98,29 +148,25 @@ class HerderReward(Reward):
     imitation: NonNegative = 0
     imitation_radius: Positive = 1.4
 
-    def stages(self, truth: Senses, reward: Array) -> list[Stage]:
+    def kernels(self, truth: Senses, reward: Array) -> list[Stage]:
         state = truth.state
-        self._previous = state.add("reward/radius", truth.target_count)
-        self._pusher = state.add("reward/pusher", truth.target_count, dtype=np.int64)
-        self._advised = state.add("reward/advised", truth.herder_count, dtype=bool)
+        previous = state.add("reward/radius", truth.target_count)
+        pusher = state.add("reward/pusher", truth.target_count, dtype=int)
+        advised = state.add("reward/advised", truth.herder_count, dtype=bool)
         advice = state.add("reward/advice", 2, truth.herder_count)
-        teacher, herders = Lama(delta=self.standoff), truth.herder_population
+        teacher = Lama(delta=self.standoff)
         claimed, claim = truth.claims(1, self.distance_weight)
 
         measured = truth.radius, truth.captured, truth.owners.index, truth.owners.distance
         shape = self.reach, self.core * truth.goal_radius, self.focus
-        weights, memory = (self.progress, self.together), (self._previous, self._pusher)
-        controls = herders.agents.u, advice, herders.input_limit()
+        weights, memory = (self.progress, self.together), (previous, pusher)
+        controls = truth.controls, advice, truth.control_limit()
         rule = claimed, truth.radius, self.imitation_radius * truth.goal_radius, self.imitation
         return [
             *claim,
             scoring.credit_progress.bind(*measured, shape, weights, *memory, reward),
-            scoring.imitation_cost.bind(*controls, *rule, self._advised, reward),
+            scoring.imitation_cost.bind(*controls, *rule, advised, reward),
             *teacher.drive(truth, claimed, advice),
             # The teacher asks for α times the way to its station.
             scoring.approach_cost.bind(advice, claimed, self.approach / teacher.alpha, reward),
         ]
-
-    def begin(self, truth: Senses, worlds: Array) -> None:
-        self._previous[:, worlds] = truth.radius[:, worlds]
-        self._pusher[:, worlds], self._advised[:, worlds] = -1, False

@@ -13,6 +13,7 @@ from swarmsim.simulators import GymSimulator
 from swarmsim.tasks.actions import Action
 from swarmsim.tasks.config import TaskConfig
 from swarmsim.tasks.encoding import Encoding
+from swarmsim.tasks.feasibility import check_goal
 from swarmsim.tasks.observations import Observation
 
 
@@ -31,6 +32,7 @@ class Task:
             self._build(deepcopy(config), worlds, threads, logged)
 
     def _build(self, parts: TaskConfig, worlds: int, threads: int, logged: bool) -> None:
+        check_goal(parts)
         rules = parts.task
         self.simulator = simulator = GymSimulator(
             parts.populations,
@@ -56,19 +58,22 @@ class Task:
         self.met, self.terminated, self.truncated, self.ended = (
             self.state.add(name, dtype=bool) for name in ("met", "terminated", "truncated", "ended")
         )
-        self._reward = parts.reward
+        self.horizon = np.full(self.worlds, rules.horizon)
         rows = simulator.herders.count if parts.reward.per_herder else 1
         self.rewards = self.state.add("rewards", rows)
         counters = self.steps, self.held, self.terminated, self.truncated, self.ended
+        self._payer = payer = parts.reward.payer(self.truth, self.rewards)
         self._scoring = once(
             [
                 *self.truth.measure,
                 *rules.success.stages(self.truth, self.met),
-                count_steps.bind(self.met, rules.hold, rules.horizon, *counters),
-                *parts.reward.stages(self.truth, self.rewards),
+                count_steps.bind(self.met, rules.hold, self.horizon, *counters),
+                *payer.after_step,
             ]
         )
-        self._measure = simulator.schedule(self.truth.measure)
+        self._measure = simulator.schedule(
+            self.truth.without_waste([*self.truth.measure, *payer.baseline])
+        )
 
     def encoding(
         self,
@@ -82,11 +87,20 @@ class Task:
             return Encoding(self.senses, *parts, per_herder)
 
     def stepper(
-        self, before: Sequence[Stage] = (), drive: Sequence[Stage] = (), after: Sequence[Stage] = ()
+        self,
+        before: Sequence[Stage] = (),
+        drive: Sequence[Stage] = (),
+        after: Sequence[Stage] = (),
+        moved: Sequence[Stage] = (),
     ) -> Schedule:
-        """One step of the simulator and the rules, between a caller's own stages."""
+        """One step and its scoring, between `before` and `after`.
+
+        Each of its substeps lies between `drive` and `moved`.
+        """
+        baseline = [] if self._payer.carries_baseline else self._payer.baseline
         scoring = self.truth.without_waste([*self._scoring, *after])
-        return self.simulator.schedule([*before, *self.simulator.stages(drive), *scoring])
+        step = self.simulator.stages(drive, moved)
+        return self.simulator.schedule([*before, *baseline, *step, *scoring])
 
     def reset(self, worlds: Array, seeds: Sequence[int] | Array | None = None) -> None:
         """Start episodes in some worlds, given in rising order."""
@@ -95,12 +109,13 @@ class Task:
         for array in (self.steps, self.held, self.met, self.terminated, self.truncated, self.ended):
             array[worlds] = 0
         self.rewards[:, worlds] = 0
-        self.refresh(worlds)
+        self.refresh(int(worlds[0]), int(worlds[-1]) + 1)
 
-    def refresh(self, worlds: Array) -> None:
-        """Take the present positions as those from which progress is measured."""
-        self._measure.run_on(int(worlds[0]), int(worlds[-1]) + 1)
-        self._reward.begin(self.truth, worlds)
+    def refresh(self, lo: int = 0, hi: int | None = None) -> None:
+        """Measure the present positions, and take them as those from which progress counts."""
+        paid = self.rewards.copy()
+        self._measure.run_on(lo, hi or self.worlds)
+        self.rewards[...] = paid
 
     def team_rewards(self) -> Array:
         """The last step's reward in each world, as a new array."""

@@ -1,12 +1,22 @@
 """The `training:` section of a config."""
 
+from collections.abc import Mapping
+from itertools import accumulate, pairwise
 from typing import Any, Literal, Self
 
-from swarmsim.config.component import Settings, under
+from swarmsim.config.component import Settings, is_builtin, under
 from swarmsim.config.fields import Count, FilePath, Fraction, Number
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.evaluator import check_metrics
-from swarmsim.tasks import Action, DiscreteVelocity, Observation, Reward, TaskConfig, Velocity
+from swarmsim.tasks import (
+    Action,
+    DiscreteVelocity,
+    Observation,
+    Reward,
+    SuccessReward,
+    TaskConfig,
+    Velocity,
+)
 
 AlgorithmName = Literal["PPO", "A2C", "SAC", "TD3", "DQN"]
 
@@ -69,14 +79,53 @@ class Recipe(Settings):
     def of(cls, config: TaskConfig) -> Self:
         """A config's recipe, with the task of each stage checked."""
         with config.blamed("training"):
-            recipe = cls.from_config(config.training or {})
+            recipe = cls.from_config(config.training or {})._aimed_at(config)
         recipe.curriculum(config)
         return recipe
 
-    def curriculum(self, config: TaskConfig) -> list[tuple[int, TaskConfig]]:
-        """Each stage's task and the step on which it ends. The task itself takes what is left."""
+    def _aimed_at(self, config: TaskConfig) -> Self:
+        """Where only the reward or only the success rule is the user's code, that is the aim."""
+        given = config.training if isinstance(config.training, Mapping) else {}
+        own_reward, own_rule = (
+            not is_builtin(type(x)) for x in (config.reward, config.task.success)
+        )
+        if own_rule and "shaping" not in given and "reward" not in config.document:
+            return self.replace(shaping=SuccessReward(rule=config.task.success))
+        if own_reward and not own_rule and "best_by" not in (given.get("validation") or {}):
+            return self.replace(validation=self.validation.replace(best_by=("return",)))
+        return self
+
+    def summary(self, config: TaskConfig) -> str:
+        """What is learned from, for the user to check."""
+        *_, task = self.curriculum(config)
+        rewards = {"the shaping": self.shaping, "the task's reward": config.reward}
+        origin = next((k for k, v in rewards.items() if repr(v) == repr(task.reward)), "the reward")
+        changed = ", ".join(f"{key}={value}" for key, value in self.overrides.items())
+        text = f"Training on {origin}, {task.reward!r}" + (f", with {changed}" if changed else "")
+        return f"{text}. The best checkpoint is chosen by {', '.join(self.validation.best_by)}."
+
+    def stage_ends(self) -> list[int]:
+        """The step on which each of the `stages` ends. The task itself takes what is left."""
+        return [round(done * self.steps) for done in accumulate(s.share for s in self.stages)]
+
+    def resumed(self, earlier: "Recipe", done: int) -> Self:
+        """With the shares that the stages really get, in a run that began by an `earlier` recipe.
+
+        No stage grows, so that further steps go to the task itself, and none is entered again.
+        """
+        pairs = zip(earlier.stage_ends(), self.stage_ends(), strict=True)
+        ends = [min(old, max(done, new)) for old, new in pairs]
+        if ends == self.stage_ends():
+            return self
+        shares = [(end - start) / self.steps for start, end in pairwise([0, *ends])]
+        return self.replace(
+            stages=[s.replace(share=x) for s, x in zip(self.stages, shares, strict=True)]
+        )
+
+    def curriculum(self, config: TaskConfig) -> list[TaskConfig]:
+        """The task of each stage, and then the task itself as it is trained on."""
         action = self.action or config.action
-        if self.algorithm == "DQN" and isinstance(action, Velocity):
+        if self.algorithm == "DQN" and type(action) is Velocity:
             action = DiscreteVelocity()
         parts = {"observation": self.observation, "action": action, "reward": self.shaping}
         base = TaskConfig.load(
@@ -84,9 +133,8 @@ class Recipe(Settings):
         )
         with config.blamed("training", "overrides"):
             base = base.overridden(self.overrides)
-        stages, done = [], 0.0
+        stages = []
         for number, stage in enumerate(self.stages):
-            done += stage.share
             with config.blamed("training", "stages", number, "overrides"):
-                stages.append((round(done * self.steps), base.overridden(stage.overrides)))
-        return [*stages, (self.steps, base)]
+                stages.append(base.overridden(stage.overrides))
+        return [*stages, base]

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from swarmsim.archives import read_archive, write_archive
-from swarmsim.config.yaml_io import read_yaml, to_yaml
+from swarmsim.config.yaml_io import to_yaml
 from swarmsim.errors import ConfigError
-from swarmsim.files import claim_folder, read_json, write_json, write_text
+from swarmsim.files import read_json, reading, write_json, write_text
+from swarmsim.folders import MARKER
 from swarmsim.kernels.compiler import Array
+from swarmsim.tasks import TaskConfig
 
 _LIBRARIES = "swarmsim", "numpy", "numba", "gymnasium", "stable-baselines3", "torch"
 
@@ -30,63 +32,58 @@ def first_difference(old: Any, new: Any, key: str = "") -> str | None:
 
 
 class RunFolder:
-    """`resume.npz` is written last, so whatever it mentions is already on the disk."""
+    """`resume.npz` is written first, and a checkpoint's other files can be made again from it."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        # It exists only while the run is finished.
-        self.final = self.path / "final.npz"
+        self.best, self.final = self.path / "best.npz", self.path / "final.npz"
+        self._about, self._progress = self.path / "run.json", self.path / "resume.npz"
 
-    def create(self, config: dict[str, Any], seed: int) -> None:
-        claim_folder(self.path, "choose another, or go on with --resume")
-        self._describe(config, seed)
-
-    def _describe(self, config: dict[str, Any], seed: int) -> None:
+    def describe(self, config: dict[str, Any], **about: Any) -> None:
         versions = {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES}
+        self.write_config(config)
+        write_json(self._about, {"command": sys.argv, "versions": versions, **about})
+
+    def write_config(self, config: dict[str, Any]) -> None:
         write_text(self.path / "config.yaml", to_yaml(config))
-        write_json(
-            self.path / "run.json", {"seed": seed, "command": sys.argv, "versions": versions}
-        )
 
-    def recorded(self) -> tuple[dict[str, Any], int] | None:
-        """The config and seed of the run in this folder, if it got as far as writing them."""
-        if not (self.path / "run.json").exists():
+    def amend(self, **changes: Any) -> None:
+        write_json(self._about, read_json(self._about) | changes)
+
+    def check_resumable(self) -> None:
+        """It holds a run, or one was stopped before it had described itself."""
+        names = {path.name for path in self.path.glob("[!.]*")}
+        begun = (self.path / MARKER).exists() and names <= {"config.yaml"}
+        if not (self._about.exists() or begun):
+            raise ConfigError(f"there is no run to resume in {self.path}")
+
+    def recorded(self) -> tuple[TaskConfig, dict[str, Any]] | None:
+        """The config and the content of run.json, if the run got as far as writing them."""
+        if not self._about.exists():
             return None
-        return read_yaml(self.path / "config.yaml"), read_json(self.path / "run.json")["seed"]
-
-    def reopen(self, config: dict[str, Any], seed: int) -> None:
-        """Only the number of steps may differ from the run so far."""
-        recorded = self.recorded()
-        if recorded is None:
-            if not (self.path / ".swarmsim").exists() or len(list(self.path.glob("[!.]*"))) > 1:
-                raise ConfigError(f"there is no run to resume in {self.path}")
-            self._describe(config, seed)
-            return
-        old, old_seed = recorded
-        extended = old["training"]["steps"] != config["training"]["steps"]
-        old["training"]["steps"] = config["training"]["steps"]
-        if key := first_difference(old | {"seed": old_seed}, config | {"seed": seed}):
-            raise ConfigError(
-                f"differs from the run in {self.path}, so it cannot be resumed", (key,)
-            )
-        if extended:
-            self.final.unlink(missing_ok=True)  # the last checkpoint is the same policy
-            write_text(self.path / "config.yaml", to_yaml(config))
+        about = read_json(self._about)
+        with reading(self._about):
+            about["seed"] = int(about["seed"])
+        return TaskConfig.load(self.path / "config.yaml"), about
 
     def checkpoint(self, step: int) -> Path:
         return self.path / "checkpoints" / f"step-{step:09d}.npz"
 
-    def discard_after(self, step: int) -> None:
-        """Remove what a killed run wrote beyond its last whole checkpoint."""
-        for path in self.path.glob("checkpoints/step-*.npz"):
-            if path.name > self.checkpoint(step).name:
-                path.unlink()
+    def remove_drafts(self) -> None:
+        """Those that a killed run left half written."""
         for draft in self.path.rglob(".draft-*"):
             draft.unlink()
 
     def save_progress(self, progress: dict[str, Any], arrays: dict[str, Array]) -> None:
-        write_archive(self.path / "resume.npz", progress, arrays)
+        write_archive(self._progress, progress, arrays)
 
     def load_progress(self) -> tuple[dict[str, Any], dict[str, Array]] | None:
-        path = self.path / "resume.npz"
-        return read_archive(path) if path.exists() else None
+        """None if there is no checkpoint yet."""
+        advice = "; put back a copy, or train in a new folder. The saved policies still work"
+        if self._progress.exists():
+            return read_archive(self._progress, advice)
+        if any(self.path.rglob("*.npz")) or (self.path / "history.json").exists():
+            raise ConfigError(
+                f"it is missing, so the run cannot go on{advice}", source=str(self._progress)
+            )
+        return None

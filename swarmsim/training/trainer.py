@@ -1,8 +1,9 @@
 """Training a policy from a recipe."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +12,30 @@ import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.vec_env import VecNormalize
 
+from swarmsim.config.documents import load_document, override
 from swarmsim.envs.sb3 import SwarmVecEnv, make_vec_env
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation import EvalResult, Evaluator
-from swarmsim.evaluation.figures import learning_curve
 from swarmsim.files import writing
+from swarmsim.folders import claim_folder, locked
 from swarmsim.policies import Network
 from swarmsim.policies.functions import global_generators_kept
-from swarmsim.policies.sb3 import to_network
-from swarmsim.renderers.plots import save_figure
+from swarmsim.policies.sb3 import load_actor, to_network
 from swarmsim.seeds import as_seeds, derived_seeds
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
 from swarmsim.training import algorithms
 from swarmsim.training.callback import EvaluatorCallback
+from swarmsim.training.checkpoints import Checkpoints
 from swarmsim.training.recipe import Recipe
+from swarmsim.training.resuming import continued_recipe, resolved
 from swarmsim.training.run_folder import RunFolder, fingerprint
-from swarmsim.training.weights import export_state, import_state
+from swarmsim.training.weights import (
+    export_reward_statistics,
+    export_state,
+    import_reward_statistics,
+    import_state,
+)
 
 # Takes the steps done, the total, and the latest evaluation.
 Progress = Callable[[int, int, EvalResult | None], None]
@@ -47,16 +55,40 @@ def train(
 
     `steps` counts herder-steps. A resumed run keeps its own seed and steps unless given others.
     """
-    folder = RunFolder(out)
-    if resume and (recorded := folder.recorded()):
-        steps = recorded[0]["training"]["steps"] if steps is None else steps
-        seed = recorded[1] if seed is None else seed
-    changes = dict(overrides or {}) | ({} if steps is None else {"training.steps": steps})
-    with global_generators_kept(), _one_torch_thread():
-        trainer = Trainer(
-            TaskConfig.load(task, changes), folder, int(as_seeds([seed or 0])[0]), progress
-        )
-        return trainer.run(resume)
+    folder, config = RunFolder(out), TaskConfig.load(task, overrides)
+    # A resumed run takes the task's steps only if they have been edited, or overridden.
+    task_steps = _steps_in(task.document if isinstance(task, TaskConfig) else load_document(task))
+    with global_generators_kept(), _one_torch_thread(), ExitStack() as held:
+        if resume:
+            folder.check_resumable()
+            held.enter_context(locked(folder.path))
+        if resume and (recorded := folder.recorded()):
+            old_config, about = recorded
+            seed = about["seed"] if seed is None else seed
+            edited = about.get("task_steps", task_steps) != task_steps
+            if steps is None and not edited and not _sets_steps(overrides):
+                steps = _steps_in(old_config.document)
+        if steps is not None:
+            config = TaskConfig.load(config, {"training.steps": steps})
+        trainer = Trainer(config, folder, int(as_seeds([seed or 0])[0]), progress)
+        if resume and folder.recorded():
+            trainer.reopen(task_steps)
+        else:
+            trainer.rehearse()
+            if not resume:
+                claim_folder(folder.path, "choose another, or go on with --resume")
+                held.enter_context(locked(folder.path))
+            trainer.begin(task_steps)
+        return trainer.run()
+
+
+def _steps_in(document: Mapping[str, Any]) -> Any:
+    training = document.get("training")
+    return training.get("steps", Recipe.steps) if isinstance(training, Mapping) else Recipe.steps
+
+
+def _sets_steps(overrides: Mapping[str, Any] | None) -> bool:
+    return "steps" in (override({}, overrides).get("training") or {})
 
 
 def rehearse(config: TaskConfig) -> None:
@@ -84,7 +116,6 @@ class Trainer(EvaluatorCallback):
     ) -> None:
         self.config, self.folder, self.seed, self.progress = config, folder, seed, progress
         self.recipe = recipe = Recipe.of(config)
-        self.resolved = config.resolved() | {"training": recipe.to_config()}
         validation = recipe.validation
         every = validation.every or max(1, recipe.steps // 10)
         super().__init__(
@@ -92,27 +123,51 @@ class Trainer(EvaluatorCallback):
         )
         self.steps, self._clock_start = 0, time.perf_counter()
         self._weights: tuple[Any, dict[str, Any]] | None = None
+        self._reward_statistics: dict[str, float] | None = None
+        self._checkpoints = Checkpoints(folder, self.evaluator)
+        self._finished = False
 
-    def run(self, resume: bool) -> Network:
-        self.rehearse(fresh=not (resume and self.folder.load_progress()))
-        if resume:
-            self.folder.reopen(self.resolved, self.seed)
-            self._restore()
-        else:
-            self.folder.create(self.resolved, self.seed)
+    def begin(self, task_steps: int) -> None:
+        shares = [stage.share for stage in self.recipe.stages]
+        about = {"seed": self.seed, "task_steps": task_steps, "shares": shares, "finished": False}
+        self.folder.describe(resolved(self.config, self.recipe), **about)
 
-        if self.folder.final.exists():
-            return self.evaluator.best_actor
+    def reopen(self, task_steps: int) -> None:
+        """Go on from the folder's latest checkpoint. Nothing is written until all is checked."""
+        folder, (old_config, about) = self.folder, self.folder.recorded() or (self.config, {})
+        saved, earlier = folder.load_progress(), Recipe.of(old_config)
+        self.steps = saved[0]["steps"] if saved else 0
+        later = self._checkpoints.later_than(self.steps)
+        self.recipe = continued_recipe(folder, self.config, self.seed, max([self.steps, *later]))
+        same_length = self.recipe.steps == earlier.steps
+        self._finished = same_length and about.get("finished", True) and folder.final.exists()
+        self.rehearse(fresh=saved is None)
+        if saved:
+            self._restore(*saved)
+        if self._finished:
+            return
+        folder.remove_drafts()
+        if saved:
+            self._catch_up(later)
+        record = {"from_step": self.steps, "steps": self.recipe.steps, "command": sys.argv}
+        shares = about.get("shares", [stage.share for stage in earlier.stages])
+        resumes = [*about.get("resumes", []), record]
+        folder.amend(finished=False, task_steps=task_steps, shares=shares, resumes=resumes)
+        folder.write_config(resolved(self.config, self.recipe))
 
+    def run(self) -> Network:
+        if self._finished:
+            return self._checkpoints.best()
+        print(self.recipe.summary(self.config), file=sys.stderr)
+        ends = [*self.recipe.stage_ends(), self.recipe.steps]
         with writing(self.folder.path), closing(self._open_logs()) as logs:
-            for end, task in self.recipe.curriculum(self.config):
+            for end, task in zip(ends, self.recipe.curriculum(self.config), strict=True):
                 self._learn(task, end, logs)
             if not self.evaluator.history or self.evaluator.history[-1].step < self.steps:
                 self._checkpoint()
                 self._report()
-        self._plot()
-        Network.load(self.folder.checkpoint(self.steps)).save(self.folder.final)
-        return self.evaluator.best_actor
+        self._checkpoints.finish(self._network())
+        return self._checkpoints.best()
 
     def _weights_of(self, run: Path) -> tuple[Any, dict[str, Any]]:
         saved = RunFolder(run).load_progress()
@@ -125,30 +180,38 @@ class Trainer(EvaluatorCallback):
         with self.config.blamed("training"):
             source = self.recipe.start_from
             self._weights = initial = self._weights_of(source) if source and fresh else None
-            for _, task in self.recipe.curriculum(self.config):
+            for task in self.recipe.curriculum(self.config):
                 self._prepare(task, 0)
                 self._env.reset()
                 self._network().pilot(Task(self.config))
                 self._weights = export_state(self.model)
         self._weights = initial
 
-    def _restore(self) -> None:
-        if saved := self.folder.load_progress():
-            progress, arrays = saved
-            self.steps, self._weights = progress["steps"], (progress["model"], arrays)
-            self._clock_start -= progress["seconds"]
-            self.evaluator.history = [EvalResult(**entry) for entry in progress["history"]]
-            assert self.evaluator.best is not None
-            self.evaluator.best_actor = Network.load(
-                self.folder.checkpoint(self.evaluator.best.step)
-            )
-        self.folder.discard_after(self.steps)
+    def _restore(self, progress: dict[str, Any], arrays: dict[str, Any]) -> None:
+        self._weights = progress["model"], arrays
+        self._reward_statistics = progress.get("reward_statistics")
+        self._clock_start -= progress["seconds"]
+        self._checkpoints.load_history(progress["history"])
+        import_state(self.model, *self._weights)
+
+    def _catch_up(self, later: dict[int, Path]) -> None:
+        """Make the files agree with resume.npz, or go on from any checkpoints `later` than it."""
+        for self.steps, path in later.items():
+            network = Network.load(path)
+            load_actor(self.model.policy, network)
+            self._weights = export_state(self.model)
+            if self.evaluator.history[-1].step < self.steps:
+                self.evaluator.record(self.steps, network)
+        if self.evaluator.history[-1].step > self.steps:
+            raise ConfigError(f"resume.npz in {self.folder.path} is older than the run's history")
+        if not self.folder.checkpoint(self.steps).exists():
+            self._checkpoints.keep(self._network())
+        self._checkpoints.best()
+        self.evaluator.save_history(self.folder.path)
 
     def _open_logs(self) -> Logger:
         output = TensorBoardOutputFormat(str(self.folder.path / "tensorboard"))
-        self.evaluator.run_dir, self.evaluator.writer = self.folder.path, output.writer
-        if self.evaluator.history:
-            self.evaluator.save()
+        self.evaluator.writer = output.writer
         return Logger(None, [output])
 
     def _prepare(self, task: TaskConfig, steps: int) -> None:
@@ -179,6 +242,8 @@ class Trainer(EvaluatorCallback):
         self.model.num_timesteps = round(self.steps * per_step)
         if hasattr(self.model, "learning_starts"):  # the replay buffer starts empty
             self.model.learning_starts += self.model.num_timesteps
+        import_reward_statistics(self.model, self._reward_statistics)
+        self._reward_statistics = None  # the next stage has other rewards
         self.model.set_logger(logs)
         timesteps = round(rollouts * self._rollout * per_step)
         self.model.learn(timesteps, self, reset_num_timesteps=False)
@@ -201,12 +266,16 @@ class Trainer(EvaluatorCallback):
     def _report(self) -> None:
         if self.progress:
             history = self.evaluator.history
-            self.progress(self.steps, self.recipe.steps, history[-1] if history else None)
+            self.progress(
+                self.steps,
+                self.recipe.steps,
+                self._checkpoints.shown(history[-1]) if history else None,
+            )
 
     def _network(self) -> Network:
         encoding = self._env.batch.encoding
-        about = {"task": self.config.name, "recipe": fingerprint(self.resolved), "seed": self.seed}
-        about |= {"steps": self.steps}
+        recipe = fingerprint(resolved(self.config, self.recipe))
+        about = {"task": self.config.name, "recipe": recipe, "seed": self.seed, "steps": self.steps}
         network = to_network(
             self.model.policy,
             observation=encoding.observation,
@@ -220,15 +289,12 @@ class Trainer(EvaluatorCallback):
 
     def _checkpoint(self) -> None:
         network = self._network()
-        network.save(self.folder.checkpoint(self.steps))
         self.evaluator.record(self.steps, network)
         self.evaluator.writer.flush()
         outline, arrays = export_state(self.model)
         history = [vars(result) for result in self.evaluator.history]
         seconds = time.perf_counter() - self._clock_start
         progress = {"steps": self.steps, "seconds": seconds, "history": history, "model": outline}
+        progress["reward_statistics"] = export_reward_statistics(self.model)
         self.folder.save_progress(progress, arrays)
-
-    def _plot(self) -> None:
-        history = [vars(result) for result in self.evaluator.history]
-        save_figure(learning_curve(history), self.folder.path / "learning-curve.png")
+        self._checkpoints.keep(network)

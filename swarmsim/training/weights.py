@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 
 from swarmsim.errors import ConfigError
@@ -41,3 +42,14 @@ def import_state(model: Any, outline: Any, arrays: dict[str, Array]) -> None:
         raise ConfigError(f"{problem}: {str(error).splitlines()[-1].strip()}") from None
     if state["entropy"] is not None:
         model.log_ent_coef.data.copy_(state["entropy"])
+
+
+def export_reward_statistics(model: Any) -> dict[str, float] | None:
+    """Those by which rewards are normalised, and so the scale on which the critic has learned."""
+    normalizer = model.get_vec_normalize_env()
+    return normalizer and {name: float(value) for name, value in vars(normalizer.ret_rms).items()}
+
+
+def import_reward_statistics(model: Any, statistics: dict[str, float] | None) -> None:
+    if statistics and (normalizer := model.get_vec_normalize_env()):
+        vars(normalizer.ret_rms).update({k: np.float64(value) for k, value in statistics.items()})

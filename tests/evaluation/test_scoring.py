@@ -67,7 +67,7 @@ def test_all_policies_meet_the_same_starts_and_noise():
     unafraid = {"interactions.fear.strength": 0, "reward.approach": 0, "task.observation_noise": 1}
     result = ss.evaluate(["idle", "random", "mppi"], "Drive-v0", 8, overrides=SHORT | unafraid)
     assert all(
-        each["summary"]["return"] == {"value": 0, "low": 0, "high": 0}
+        each["summary"]["return"] == {"value": 0, "low": None, "high": None}
         for each in result.differences
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import swarmsim as ss
-from swarmsim.loggers import streaming
+from swarmsim.loggers import stream
 from tests.helpers import SWARMSIM, python, wait_for
 
 MIXED = {
@@ -36,7 +36,7 @@ def step(env, steps):
     [("csv", "npz"), ("parquet", "mat"), ("csv", "csv"), ("parquet", "parquet")],
 )
 def test_every_format_gives_back_what_happened(tables, paths, monkeypatch):
-    monkeypatch.setattr(streaming, "BUFFER_BYTES", 4000)
+    monkeypatch.setattr(stream, "BUFFER_BYTES", 4000)
     loggers = ss.MetricLogger(format=tables, every=5), ss.TrajectoryLogger(format=paths)
     env = logging_env(*loggers, task="Obstacle-v0", **MIXED)
     states, frames = [env.simulator.targets.x.copy()], [env.render()]
@@ -84,7 +84,7 @@ def test_two_runs_or_copies_never_share_a_file():
 
 
 def test_memory_stays_flat(monkeypatch):
-    monkeypatch.setattr(streaming, "BUFFER_BYTES", 200_000)
+    monkeypatch.setattr(stream, "BUFFER_BYTES", 200_000)
     env = logging_env(ss.MetricLogger(), ss.TrajectoryLogger(), **{"renderer.size": 64})
 
     def held_after(steps):
@@ -171,3 +171,55 @@ def test_a_hand_made_simulator_logs_a_config_that_replays_it():
     for _ in range(50):
         stepper.run()
     np.testing.assert_array_equal(task.simulator.targets.x, sheep.x)
+
+
+def test_workers_that_never_close_lose_nothing_and_forks_share_no_file():
+    code = """
+import multiprocessing, swarmsim
+env = swarmsim.SwarmEnv("Drive-v0", {"logger": {"type": "MetricLogger"}})
+env.reset(seed=0)
+def play(steps):
+    env.reset()
+    for _ in range(steps):
+        env.step([0, 0])
+context = multiprocessing.get_context("fork")
+worker = context.Process(target=play, args=(3,))
+worker.start(), worker.join()
+with context.Pool(1) as pool:  # leaving the block terminates its worker
+    pool.apply(play, (5,))
+"""
+    python(code)
+    logged = [ss.load_run(f"runs/run-{n}").metrics for n in (1, 2, 3)]
+    assert [each["step"].tolist() for each in logged] == [[0], [*range(4)], [*range(6)]]
+
+
+def test_a_vector_envs_log_ends_with_the_episode():
+    envs = ss.SwarmVectorEnv("Drive-v0", 2, {"logger": ss.MetricLogger(), "task.horizon": 3})
+    envs.reset(seed=0)
+    for _ in range(5):
+        envs.step(np.ones((2, 2)))
+    envs.close()
+    assert ss.load_run("runs/run-1").metrics["step"].tolist() == [0, 1, 2, 3, 0, 1]
+
+
+@pytest.mark.parametrize("format", ["npz", "mat", "parquet"])
+@pytest.mark.parametrize("share", [0, 0.3, 0.9])
+def test_a_truncated_file_is_named(cli, format, share):
+    logger = f"logger={{type: TrajectoryLogger, format: {format}}}"
+    cli("run", "Drive-v0", "--out", "out", "--set", "task.horizon=9", "--set", logger)
+    path = Path(f"out/trajectory-000000.{format}")
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    status, _, err = cli("report", "out")
+    assert status == 2 and f"{path}: cannot read it" in err
+
+
+@pytest.mark.parametrize(("option", "name"), [("--out out", "out/"), ("--video v.mp4", "v.mp4")])
+def test_a_full_disk_is_one_line_that_names_the_file(option, name):
+    def fill_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    command = [*SWARMSIM, "run", "Drive-v0", *option.split()]
+    done = subprocess.run(command, preexec_fn=fill_disk, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 2 and f"cannot write {name}" in line and line.split(": ")[2]

@@ -1,4 +1,5 @@
 import csv
+import multiprocessing
 import os
 import secrets
 import socket
@@ -7,10 +8,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import swarmsim as ss
-from tests.helpers import SWARMSIM, wait_for, write
+from swarmsim.folders import locked
+from tests.helpers import SWARMSIM, python, wait_for, write
 
 SWEEP = """
 extends: Drive-v0
@@ -151,3 +154,70 @@ def test_ray_gives_the_same_rows_though_a_worker_is_killed(cli, deadly, ray_addr
     assert Path("died").exists()
     assert cli("sweep", deadly, "--out", "local", "--workers", 1)[0] == 0
     assert table("ray") == table("local") and len(table("ray")) == 12
+    within_a_program = f"""import ray, swarmsim
+ray.init(address="{address}")
+brief = {{"extends": "Drive-v0", "sweep": {{"episodes": 1}}}}
+(row,) = swarmsim.run_sweep(brief, "borrowed", ray="auto")["rows"]
+print("summary" in row, ray.is_initialized())"""
+    assert python(within_a_program, env=environment, timeout=200).endswith("True True")
+
+
+LAW = """
+import numpy, swarmsim
+from constants import STRENGTH
+class Law(swarmsim.Interaction):
+    def get_interaction(self):
+        return numpy.array([STRENGTH * float(numpy.load("weights.npy")), 0])
+"""
+OWN_LAW = """
+extends: Drive-v0
+task: {horizon: 9, hold: 1}
+interactions: {fear: {type: "swept_law:Law", target: targets, source: herders}}
+sweep: {episodes: 2}
+"""
+
+
+def test_a_row_is_run_again_once_code_or_weights_behind_it_change(cli):
+    def score():
+        assert cli("sweep", "sweep.yaml", "--out", "out", "--workers", 1)[0] == 0
+        return table("out")[0]["return"]
+
+    write("swept_law.py", LAW), write("constants.py", "STRENGTH = 1"), write("sweep.yaml", OWN_LAW)
+    np.save("weights.npy", 1)
+    first, times = score(), trial_times()
+    assert (score(), trial_times()) == (first, times)
+    write("constants.py", "STRENGTH = 2.0")
+    assert score() != first
+    np.save("weights.npy", 0.5)
+    assert score() == first
+    assert table("out/earlier-1")[0]["return"] == first != table("out/earlier-2")[0]["return"]
+
+
+def test_a_damaged_trial_is_run_again_and_a_folder_is_not_shared(cli):
+    brief = {"extends": "Drive-v0", "sweep": {"episodes": 2}}
+    rows = ss.run_sweep(brief, "out", workers=1)["rows"]
+    for path in *Path("out/trials").iterdir(), Path("out/sweep.json"):
+        path.write_bytes(path.read_bytes()[:50])
+    assert ss.run_sweep(brief, "out", workers=1)["rows"] == rows
+    with pytest.raises(ss.OutputError, match="holds a sweep of Drive-v0"):
+        ss.run_sweep(brief | {"extends": "Gather-v0"}, "out")
+    with locked(Path("out")), pytest.raises(ss.OutputError, match="in use"):
+        ss.run_sweep(brief, "out")
+
+
+def test_an_attribute_that_would_not_reach_the_workers_is_refused():
+    sheep = ss.BrownianMotion()
+    sheep.mood = 3
+    with pytest.raises(ss.ConfigError, match=r"BrownianMotion\.mood would not reach"):
+        ss.run_sweep({"extends": "Drive-v0", "populations": {"targets": sheep}, "sweep": {}}, "out")
+
+
+def test_workers_keep_to_the_allowed_cpus(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
+    seen, sweep = [], {"seeds": [0, 1], "episodes": 1}
+    ss.run_sweep(
+        {"extends": "Drive-v0", "sweep": sweep},
+        "out",
+        progress=lambda *_: seen.append(len(multiprocessing.active_children())),
+    )
+    assert max(seen) == 1

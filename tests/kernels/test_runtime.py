@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import shutil
+import threading
 
 import gymnasium as gym
 import numpy as np
@@ -49,6 +50,19 @@ def test_threads_survive_fork():
         np.testing.assert_array_equal(pool.apply_async(crowd, (2,)).get(timeout=60), expected)
 
 
+@pytest.mark.parametrize("cpus", [1, 2])
+def test_workers_keep_to_the_allowed_cpus_and_end_with_their_env(cpus, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cpus)))
+    envs, before = ss.SwarmVectorEnv("Crowd-v0", 200, threads=3), set(threading.enumerate())
+    envs.reset(seed=0)
+    for _ in range(3):
+        (caller := threading.Thread(target=envs.step, args=(np.zeros((200, 20)),))).start()
+        caller.join()
+    assert len(set(threading.enumerate()) - before) == cpus - 1
+    envs.close()
+    assert set(threading.enumerate()) <= before
+
+
 def test_torch_keeps_its_thread_count():
     import torch
 
@@ -84,6 +98,19 @@ def test_editing_a_helper_in_another_file_renews_the_cache(package_copy):
     basics = package_copy / "kernels" / "basics.py"
     basics.write_text(basics.read_text().replace("limit / length", "2 * limit / length"))
     assert python(STEP) == "0.1"
+
+
+def test_a_damaged_cache_heals_itself(tmp_path):
+    own_cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    python(STEP, env=own_cache)
+    for n, index in enumerate(sorted(tmp_path.rglob("*.nbi"))):
+        path = index if n % 2 else index.with_suffix(".1.nbc")
+        content = path.read_bytes()
+        path.write_bytes(content[:1000] + bytes(500) + content[1500:] if n % 2 == 0 else b"")
+    assert python(STEP, env=own_cache) == "0.05"
+    healed = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
+    assert python(STEP, env=own_cache) == "0.05"
+    assert healed == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
 
 
 def test_it_runs_with_no_writable_folder(package_copy):

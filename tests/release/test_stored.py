@@ -107,10 +107,12 @@ def test_a_named_test(cli):
 def test_a_sweep_is_reported_and_run_again_with_nothing_lost(cli):
     html, rows = report(cli, "sweep"), stored("sweep/sweep.json")["rows"]
     assert all(f"{row['summary']['return']['value']:.1f} [" in html for row in rows)
+    before = {path.read_bytes() for path in (STORED / "sweep").rglob("*.*")}
     only_lama = {"sweep.policies": ["lama"]}
     again = ss.run_sweep(STORED / "task.yaml", "sweep", workers=1, overrides=only_lama)["rows"]
     for now, then in zip(again, rows[::2], strict=True):
         assert_holds(now["summary"]["return"]["value"], then["summary"]["return"]["value"])
+    assert before <= {path.read_bytes() for path in Path("sweep").rglob("*.*")}
 
 
 @pytest.mark.parametrize("format", [paths for _, paths in record.LOG_FORMATS])

@@ -3,6 +3,7 @@
 import copy
 import pickle
 import warnings
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -83,20 +84,14 @@ def test_its_heuristic_succeeds_and_chance_does_not(name):
 
 
 def test_moving_a_target_outward_never_raises_the_reward(name):
-    envs = ss.SwarmVectorEnv(
-        name, 300, {"interactions.fear.strength": 0, "environment.obstacle_strength": 0}
-    )
+    envs = ss.SwarmVectorEnv(name, 300)
     envs.reset(seed=0)
-    snapshot, still = envs.snapshot(), np.zeros(envs.action_space.shape)
-    if name == "Flock-v0":  # sheep react to one another, so keep them from moving
-        envs = ss.SwarmVectorEnv(name, 300, {"populations.targets.speed": 0})
-        envs.reset(seed=0)
-        snapshot = envs.snapshot()
-    rewards = envs.step(still)[1]
-    envs.restore(snapshot)
-    x, goal = envs.simulator.targets.x[:, 0, :2], envs.simulator.environment.goal
-    x += 2 * (x - goal) / np.linalg.norm(x - goal, axis=1, keepdims=True)
-    moved = envs.step(still)[1]
+    reward, before = envs.config.reward, envs.batch.task.truth.view()
+    targets = before.targets.copy()
+    x = targets[:, 0, :2]
+    x += 2 * x / np.linalg.norm(x, axis=1, keepdims=True)
+    rewards = reward.compute(replace(before, previous=before))
+    moved = reward.compute(replace(before, targets=targets, previous=before))
     assert (moved <= rewards + 1e-12).all() and (moved < rewards).any()
 
 

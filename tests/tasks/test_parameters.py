@@ -159,6 +159,7 @@ CASES = {
         },
         {"populations.targets.start.radius": 5.2},
     ),
+    "SuccessReward": ("reward", {}, {"rule": {"fraction": 0.2}, "cost": 2}, {}),
     "Positions": ("observation", {}, {"scale": 1}, {}),
     "Egocentric": (
         "observation",
@@ -175,6 +176,7 @@ CASES = {
             "distance_weight": 5,
             "near": 1,
             "far": 1,
+            "speed": 2,
             "ways": False,
             "clearance": 0.5,
         },

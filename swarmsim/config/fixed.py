@@ -1,0 +1,34 @@
+"""Lists and dicts that refuse a change, where a plain one would accept it to no effect."""
+
+from typing import Any, NoReturn
+
+from swarmsim.errors import FixedError
+
+
+def _refuse(*_: Any, **__: Any) -> NoReturn:
+    raise FixedError("this is fixed once a component or simulator is made; make a new one")
+
+
+class FixedList(list[Any]):
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = extend = insert = pop = remove = clear = sort = reverse = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FixedList, (list(self),)
+
+
+class FixedDict(dict[Any, Any]):
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    pop = popitem = clear = update = setdefault = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FixedDict, (dict(self),)
+
+
+def fixed(value: Any) -> Any:
+    """The value, with every list and dict in it fixed."""
+    if type(value) is dict:
+        return FixedDict({key: fixed(item) for key, item in value.items()})
+    if type(value) is list:
+        return FixedList(map(fixed, value))
+    return tuple(map(fixed, value)) if type(value) is tuple else value

@@ -1,0 +1,96 @@
+"""The code and data behind a trial's result, so that it is not reused once any of them changes."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from swarmsim.copies import is_installed
+
+_PACKAGE = Path(__file__).parents[1]
+_SYSTEM_FOLDERS = "/dev/", "/etc/", "/proc/", "/sys/", "/usr/share/"
+
+# By path, for every file that this process has opened to read since `watch_files` was called.
+_read: set[str] = set()
+_written: set[str] = set()
+
+
+@cache
+def code_version(trains: bool) -> str:
+    """Of our own source and of the libraries that do the arithmetic."""
+    libraries = ["numba", "numpy", "scipy", *(["stable-baselines3", "torch"] if trains else [])]
+    digest = hashlib.sha256(repr(list(map(metadata.version, libraries))).encode())
+    for path in sorted(_PACKAGE.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+@cache
+def watch_files() -> None:
+    """For a worker, since an audit hook cannot be removed."""
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(arguments[0], str | os.PathLike):
+            path, _, flags = arguments
+            writes = flags & (os.O_WRONLY | os.O_RDWR)
+            (_written if writes else _read).add(os.fsdecode(Path(path).absolute()))
+
+    sys.addaudithook(note)
+
+
+def files_used(parameters: Any, scratch: Path) -> dict[str, str | None]:
+    """The digests of what users' code may have depended on in this process.
+
+    That is the modules that are loaded, the files that were read, and the files that `parameters`
+    name. A library stands by its list of files, which holds their hashes.
+    """
+    modules = {
+        name: vars(module).get("__file__")
+        for name, module in sys.modules.copy().items()
+        if hasattr(module, "__dict__")
+    }
+    paths = {*filter(None, modules.values()), *(_read - _written), *_named_files(parameters)}
+    own = (path for path in paths if not (is_installed(path) or path.startswith(_SYSTEM_FOLDERS)))
+    kept = {path for path in own if not _is_derived(Path(path), scratch)}
+    for package in {name.partition(".")[0] for name in modules} - {"swarmsim"}:
+        kept.update(_records().get(package, ()))
+    return {path: digest_of(path) for path in sorted(kept) if Path(path).is_file()}
+
+
+def _is_derived(path: Path, scratch: Path) -> bool:
+    cached = path.suffix in (".pyc", ".nbi", ".nbc", ".checksums") or ".cache" in path.parts
+    return cached or path.is_relative_to(scratch) or path.parent.suffix == ".egg-info"
+
+
+@cache
+def _records() -> dict[str, list[str]]:
+    """For each top-level package, the RECORD files of the distributions that provide it."""
+    found: dict[str, list[str]] = {}
+    for distribution in metadata.distributions():
+        lines = (distribution.read_text("RECORD") or "").splitlines()
+        names = [line.partition(",")[0] for line in lines]
+        records = [str(distribution.locate_file(n)) for n in names if n.endswith("-info/RECORD")]
+        for package in {name.partition("/")[0].partition(".")[0] for name in names}:
+            found.setdefault(package, []).extend(records)
+    return found
+
+
+def _named_files(content: Any) -> Iterator[str]:
+    """Code outside Python may read them unseen."""
+    if isinstance(content, str) and os.path.isfile(content):  # noqa: PTH113, as any text may come
+        yield str(Path(content).absolute())
+    elif isinstance(content, dict | list):
+        for item in content.values() if isinstance(content, dict) else content:
+            yield from _named_files(item)
+
+
+def digest_of(path: str) -> str | None:
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError:
+        return None

@@ -1,0 +1,107 @@
+"""The files of a sweep. Results that it replaces are moved to `earlier-N`, never deleted."""
+
+import io
+import zipfile
+from contextlib import suppress
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from swarmsim.errors import ConfigError, OutputError, SwarmSimError
+from swarmsim.evaluation.metrics import METRICS
+from swarmsim.evaluation.results import SUMMARY_TABLE_VERSION, flatten
+from swarmsim.experiments.dependencies import digest_of
+from swarmsim.experiments.trials import Trial
+from swarmsim.files import read_json, reading, write_csv, write_json, writing
+from swarmsim.folders import numbered_folder
+from swarmsim.policies import Network
+
+Result = dict[str, Any]
+
+
+class SweepFolder:
+    def __init__(self, path: Path, task: str, trials: list[Trial]) -> None:
+        self.path, self.task, self.trials = path, task, trials
+        self._digest = cache(digest_of)
+        # Empty for a trial that is still to do, or that failed and gets another try.
+        self.results = {trial.key: self._saved(trial) for trial in trials}
+
+    def _file(self, trial: Trial) -> Path:
+        return self.path / "trials" / f"{trial.key}.json"
+
+    def _saved(self, trial: Trial) -> Result:
+        """Its result, if that is whole and all the files behind it are as they were."""
+        with suppress(SwarmSimError), reading(self._file(trial)):
+            saved = read_json(self._file(trial))
+            if trial.policy is None:
+                Network.load(self._file(trial).with_suffix("") / "best.npz")
+            whole = len(saved["episodes"]) == trial.episodes and flatten(saved["summary"])
+            current = all(self._digest(path) == old for path, old in saved["files"].items())
+            if whole and current:
+                return {"summary": {name: saved["summary"][name] for name in METRICS}}
+        return {}
+
+    def make_room(self) -> Path | None:
+        """Set aside a table that has rows which the new one will not. Returns where it went."""
+        table = self.path / "sweep.json"
+        if not table.exists():
+            return None
+        done, task = {"unreadable"}, self.task
+        with suppress(ConfigError), reading(table):
+            old = read_json(table)
+            done, task = {row["trial"] for row in old["rows"] if "summary" in row}, old["task"]
+        if task != self.task:
+            raise OutputError(
+                f"{self.path} holds a sweep of {task}, not {self.task}; choose another"
+            )
+        if all(self.results.get(key) for key in done):
+            return None
+        self._set_aside(table, self.path / "results.csv")
+        return self._earlier
+
+    @cached_property
+    def _earlier(self) -> Path:
+        return numbered_folder(self.path, "earlier")
+
+    def _set_aside(self, *paths: Path) -> None:
+        for path in filter(Path.exists, paths):
+            with writing(moved := self._earlier / path.relative_to(self.path)):
+                moved.parent.mkdir(exist_ok=True)
+                path.rename(moved)
+
+    def save(self, trial: Trial, result: Result) -> None:
+        file, run = self._file(trial), self._file(trial).with_suffix("")
+        failed_before = False
+        with suppress(ConfigError):
+            failed_before = "error" in read_json(file)
+        self._set_aside(*(() if failed_before else (file, run)))
+        if "run" in result:
+            with writing(run), zipfile.ZipFile(io.BytesIO(result.pop("run"))) as archive:
+                archive.extractall(run)
+        write_json(file, {"labels": trial.labels, "config": trial.config} | result)
+        self.results[trial.key] = {k: result[k] for k in ("summary", "error") if k in result}
+
+    def write_table(self) -> dict[str, Any]:
+        """Only the present config's trials are listed, so no row is ever stale."""
+        rows = [
+            {"trial": trial.key, "labels": trial.labels, "episodes": trial.episodes, **result}
+            for trial in self.trials
+            if (result := self.results[trial.key])
+        ]
+        columns = list({name: None for trial in self.trials for name in trial.labels})
+        content = {"task": self.task, "trials": len(self.trials), "columns": columns, "rows": rows}
+        write_json(self.path / "sweep.json", content)
+        table = (_tidy(row, columns) for row in rows)
+        write_csv(self.path / "results.csv", table, SUMMARY_TABLE_VERSION)
+        return content
+
+
+def _tidy(row: dict[str, Any], columns: list[str]) -> dict[str, Any]:
+    return {
+        **{name: row["labels"].get(name) for name in columns},
+        "trial": row["trial"],
+        "status": "failed" if "error" in row else "done",
+        "episodes": row["episodes"],
+        **flatten(row.get("summary", {})),
+        "error": row.get("error"),
+    }

@@ -1,0 +1,166 @@
+"""Loggers that write files."""
+
+import csv
+import io
+import json
+from itertools import chain
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from swarmsim.config.fields import FilePath, Positive
+from swarmsim.errors import ConfigError
+from swarmsim.files import FORMAT_VERSION, as_text, atomic
+from swarmsim.kernels.compiler import Array
+from swarmsim.loggers.base import Logbook, Logger
+from swarmsim.loggers.stream import Stream
+from swarmsim.scene import Scene
+from swarmsim.state import State
+
+
+def coordinate_names(count: int) -> list[str]:
+    named = ["x", "y", "vx", "vy"] if count >= 4 else ["x", "y"]
+    return named + [f"state_{n}" for n in range(len(named), count)]
+
+
+class FileLogger(Logger):
+    """Writes to a new folder `run-N` in `directory`, at least every `flush_seconds`."""
+
+    is_base = True
+    wiring = ("_stream",)
+    stem: ClassVar[str]
+
+    directory: FilePath = Path("runs")
+    format: str = "csv"
+    flush_seconds: Positive = 5
+
+    def attach(self, state: State, logbook: Logbook) -> None:
+        # At exit it is too late for the imports that these make, some only on first use.
+        if self.format == "parquet":
+            _write_parquet({"name": np.array([""], dtype=object)}, io.BytesIO())
+        elif self.format == "mat":
+            _write_mat({}, io.BytesIO())
+        self._stream = Stream(logbook, self._write_samples)
+
+    @property
+    def folder(self) -> Path | None:
+        return self._stream.folder
+
+    def reset(self, scene: Scene) -> None:
+        self._stream.begin_episode()
+        self.log(scene)
+
+    def log(self, scene: Scene) -> None:
+        self._stream.add(scene, self.directory, self.flush_seconds)
+
+    def flush(self) -> None:
+        self._stream.flush()
+
+    def _write_samples(self, stream: Stream) -> None:
+        scenes = [scene for _, scene in stream.samples]
+        clock = {
+            "episode": np.array([episode for episode, _ in stream.samples]),
+            "seed": np.array([scene.seed for scene in scenes], dtype=np.uint64),
+            "step": np.array([scene.step for scene in scenes]),
+            "time": np.array([scene.time for scene in scenes]),
+        }
+        self._write(stream, clock, scenes)
+
+    def _write(self, stream: Stream, clock: dict[str, Array], scenes: list[Scene]) -> None:
+        raise NotImplementedError
+
+    def _part(self, stream: Stream) -> Path:
+        return stream.path(f"{self.stem}-{stream.parts:06d}.{self.format}")
+
+    def _write_table(self, stream: Stream, columns: dict[str, Any]) -> None:
+        columns = {"format_version": np.full(len(columns["step"]), FORMAT_VERSION)} | columns
+        if self.format == "csv":
+            text = io.StringIO()
+            rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+            csv.writer(text).writerows(rows if stream.parts else chain([columns], rows))
+            stream.append(f"{self.stem}.csv", text.getvalue())
+        else:
+            with atomic(self._part(stream)) as draft:
+                _write_parquet(columns, draft)
+
+
+def _write_parquet(columns: dict[str, Any], file: Path | io.BytesIO) -> None:
+    import pyarrow.parquet
+
+    pyarrow.parquet.write_table(pyarrow.table(columns), file)
+
+
+def _write_mat(arrays: dict[str, Any], file: str | io.BytesIO) -> None:
+    from scipy.io import savemat
+
+    savemat(file, arrays)
+
+
+class MetricLogger(FileLogger):
+    """The fraction captured and the targets' distances from the goal, as CSV or Parquet."""
+
+    stem = "metrics"
+
+    format: Literal["csv", "parquet"] = "csv"
+
+    def attach(self, state: State, logbook: Logbook) -> None:
+        if "goal" not in state.arrays:
+            raise ConfigError("a MetricLogger needs an environment with a goal")
+        super().attach(state, logbook)
+
+    def _write(self, stream: Stream, clock: dict[str, Array], scenes: list[Scene]) -> None:
+        distances = np.array([scene.goal_distances() for scene in scenes])
+        metrics = {
+            "fraction_captured": (distances <= scenes[0].goal_radius).mean(axis=1),
+            "mean_distance": distances.mean(axis=1),
+            "max_distance": distances.max(axis=1),
+        }
+        self._write_table(stream, clock | metrics)
+
+
+class TrajectoryLogger(FileLogger):
+    """Every agent's state, as NPZ, MAT, CSV or Parquet: enough to draw the run again."""
+
+    stem = "trajectory"
+
+    format: Literal["npz", "mat", "csv", "parquet"] = "npz"
+
+    def _write(self, stream: Stream, clock: dict[str, Array], scenes: list[Scene]) -> None:
+        goal = np.array([(np.nan, np.nan) if each.goal is None else each.goal for each in scenes])
+        columns = clock | {"goal_x": goal[:, 0], "goal_y": goal[:, 1]}
+        states = {
+            name: np.array([each.agents[name] for each in scenes]) for name in scenes[0].agents
+        }
+        # Obstacles stand still, so each episode's are stored once.
+        obstacles = {str(episode): scene.obstacles.tolist() for episode, scene in stream.samples}
+        if len(scenes[0].obstacles):
+            stream.append("obstacles.jsonl", json.dumps(obstacles) + "\n")
+        if self.format in ("csv", "parquet"):
+            self._write_table(stream, self._one_row_per_agent(columns, states))
+            return
+        arrays: dict[str, Any] = columns | {"format_version": FORMAT_VERSION}
+        arrays |= {f"population_{n}": x for n, x in enumerate(states.values())}
+        with atomic(self._part(stream)) as draft:
+            if self.format == "npz":
+                np.savez(draft, **arrays)
+            else:
+                _write_mat(arrays, str(draft))
+
+    def _one_row_per_agent(
+        self, columns: dict[str, Array], states: dict[str, Array]
+    ) -> dict[str, Any]:
+        counts = [x.shape[1] for x in states.values()]
+        width, samples = max(x.shape[2] for x in states.values()), len(columns["step"])
+        padded = [
+            np.pad(x, ((0, 0), (0, 0), (0, width - x.shape[2])), constant_values=np.nan)
+            for x in states.values()
+        ]
+        coordinates = np.concatenate(padded, axis=1).reshape(-1, width).T
+        names = [as_text(name) if self.format == "csv" else name for name in states]
+        return {
+            **{name: column.repeat(sum(counts)) for name, column in columns.items()},
+            "population": np.tile(np.repeat(np.array(names, dtype=object), counts), samples),
+            "agent": np.tile(np.concatenate([np.arange(count) for count in counts]), samples),
+            **dict(zip(coordinate_names(width), coordinates, strict=True)),
+        }

@@ -1,0 +1,57 @@
+"""A label on an env's spaces, which tells what a model was trained on even once it is a file.
+
+Stable-Baselines3 saves a model's spaces, but neither its env nor the wrappers round that.
+"""
+
+import inspect
+from typing import Any
+
+from swarmsim.files import FORMAT_VERSION
+from swarmsim.tasks.encoding import Encoding
+
+ATTRIBUTE = "swarmsim"
+
+
+class Label(dict[str, Any]):
+    """An encoding's parameters. Saved by SB3, it becomes a plain dict of the model's lineage."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        saving = _being_saved()
+        if saving is None:
+            return Label, (dict(self),)
+        if not hasattr(saving, "predict"):
+            return dict, (dict(self),)
+        from swarmsim.policies.lineage import lineage_of
+
+        return dict, (lineage_of(saving).to_label(),)
+
+
+def _being_saved() -> Any:
+    """The object whose `save` is running. SB3 offers no hook there, so we look up the stack."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        module = frame.f_globals.get("__name__", "")
+        if module == "swarmsim.policies.lineage":  # it copies spaces as it answers this very call
+            return None
+        if frame.f_code.co_name == "save" and module.startswith("stable_baselines3."):
+            return frame.f_locals.get("self")
+        frame = frame.f_back
+    return None
+
+
+def label_spaces(encoding: Encoding) -> None:
+    """Both, since a wrapper may replace either."""
+    label = Label(
+        format_version=FORMAT_VERSION,
+        observation=encoding.observation.to_config(),
+        action=encoding.action.to_config(),
+        per_herder=encoding.per_herder,
+    )
+    for space in encoding.observation_space, encoding.action_space:
+        setattr(space, ATTRIBUTE, label)
+
+
+def labels_of(owner: Any) -> list[Any]:
+    """Those of an env's or a model's two spaces. A space that is not ours has None."""
+    spaces = (getattr(owner, name, None) for name in ("observation_space", "action_space"))
+    return [getattr(space, ATTRIBUTE, None) for space in spaces]

@@ -1,0 +1,94 @@
+"""The components of one simulator, checked and attached to its state."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from swarmsim.config.component import Component, under
+from swarmsim.config.fixed import FixedDict, FixedList
+from swarmsim.controllers import Controller
+from swarmsim.environments import EmptyEnvironment, Environment
+from swarmsim.errors import ConfigError
+from swarmsim.integrators import EulerMaruyamaIntegrator, Integrator
+from swarmsim.interactions.base import Interaction, find_population
+from swarmsim.loggers import Logbook, Logger
+from swarmsim.populations import Population
+from swarmsim.state import State
+
+Choice = int | str | Population | None
+
+
+class Parts:
+    """A component may be part of several simulators. It shows the one that was last `selected`."""
+
+    def __init__(
+        self,
+        populations: Sequence[Population] | Mapping[str, Population],
+        interactions: Sequence[Interaction] | Mapping[str, Interaction],
+        environment: Environment | None,
+        integrator: Integrator | None,
+        controllers: Sequence[Controller],
+        logger: Logger | Sequence[Logger] | None,
+        controlled: Choice,
+        targets: Choice,
+    ) -> None:
+        self.named = _named(populations, "population")
+        self.populations = FixedList(self.named.values())
+        self.named_interactions = _named(interactions, "")
+        self.interactions = FixedList(self.named_interactions.values())
+        self.environment = environment or EmptyEnvironment()
+        self.integrator = integrator or EulerMaruyamaIntegrator()
+        self.controllers = FixedList(controllers)
+        self.loggers = FixedList([logger] if isinstance(logger, Logger) else logger or [])
+        self.logger = self.loggers[0] if self.loggers else None
+        self._check()
+        second = self.populations[1:] or self.populations
+        self.herders = self._pick("controlled", controlled, second)
+        others = [population for population in self.populations if population is not self.herders]
+        self.targets = self._pick("targets", targets, others or self.populations)
+        self._wiring: list[tuple[Component, dict[str, Any]]] = []
+
+    def _check(self) -> None:
+        if not self.populations or len(set(self.populations)) < len(self.populations):
+            raise ConfigError("give at least one population, and each only once", ("populations",))
+        if len({type(each) for each in self.loggers}) < len(self.loggers):
+            raise ConfigError("two loggers of one type would write the same files", ("logger",))
+        if len(self.controllers) > 1:
+            raise ConfigError("give one, since each sets all the controls", ("controllers",))
+        if self.integrator.overrides(Integrator.step):
+            problem = "a simulator does not call step; define a Population's get_drift instead"
+            raise ConfigError(problem, ("integrator",))
+
+    def _pick(self, role: str, choice: Choice, defaults: list[Population]) -> Population:
+        with under(role):
+            if isinstance(choice, int):
+                if not -len(self.populations) <= choice < len(self.populations):
+                    raise ConfigError(f"there is no population {choice}")
+                return self.populations[choice]
+            return defaults[0] if choice is None else find_population(choice, self.named)
+
+    def attach(self, state: State, logbook: Logbook) -> None:
+        self.environment.attach(state, self.integrator.dt)
+        for name, population in self.named.items():
+            with under("populations", name):
+                population.attach(state, name, self.environment.period)
+        for name, interaction in self.named_interactions.items():
+            with under("interactions", name):
+                interaction.attach(self.named, name)
+        for logger in self.loggers:
+            logger.attach(state, logbook)
+        self._wiring = [
+            (each, {name: vars(each)[name] for name in each.wiring if name in vars(each)})
+            for each in (self.environment, *self.populations, *self.interactions, *self.loggers)
+        ]
+
+    def selected(self) -> "Parts":
+        """Point each component at this simulator's state."""
+        for component, wiring in self._wiring:
+            vars(component).update(wiring)
+        return self
+
+
+def _named(parts: Any, prefix: str) -> dict[str, Any]:
+    if isinstance(parts, Mapping):
+        return FixedDict({str(name): part for name, part in parts.items()})
+    return FixedDict({f"{prefix}{place}": part for place, part in enumerate(parts)})

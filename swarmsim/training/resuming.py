@@ -1,0 +1,37 @@
+"""What a run that is resumed may change, and what its record then says."""
+
+from typing import Any
+
+from swarmsim.errors import ConfigError
+from swarmsim.tasks import TaskConfig
+from swarmsim.training.recipe import Recipe
+from swarmsim.training.run_folder import RunFolder, first_difference
+
+
+def resolved(config: TaskConfig, recipe: Recipe) -> dict[str, Any]:
+    return config.resolved() | {"training": recipe.to_config()}
+
+
+def continued_recipe(folder: RunFolder, config: TaskConfig, seed: int, done: int) -> Recipe:
+    """The recipe by which the run goes on from step `done`. Only its steps may have changed."""
+    recorded, recipe = folder.recorded(), Recipe.of(config)
+    assert recorded is not None
+    old_config, about = recorded
+    earlier = Recipe.of(old_config)
+    old, new = resolved(old_config, earlier), resolved(config, recipe)
+    old["training"]["steps"] = recipe.steps
+    # Both the shares that were asked for and those that the stages really got name this run.
+    asked = [stage.share for stage in recipe.stages]
+    if asked == about.get("shares"):
+        for stage, share in zip(old["training"]["stages"], asked, strict=True):
+            stage["share"] = share
+    if config.task.escape_radius is None:  # it has no say in training, and has had another default
+        old["task"]["escape_radius"] = None
+    if key := first_difference(old | {"seed": about["seed"]}, new | {"seed": seed}):
+        raise ConfigError(f"differs from the run in {folder.path}, so it cannot be resumed", (key,))
+    if recipe.steps == earlier.steps:
+        return earlier
+    if recipe.steps < done:
+        problem = f"the run in {folder.path} has already taken {done:,}, more than {recipe.steps:,}"
+        raise ConfigError(problem, ("training", "steps"))
+    return recipe.resumed(earlier, done)
