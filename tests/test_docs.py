@@ -1,4 +1,4 @@
-"""The manual's code samples and the examples run as they are printed."""
+"""The manual's code samples and the examples run as they are printed, and do what they promise."""
 
 import re
 import runpy
@@ -16,20 +16,71 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 FILE_NAME = re.compile(r"# ([\w/]+\.(?:yaml|py))\n")
 
 
+def scores(printed, metric):
+    """A row of the last evaluation that was printed, with a number for each policy."""
+    table = printed.rpartition("episodes, seed")[2]
+    cells = re.split(r"\s{2,}", re.search(rf"^{metric}  .*", table, re.MULTILINE)[0])[1:]
+    return [float(cell.split()[0].rstrip("%")) for cell in cells]
+
+
+def the_readme_shows_a_learned_policy_beating_the_heuristic(printed, names):
+    lama, pretrained = scores(printed, "settling steps")
+    assert scores(printed, "success")[1] >= 99 and pretrained < 0.5 * lama
+    assert names["frame"].shape == (512, 512, 3) and '"success": true' in printed
+
+
+def the_tutorials_policy_learns_and_more_herders_help(printed, names):
+    lama, learned, _ = scores(printed, "settling steps")
+    assert scores(printed, "success")[1] > 90 and learned < lama
+    success = names["results"].groupby("populations.herders.count")["success_rate"].mean()
+    assert success[1] < success[3]
+
+
+def the_planner_keeps_its_budget_and_the_evaluator_the_best(printed, names):
+    assert scores(printed, "over budget") == [0] and scores(printed, "success")[0] >= 80
+    assert names["evaluator"].best.step == 2000
+
+
+def the_users_controller_herds(printed, names):
+    assert min(scores(printed, "success")) >= 90
+
+
+def the_snapshot_undoes_the_edit(printed, names):
+    assert (names["observation"] == names["env"].reset(seed=0)[0]).all()
+
+
+def the_log_holds_the_episode(printed, names):
+    assert names["run"].metrics["fraction_captured"].iloc[-1] == 1
+
+
+PROMISES = {
+    "README.md": the_readme_shows_a_learned_policy_beating_the_heuristic,
+    "tutorial.md": the_tutorials_policy_learns_and_more_herders_help,
+    "evaluation.md": the_planner_keeps_its_budget_and_the_evaluator_the_best,
+    "extending.md": the_users_controller_herds,
+    "concepts.md": the_snapshot_undoes_the_edit,
+    "experiments.md": the_log_holds_the_episode,
+}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_code_samples(page, cli):
+def test_code_samples(page, cli, capsys):
     """`python` and `console` blocks are run in order. `sh` blocks install things or take long."""
     shutil.copytree(ROOT / "configs", "configs")
-    namespace = {"__name__": "manual"}
+    namespace, printed = {"__name__": "manual"}, ""
     for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
         if name := FILE_NAME.match(code):
             write(name[1], code)
         elif language == "python":
             exec(code, namespace)
+            printed += capsys.readouterr().out
         elif language == "console":
             for command in re.findall(r"^\$ swarmsim (.*)", code, re.MULTILINE):
-                status, _, errors = cli(*shlex.split(command, comments=True))
+                status, out, errors = cli(*shlex.split(command, comments=True))
                 assert status == 0, errors
+                printed += out
+    if page.name in PROMISES:
+        PROMISES[page.name](printed, namespace)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -38,10 +89,20 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists(), target
 
 
+EXAMPLES = {
+    "compose_by_hand.py": lambda printed: "100% of the sheep" in printed,
+    "extensions.py": lambda printed: scores(printed, "success")[0] >= 50,
+    "first_to_finish.py": lambda printed: (
+        len({x.split()[2] for x in printed.splitlines()[2:]}) == 1
+    ),
+    "train_with_sb3.py": lambda printed: scores(printed, "success")[1] >= 90,
+}
+
+
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_examples(script, capsys):
     runpy.run_path(str(script), run_name="__main__")
-    assert capsys.readouterr().out
+    assert EXAMPLES[script.name](capsys.readouterr().out)
 
 
 def test_the_references_name_every_component_and_parameter():
