@@ -49,7 +49,7 @@ def locked(folder: Path) -> Iterator[None]:
     """Keep other commands out meanwhile. The system lifts the lock if the process dies."""
     from filelock import FileLock, Timeout
 
-    lock = FileLock(folder / ".lock", blocking=False)
+    lock = FileLock(folder / ".lock", timeout=0)
     with writing(folder):
         try:
             lock.acquire()

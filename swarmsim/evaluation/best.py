@@ -68,7 +68,9 @@ class Candidate:
         else:
             problem = "is code, so it cannot be saved; save its weights when a result is_best"
             warnings.warn(f"the best policy, {self._loaded.name!r}, {problem}", stacklevel=4)
-        for outdone in {weights, model, parameters} - {written} if written else ():
+        for outdone in {weights, model, parameters} - {written}:
+            if written is None and outdone.exists():  # it is still the best that could be saved
+                outdone.replace(outdone.with_stem("runner_up"))
             outdone.unlink(missing_ok=True)
 
 

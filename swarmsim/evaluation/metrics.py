@@ -76,7 +76,7 @@ class Metric:
         if low is None or (high is None and "high" not in censored) or low == high:
             return format(estimate["value"], self.style)
         # As many more digits as it takes to tell the bounds apart.
-        styles = (f".{digits}{self.style[-1]}" for digits in range(int(self.style[1:-1]), 20))
+        styles = (f"z.{digits}{self.style[-1]}" for digits in range(int(self.style[1:-1]), 20))
         style = next((s for s in styles if high is None or f"{low:{s}}" != f"{high:{s}}"), "g")
         upper = censored.get("high") or format(high, style)
         return f"{estimate['value']:{style}} [{low:{style}}, {upper}]"

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sys
+import time
 from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
@@ -30,23 +31,24 @@ def code_version(trains: bool) -> str:
 
 
 @cache
-def watch_files() -> None:
-    """For a worker, since an audit hook cannot be removed."""
+def watch_files() -> int:
+    """For a worker, since an audit hook cannot be removed. Returns when watching began."""
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(arguments[0], str | os.PathLike):
             path, _, flags = arguments
-            writes = flags & (os.O_WRONLY | os.O_RDWR)
+            writes = flags & (os.O_WRONLY | os.O_CREAT)
             (_written if writes else _read).add(os.fsdecode(Path(path).absolute()))
 
     sys.addaudithook(note)
+    return time.time_ns()
 
 
 def files_used(parameters: Any, scratch: Path) -> dict[str, str | None]:
     """The digests of what users' code may have depended on in this process.
 
-    That is the modules that are loaded, the files that were read, and the files that `parameters`
-    name. A library stands by its list of files, which holds their hashes.
+    That is the modules that are loaded, the files that were read, and the files and folders that
+    `parameters` name. A library stands by its list of files, which holds their hashes.
     """
     modules = {
         name: vars(module).get("__file__")
@@ -58,11 +60,16 @@ def files_used(parameters: Any, scratch: Path) -> dict[str, str | None]:
     kept = {path for path in own if not _is_derived(Path(path), scratch)}
     for package in {name.partition(".")[0] for name in modules} - {"swarmsim"}:
         kept.update(_records().get(package, ()))
-    return {path: digest_of(path) for path in sorted(kept) if Path(path).is_file()}
+    return {path: _digest_as_used(path) for path in sorted(kept) if Path(path).exists()}
+
+
+def _digest_as_used(path: str) -> str | None:
+    """Of a file that has changed meanwhile, we cannot tell which version was read."""
+    return digest_of(path) if Path(path).stat().st_mtime_ns < watch_files() else "unknown"
 
 
 def _is_derived(path: Path, scratch: Path) -> bool:
-    cached = path.suffix in (".pyc", ".nbi", ".nbc", ".checksums") or ".cache" in path.parts
+    cached = path.suffix in (".pyc", ".nbi", ".nbc", ".checksums") or path.match("fontlist-*.json")
     return cached or path.is_relative_to(scratch) or path.parent.suffix == ".egg-info"
 
 
@@ -81,7 +88,7 @@ def _records() -> dict[str, list[str]]:
 
 def _named_files(content: Any) -> Iterator[str]:
     """Code outside Python may read them unseen."""
-    if isinstance(content, str) and os.path.isfile(content):  # noqa: PTH113, as any text may come
+    if isinstance(content, str) and os.path.exists(content):  # noqa: PTH110, as any text may come
         yield str(Path(content).absolute())
     elif isinstance(content, dict | list):
         for item in content.values() if isinstance(content, dict) else content:
@@ -90,6 +97,9 @@ def _named_files(content: Any) -> Iterator[str]:
 
 def digest_of(path: str) -> str | None:
     try:
+        if Path(path).is_dir():
+            files = [(each.name, each.stat().st_mtime_ns) for each in Path(path).iterdir()]
+            return hashlib.sha256(repr(sorted(files)).encode()).hexdigest()[:16]
         with Path(path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except OSError:

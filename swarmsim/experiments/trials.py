@@ -21,7 +21,7 @@ from swarmsim.evaluation.suites import Suite
 from swarmsim.experiments.dependencies import code_version
 from swarmsim.policies import Network, Policy, load_policy
 from swarmsim.policies.base import ControllerPolicy
-from swarmsim.state.attributes import attributes_of, remembered
+from swarmsim.state.attributes import beyond_parameters
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.training.recipe import Recipe
 from swarmsim.training.run_folder import fingerprint
@@ -131,13 +131,9 @@ def plan_trials(config: TaskConfig) -> list[Trial]:
 def _refuse_own_attributes(content: Any) -> None:
     """A component reaches a worker as its parameters, from which it is made again."""
     if isinstance(content, Component):
-        remade, given = attributes_of(content.replace(), ()), attributes_of(content, ())
-        for path in given.keys() - remembered(content):
-            if path not in remade or (
-                isinstance(given[path], int | float | str) and given[path] != remade[path]
-            ):
-                problem = f"{type(content).__name__}.{path[0]} would not reach the workers"
-                raise ConfigError(f"{problem}; annotate it in the class, to make it a parameter")
+        if name := beyond_parameters(content):
+            advice = "annotate it in the class, to make it a parameter"
+            raise ConfigError(f"{name} would not reach the workers; {advice}")
     elif isinstance(content, dict | list | tuple):
         for item in content.values() if isinstance(content, dict) else content:
             _refuse_own_attributes(item)

@@ -39,7 +39,8 @@ class FunctionPolicy(Policy):
 
     def memory_holder(self) -> Any:
         """The object whose attributes are to be put back between episodes, if any."""
-        holder = getattr(self.function, "__self__", self.function)
+        function = self.function.func if isinstance(self.function, partial) else self.function
+        holder = getattr(function, "__self__", function)
         has_attributes = isinstance(getattr(holder, "__dict__", None), dict)
         if not has_attributes or hasattr(self.function, "reset") or isinstance(holder, Policy):
             return None

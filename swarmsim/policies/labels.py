@@ -3,7 +3,9 @@
 Stable-Baselines3 saves a model's spaces, but neither its env nor the wrappers round that.
 """
 
+import importlib
 import inspect
+import operator
 from typing import Any
 
 from swarmsim.files import FORMAT_VERSION
@@ -13,7 +15,7 @@ ATTRIBUTE = "swarmsim"
 
 
 class Label(dict[str, Any]):
-    """An encoding's parameters. Saved by SB3, it becomes a plain dict of the model's lineage."""
+    """An encoding's parameters. When SB3 saves it, the model's lineage takes its place."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         saving = _being_saved()
@@ -23,7 +25,20 @@ class Label(dict[str, Any]):
             return dict, (dict(self),)
         from swarmsim.policies.lineage import lineage_of
 
-        return dict, (lineage_of(saving).to_label(),)
+        # It loads as a label again, or as a plain dict in a program that does not use swarmsim.
+        modules = _OnLoad(getattr, _OnLoad(importlib.import_module, "sys"), "modules")
+        kind = _OnLoad(getattr, _OnLoad(dict.get, modules, __name__), "Label", dict)
+        return operator.call, (kind, lineage_of(saving).to_label())
+
+
+class _OnLoad:
+    """Unpickles as the result of a call."""
+
+    def __init__(self, function: Any, *arguments: Any) -> None:
+        self.call = function, arguments
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.call
 
 
 def _being_saved() -> Any:

@@ -8,13 +8,16 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.vec_env import SubprocVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
+from swarmsim.config.component import Component
+from swarmsim.copies import is_users
 from swarmsim.errors import PolicyError
 from swarmsim.files import FORMAT_VERSION, check_version
 from swarmsim.policies.adapters import Adapter, adapter_from
 from swarmsim.policies.labels import labels_of
 from swarmsim.policies.wrappers import adapters_of, unwrap
+from swarmsim.state.attributes import beyond_parameters
 
 _UNKNOWN_WRAPPER = "a wrapper that we cannot see changed its observations or actions"
 _NO_STATISTICS = "it learned behind VecNormalize, and the file does not hold those statistics"
@@ -45,7 +48,7 @@ class Lineage:
             },
             "per_herder": self.per_herder,
             "adapters": [adapter.to_data() for adapter in self.adapters],
-            "missing": self.missing,
+            "missing": self.missing or next(filter(None, map(_not_stored, parts.values())), None),
             "updates": self.updates,
         }
 
@@ -57,15 +60,22 @@ class Lineage:
         return cls(**content)
 
 
+def _not_stored(part: Any) -> str | None:
+    name = isinstance(part, Component) and beyond_parameters(part)
+    return f"{name} is not annotated as a parameter, so the file does not hold it" if name else None
+
+
 def lineage_of(model: Any) -> Lineage:
     model = owner_of(model)
     updates, stored = getattr(model, "_n_updates", None), _stored(model)
     if (env := getattr(model, "env", None)) is None:
         return stored
     live = replace(_of_env(env), updates=updates)
-    # A model that was loaded into a bare env still needs the wrappers that it learned behind.
-    saved_as_it_is = stored.updates is not None and stored.updates == updates
-    return stored if saved_as_it_is and not (stored.missing or live.adapters) else live
+    # An env that the model has only been handed does not tell what it learned on.
+    if stored.updates is not None and stored.updates == updates:
+        return live if stored.missing and live.adapters else stored
+    handed = model._last_obs is None and updates and stored.observation is not None
+    return stored if handed and not live.adapters else live
 
 
 def owner_of(policy: Any) -> Any:
@@ -91,9 +101,24 @@ def _of_env(env: Any) -> Lineage:
         if any(any(base.env_is_wrapped(kind)) for kind in hidden):
             raise PolicyError("a wrapper in another process changes its observations or actions")
         lineage.adapters = [each for wrapper in chain for each in adapters_of(wrapper, base)]
+        _check_own_env(env, base)
     except PolicyError as error:
         lineage.missing = str(error)
     return lineage
+
+
+def _check_own_env(env: Any, base: Any) -> None:
+    """A user's env may subclass or hold one of ours. Its last observation must be ours too."""
+    vector = getattr(env, "unwrapped", env)
+    if not is_users(type(base)) or not isinstance(vector, DummyVecEnv):
+        return
+    holders = (each for each in (base, *vars(base).values()) if isinstance(each, gym.Env))
+    batch = next((vars(each)["batch"] for each in holders if "batch" in vars(each)), None)
+    as_given = not any(adapters_of(each, base) for each in unwrap(vector)[1])
+    if batch is not None and batch.encoding.latest is not None and as_given:
+        seen = next(iter(vector.buf_obs.values()))[0]
+        if not np.array_equal(seen, batch.encoding.observations[0]):
+            raise PolicyError(f"its env, {type(base).__name__}, changes the observations")
 
 
 def _of_spaces(owner: Any) -> Lineage:

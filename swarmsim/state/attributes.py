@@ -70,9 +70,35 @@ def whole_imprint(value: Any) -> Imprint | None:
 
 def data_imprint(value: Any) -> Imprint | None:
     """Of a container's data. A library's objects, such as networks and generators, are left out."""
-    if isinstance(value, _UNCHANGING) or not isinstance(value, _CONTAINERS):
+    if isinstance(value, _UNCHANGING) or not _is_container(value):
         return None
     return imprint(value, _is_foreign)
+
+
+def content_of(value: Any) -> bytes | None:
+    """What tells an edit in place. A view of the state changes by itself, so it has none."""
+    taken = imprint(value, _is_live) if _is_container(value) or _is_plain_object(value) else None
+    return taken.content if taken else None
+
+
+def beyond_parameters(component: Component) -> str | None:
+    """An attribute that would be lost if the component were made again from its parameters."""
+    remade, given = attributes_of(component.replace(), ()), attributes_of(component, ())
+    for path in sorted(given.keys() - remembered(component)):
+        if path not in remade or (
+            isinstance(given[path], int | float | str) and given[path] != remade[path]
+        ):
+            return f"{type(component).__name__}.{path[0]}"
+    return None
+
+
+def _is_container(value: Any) -> bool:
+    slotted = hasattr(value, "__slots__") and is_users(type(value))
+    return slotted or isinstance(value, _CONTAINERS)
+
+
+def _is_live(value: Any) -> bool:
+    return _is_foreign(value) or (isinstance(value, np.ndarray) and not value.flags.writeable)
 
 
 def _is_attached(value: Any) -> bool:
@@ -87,6 +113,6 @@ def _is_plain_object(value: Any) -> bool:
 
 
 def _is_foreign(value: Any) -> bool:
-    if isinstance(value, (*_UNCHANGING, *_CONTAINERS, bytes, np.dtype, np.generic)):
+    if isinstance(value, (*_UNCHANGING, bytes, np.dtype, np.generic)) or _is_container(value):
         return False
     return type(value).__module__ not in ("builtins", "pickle") and not _is_plain_object(value)

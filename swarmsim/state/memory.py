@@ -5,6 +5,7 @@ together. Such worlds form a cohort. Where cohorts' attributes differ, the hook 
 with that cohort's attributes, and only that cohort's results are kept.
 """
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,7 +18,7 @@ from swarmsim.state import attributes
 from swarmsim.state.attributes import Absent, Path, copied, is_same
 
 # Larger attributes are mostly tables or weights, so they are searched for changes ever more rarely.
-_SMALL_BYTES = 100_000
+_SMALL_BYTES = 1_000_000
 
 
 @dataclass
@@ -32,14 +33,35 @@ class _Record:
 
     initial: dict[Path, Any] = field(default_factory=dict)
     shown: dict[Path, Any] = field(default_factory=dict)
+    contents: dict[Path, bytes | None] = field(default_factory=dict)  # of what is shown
+
+    def note(self, path: Path, value: Any) -> None:
+        self.shown[path], self.contents[path] = value, attributes.content_of(value)
+
+    def is_as_left(self, path: Path, value: Any) -> bool:
+        same_object = is_same(value, self.shown[path])
+        return same_object and attributes.content_of(value) == self.contents[path]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy's contents refer to other objects."""
+        vars(self).update(state)
+        self.contents = {path: attributes.content_of(each) for path, each in self.shown.items()}
 
 
 def copy_cohorts(cohorts: Sequence[Cohort], repeats: int = 1) -> list[Cohort]:
     """Copies, for a batch in which each world stands `repeats` times in a row."""
 
     def repeated(value: Any, worlds: int) -> Any:
-        by_world = isinstance(value, np.ndarray) and value.shape[:1] == (worlds,)
-        return value.repeat(repeats, axis=0) if by_world else copied(value)
+        if repeats == 1:
+            return copied(value)
+        if isinstance(value, np.ndarray) and value.shape[:1] == (worlds,):
+            return value.repeat(repeats, axis=0)
+        if type(value) is dict:
+            return {key: repeated(each, worlds) for key, each in value.items()}
+        if type(value) in (list, tuple, deque):
+            bound = {"maxlen": value.maxlen} if type(value) is deque else {}
+            return type(value)((repeated(each, worlds) for each in value), **bound)
+        return copied(value)
 
     return [
         Cohort(
@@ -132,7 +154,8 @@ class Memory:
                 if rebound and not any(path[:depth] in initial for depth in range(len(path))):
                     initial.setdefault(path, before.get(path, Absent))
             cohort.values = {path: attributes.read(owner, path) for path in initial}
-            self._record.shown = dict(cohort.values)
+            for path, value in cohort.values.items():
+                self._record.note(path, value)
 
     def _imprints(self, values: dict[Path, Any]) -> dict[Path, Imprint]:
         """Of the attributes that the hook could be the first to change in place."""
@@ -146,10 +169,11 @@ class Memory:
         return found
 
     def _take_assignments(self) -> None:
-        """What the user assigns from outside a hook holds in every world, and in later episodes."""
-        for path, shown in self._record.shown.items():
-            if not is_same(value := attributes.read(self.component, path), shown):
-                self._record.initial[path] = self._record.shown[path] = value
+        """What the user changes from outside a hook holds in every world, and in later episodes."""
+        for path in self._record.shown:
+            if not self._record.is_as_left(path, value := attributes.read(self.component, path)):
+                self._record.initial[path] = value
+                self._record.note(path, value)
                 for cohort in self.cohorts:
                     cohort.values.pop(path, None)
 
@@ -160,5 +184,6 @@ class Memory:
         for path, initial in self._record.initial.items():
             if path not in cohort.values:
                 cohort.values[path] = copied(initial)
-            self._record.shown[path] = cohort.values[path]
+            if self._record.shown.get(path, Absent) is not cohort.values[path]:
+                self._record.note(path, cohort.values[path])
             attributes.write(self.component, path, cohort.values[path])

@@ -176,3 +176,23 @@ def test_a_callable_with_no_reset_starts_each_episode_afresh():
     for _ in range(2):
         rows = ss.evaluate(policy, "Drive-v0", 3, overrides={"task.horizon": 5}).episodes
         assert [row["path_length"] for row in rows] == pytest.approx([3 * 0.4] * 3)
+
+
+class Lazy:
+    weights = None
+
+    def __call__(self, observation):
+        if self.weights is None:
+            self.weights = np.zeros((2, len(observation)))
+        return self.weights @ observation
+
+
+def test_an_edit_in_place_between_evaluations_lasts():
+    def returns(policy):
+        result = ss.evaluate(policy, "Drive-v0", 2, overrides={"task.horizon": 5, "task.hold": 1})
+        return [row["return"] for row in result.episodes]
+
+    policy = Lazy()
+    idle = returns(policy)
+    policy.weights += 1
+    assert returns(policy) == returns(lambda seen: np.ones((2, len(seen))) @ seen) != idle

@@ -22,6 +22,7 @@ from stable_baselines3.common.vec_env import (
 )
 
 import swarmsim as ss
+from tests.helpers import python
 
 BRIEF = {"task.horizon": 12}
 # Of the same size as the task's own observation.
@@ -177,18 +178,23 @@ def test_a_model_of_envs_in_other_processes():
     envs.close()
 
 
-def test_a_zip_whose_statistics_went_out_of_date_is_refused_until_it_has_its_env():
+def test_a_zip_that_learned_on_holds_its_new_statistics():
     learned(envs := VecNormalize(native())).save("first.zip")
-    PPO.load("first.zip", envs).learn(16).save("second.zip")
-    with pytest.raises(ss.PolicyError, match="VecNormalize"):
-        ss.evaluate("second.zip", "Drive-v0", 1, trust=True)
-    assert ss.evaluate(PPO.load("second.zip", envs), "Drive-v0", 1, overrides=BRIEF).episodes
+    (model := PPO.load("first.zip", envs).learn(16)).save("second.zip")
+    live, zipped = ss.evaluate(
+        [model, "second.zip"], "Drive-v0", 1, overrides=BRIEF, trust=True
+    ).results
+    assert live.values("return") == zipped.values("return")
 
 
 def test_a_zip_loads_without_swarmsim():
     learned(VecNormalize(native())).save("model.zip")
     saved = json.loads(zipfile.ZipFile("model.zip").read("data"))
-    assert b"swarmsim." not in base64.b64decode(saved["observation_space"][":serialized:"])
+    space = base64.b64decode(saved["observation_space"][":serialized:"])
+    assert (
+        python(f"import pickle, sys; pickle.loads({space}); print('swarmsim' in sys.modules)")
+        == "False"
+    )
 
 
 WEIGHTS = {"gain": 1.0}
@@ -220,3 +226,21 @@ def test_a_best_controller_is_saved():
     evaluator = ss.Evaluator("Drive-v0", 1, "run", episodes=2)
     evaluator.run_if_needed(1, {"type": "lama", "alpha": 9})
     assert evaluator.run("run") == evaluator.best.rewards
+
+
+def test_a_model_that_learns_on_after_loading_is_saved_with_its_new_encoding():
+    small = {"n_steps": 8, "batch_size": 8, "n_epochs": 1}
+    PPO("MlpPolicy", ss.SwarmEnv("Drive-v0", BRIEF), **small).learn(8).save("base")
+    PPO.load("base", env=ss.SwarmEnv("Drive-v0", OWN)).learn(8).save("tuned")
+    assert ss.load_policy("tuned.zip", trust=True).observation.near == 10
+
+
+def test_a_model_behind_an_env_class_that_changes_observations_is_refused():
+    class Negated(ss.SwarmEnv):
+        def step(self, action):
+            observation, *rest = super().step(action)
+            return -observation, *rest
+
+    model = PPO("MlpPolicy", Negated("Drive-v0", BRIEF), n_steps=8, batch_size=8).learn(8)
+    with pytest.raises(ss.PolicyError, match="Negated, changes the observations"):
+        ss.load_policy(model)

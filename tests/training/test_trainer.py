@@ -126,14 +126,14 @@ def test_a_bad_recipe_is_refused_before_a_folder_is_made(cli, setting, message):
 
 
 def test_an_existing_run_is_neither_overwritten_nor_resumed_with_another_config(cli, trained):
-    before = {path: path.stat().st_mtime_ns for path in trained.rglob("*")}
+    before = {path: path.stat().st_mtime_ns for path in trained.rglob("[!.]*")}
     assert "not empty" in cli("train", "Drive-v0", "--out", trained)[2]
     assert (
         "task.hold: differs"
         in cli("train", "Drive-v0", "--out", trained, "--resume", "--set", "task.hold=3")[2]
     )
     assert cli("train", trained / "config.yaml", "--out", trained, "--resume")[0] == 0
-    assert before == {path: path.stat().st_mtime_ns for path in trained.rglob("*")}
+    assert before == {path: path.stat().st_mtime_ns for path in trained.rglob("[!.]*")}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
