@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest bench leaderboard reproductions
+.PHONY: demo test test-oldest ptx bench leaderboard reproductions
 
 demo: .venv/installed
 	$(BIN)/swarmsim demo
@@ -20,6 +20,13 @@ test-oldest:
 	.venv-oldest/bin/python -m pip install -q -c .venv-oldest/oldest.txt -e '.[dev]'
 	.venv-oldest/bin/tensorboard --version
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv-oldest/kernels .venv-oldest/bin/pytest -q -n 2 --dist worksteal
+
+# Compiles every task for a GPU, without one. numba-cuda is about 1 GB, so it is kept apart.
+ptx:
+	$(PYTHON) -m venv .venv-ptx
+	.venv-ptx/bin/python -m pip install -q -c constraints.txt 'numba-cuda[cu13]~=0.30.4' \
+		gymnasium pillow pydantic PyYAML rich scipy
+	.venv-ptx/bin/python -m benchmarks.ptx
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed

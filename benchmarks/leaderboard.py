@@ -13,11 +13,11 @@ from PIL import Image
 
 import swarmsim
 from benchmarks.common import IMAGES, ROOT, markdown, processor, publish
-from swarmsim.archives import read_archive
 from swarmsim.config.documents import builtin_tasks
 from swarmsim.evaluation.episodes import Episodes
 from swarmsim.evaluation.metrics import METRICS
 from swarmsim.evaluation.replay import film
+from swarmsim.policies.archives import read_archive
 from swarmsim.policies.loading import PRETRAINED_FOLDER
 
 RUNS = ROOT / "runs" / "leaderboard"

@@ -6,6 +6,23 @@ from typing import Any
 
 from swarmsim.config.fields import Count, Fraction, NonNegative, Number, Point, Positive
 from swarmsim.controllers import *
+from swarmsim.engine import (
+    Vec,
+    between,
+    capped,
+    cross,
+    direction,
+    dot,
+    norm,
+    normal,
+    over,
+    rotated,
+    squared,
+    uniform,
+    unit,
+    unrotated,
+    using_backend,
+)
 from swarmsim.environments import *
 from swarmsim.envs import *
 from swarmsim.errors import (
@@ -13,6 +30,7 @@ from swarmsim.errors import (
     ConfigError,
     DivergenceError,
     FixedError,
+    KernelError,
     OutputError,
     PolicyError,
     SwarmSimError,
@@ -23,16 +41,17 @@ from swarmsim.interactions import *
 from swarmsim.loggers import *
 from swarmsim.policies import *
 from swarmsim.populations import *
+from swarmsim.populations.starts import BehindObstacle, Box, Disc, Explicit, FromFile, Ring, Start
 from swarmsim.renderers import *
-from swarmsim.scene import Scene
+from swarmsim.sensing.view import View
 from swarmsim.simulators import *
-from swarmsim.starts import BehindObstacle, Box, Disc, Explicit, FromFile, Ring, Start
+from swarmsim.state.own_kernels import memory
+from swarmsim.state.scene import Scene
 from swarmsim.tasks import *
-from swarmsim.view import View
 
 __version__ = "0.1.0"
 
-# The SwarmSim API spells these modules with a capital.
+# The manual lets these modules be spelt with a capital too.
 for _alias in (
     "Controllers",
     "Environments",

@@ -1,7 +1,9 @@
 """Errors whose message is meant for the user. The command line shows them with no traceback."""
 
-from collections.abc import Iterable
+import linecache
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 Key = tuple[str | int, ...]
 
@@ -26,6 +28,15 @@ class FixedError(ConfigError, AttributeError):
     """A change that could not take effect, since kernels already hold the old value."""
 
 
+class KernelError(ConfigError):
+    """A kernel that cannot be bound, compiled or run. It quotes the line, if that is known."""
+
+    @classmethod
+    def at(cls, file: str, line: int, problem: str) -> "KernelError":
+        text = linecache.getline(file, line).strip()
+        return cls(problem + (f"\n    {text}" if text else ""), (), f"{file}, line {line}")
+
+
 class ActionError(SwarmSimError, ValueError):
     """An action of the wrong shape, or one that is not finite. `row` is the first bad one."""
 
@@ -35,7 +46,14 @@ class ActionError(SwarmSimError, ValueError):
 
 
 class DivergenceError(SwarmSimError, FloatingPointError):
-    """The state stopped being finite."""
+    """The state stopped being finite in these `worlds`. The others have taken their whole step.
+
+    From a vector env, `result` is what `step` would have returned.
+    """
+
+    def __init__(self, problem: str, worlds: Sequence[int] = (), result: Any = None) -> None:
+        super().__init__(problem)
+        self.worlds, self.result = list(worlds), result
 
 
 class PolicyError(SwarmSimError, ValueError):

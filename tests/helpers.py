@@ -9,8 +9,7 @@ import numpy as np
 
 import swarmsim as ss
 from swarmsim.config.documents import builtin_tasks
-from swarmsim.kernels.schedule import Schedule
-from swarmsim.kernels.threads import Pool
+from swarmsim.engine import Schedule, backend_named
 
 ROOT = Path(__file__).parents[1]
 TASKS = builtin_tasks()
@@ -45,8 +44,8 @@ def batch_last(x):
     return np.array(x.T, dtype=float, order="C")
 
 
-def run_calls(calls, worlds, threads=1):
-    Schedule(calls, worlds, Pool(threads)).run()
+def run_calls(calls, worlds, threads=1, backend="cpu"):
+    Schedule(calls, worlds, backend_named(backend, threads)).run()
 
 
 def random_actions(space, steps, seed=0):

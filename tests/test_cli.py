@@ -54,6 +54,7 @@ def test_the_demo_trains_scores_and_films(cli):
 
 
 def test_every_builtin_component_is_exported():
-    for family in ss.Population.__base__.__subclasses__():
+    families = {*ss.Population.__base__.__subclasses__(), ss.Start, ss.Distribution}
+    for family in families - {ss.Start.__base__}:
         for name in family.__name__, *family.builtin_types():
             assert getattr(ss, name).__name__ == name

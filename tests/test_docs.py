@@ -92,6 +92,7 @@ def test_links_lead_somewhere(page):
 EXAMPLES = {
     "compose_by_hand.py": lambda printed: "100% of the sheep" in printed,
     "extensions.py": lambda printed: scores(printed, "success")[0] >= 50,
+    "kernels.py": lambda printed: scores(printed, "success")[0] >= 50,
     "first_to_finish.py": lambda printed: (
         len({x.split()[2] for x in printed.splitlines()[2:]}) == 1
     ),

@@ -7,16 +7,18 @@ import typer
 
 from swarmsim.cli.common import (
     Assignments,
+    BackendOption,
     NewFolder,
     TaskArgument,
     note,
     progress_bar,
 )
 from swarmsim.config.documents import parse_assignments
+from swarmsim.engine import using_backend
 from swarmsim.evaluation import evaluate, record_video
 from swarmsim.evaluation.suites import Suite, is_suite_file
-from swarmsim.folders import check_free, numbered_folder
 from swarmsim.policies import load_policy
+from swarmsim.support.folders import check_free, numbered_folder
 from swarmsim.tasks.config import TaskSource
 
 DEMO_TASK = "Gather-v0"
@@ -32,12 +34,14 @@ def train(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the last checkpoint.")
     ] = False,
+    backend: BackendOption = "cpu",
     assignments: Assignments = None,
 ) -> None:
     """Train a policy by the task's recipe."""
     overrides = parse_assignments(assignments or [])
     source = Suite(task, overrides).config if is_suite_file(task) else task
-    _train(source, overrides, out, seed, steps, resume)
+    with using_backend(backend):
+        _train(source, overrides, out, seed, steps, resume)
     note(f"Wrote {out}. Score it with: swarmsim evaluate {task} --policy {out}")
 
 

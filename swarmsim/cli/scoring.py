@@ -10,6 +10,7 @@ from swarmsim import evaluation
 from swarmsim.cli.common import (
     POLICY_HELP,
     Assignments,
+    BackendOption,
     FileArgument,
     NewFolder,
     TaskArgument,
@@ -22,7 +23,7 @@ from swarmsim.cli.common import (
 )
 from swarmsim.config.documents import parse_assignments
 from swarmsim.evaluation.tables import as_text
-from swarmsim.folders import check_free, claim_folder
+from swarmsim.support.folders import check_free, claim_folder
 
 
 def evaluate(
@@ -40,6 +41,7 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
     out: NewFolder = None,
     threads: Threads = 1,
+    backend: BackendOption = "cpu",
     trust: Trust = False,
     assignments: Assignments = None,
 ) -> None:
@@ -56,6 +58,7 @@ def evaluate(
             overrides=parse_assignments(assignments or []),
             batch_size=batch_size,
             threads=threads,
+            backend=backend,
             budget=budget,
             strict=strict,
             deterministic=not stochastic,
@@ -105,6 +108,7 @@ def sweep(
     out: Annotated[Path, typer.Option(help="A new folder, or that of a sweep to go on with.")],
     workers: Annotated[int | None, typer.Option(min=1, help="Processes; one a core.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Ray cluster.")] = None,
+    backend: BackendOption = "cpu",
     assignments: Assignments = None,
 ) -> None:
     """Run the trials of a config's sweep section, and write one table."""
@@ -112,7 +116,9 @@ def sweep(
 
     with progress_bar("trials") as progress:
         config = load_config(file, assignments)
-        content = run_sweep(config, out, workers=workers, ray=ray, progress=progress)
+        content = run_sweep(
+            config, out, workers=workers, ray=ray, backend=backend, progress=progress
+        )
     typer.echo(as_text(sweep_table(content)))
     note(f"Wrote {out / 'results.csv'}")
     if failed := [row for row in content["rows"] if "error" in row]:

@@ -9,6 +9,7 @@ import typer
 
 from swarmsim.cli.common import (
     Assignments,
+    BackendOption,
     NewFolder,
     PolicyOption,
     TaskArgument,
@@ -21,11 +22,12 @@ from swarmsim.cli.common import (
 from swarmsim.config.component import Component
 from swarmsim.config.documents import builtin_tasks
 from swarmsim.config.yaml_io import to_yaml
+from swarmsim.engine import using_backend
 from swarmsim.errors import PolicyError
 from swarmsim.evaluation.tables import Table, as_text
 from swarmsim.experiments.single_run import run_episode
-from swarmsim.files import FORMAT_VERSION
 from swarmsim.policies.loading import load_policy, policy_names
+from swarmsim.support.files import FORMAT_VERSION
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.feasibility import why_never_solved
 
@@ -53,7 +55,7 @@ def check(task: TaskArgument, assignments: Assignments = None) -> None:
     built = Task(config)
     built.reset(built.state.everywhere, [0])
     if never := why_never_solved(config):
-        with config.blamed():
+        with config.locating_errors():
             raise never
     if {"observation", "action"} & config.document.keys():
         built.encoding()
@@ -66,7 +68,10 @@ def check(task: TaskArgument, assignments: Assignments = None) -> None:
         resolved["tests"] = {}
         for name, test in tests_of(config).items():
             resolved["tests"][name] = test.to_config()
-            with config.blamed("tests", name), suppress(PolicyError):  # a run may be yet to come
+            with (
+                config.locating_errors("tests", name),
+                suppress(PolicyError),
+            ):  # a run may be yet to come
                 for case in test.cases():
                     config.overridden(case.overrides)
     if config.sweep is not None:
@@ -99,13 +104,17 @@ def run(
     video: Annotated[Path | None, typer.Option(help="An MP4 or GIF to write.")] = None,
     window: Annotated[bool, typer.Option("--window", help="Watch it in a window.")] = False,
     threads: Threads = 1,
+    backend: BackendOption = "cpu",
     trust: Trust = False,
     assignments: Assignments = None,
 ) -> None:
     """Play one episode, and print its metrics as JSON."""
     config = load_config(task, assignments)
     loaded = load_policy(parse_policy(policy), config, trust=trust)
-    row = run_episode(config, loaded, seed, out=out, video=video, window=window, threads=threads)
+    with using_backend(backend):
+        row = run_episode(
+            config, loaded, seed, out=out, video=video, window=window, threads=threads
+        )
     typer.echo(json.dumps({"format_version": FORMAT_VERSION, **row}, indent=1))
 
 

@@ -1,7 +1,7 @@
 """Objects whose annotated fields are their schema, in Python and in YAML alike."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -14,7 +14,7 @@ from swarmsim.config.documents import merge, traced
 from swarmsim.config.fixed import fixed
 from swarmsim.config.imports import import_named
 from swarmsim.config.yaml_io import read_yaml
-from swarmsim.errors import ConfigError, FixedError, Key, unknown
+from swarmsim.errors import ConfigError, FixedError, KernelError, Key, unknown
 
 _Result = TypeVar("_Result")
 
@@ -85,6 +85,23 @@ class Component(Settings):
     default_type: ClassVar[str | None] = None
     # The attributes that tie it to one simulator.
     wiring: ClassVar[tuple[str, ...]] = ()
+    # Whether methods that are declared with `over` are run.
+    takes_kernels: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        for name, value in vars(cls).items():
+            if not inspect.isfunction(value):
+                continue
+            if hasattr(value, "loops") and not cls.takes_kernels:
+                raise KernelError(f"{cls.__name__}.{name}: this kind of component runs no kernels")
+            if hasattr(getattr(super(cls, cls), name, None), "loops") and not hasattr(
+                value, "loops"
+            ):
+                raise KernelError(f"{cls.__name__}.{name} replaces a kernel, so it needs @over too")
+
+    def fix(self, names: Iterable[str]) -> None:
+        """Kernels have been given these attributes, and would not see new values."""
+        self._compiled_attributes = {*names, *vars(self).get("_compiled_attributes", ())}
 
     def overrides(self, hook: Callable[..., Any]) -> bool:
         """Whether it has its own version of a base class's method, to run in place of kernels."""
@@ -96,6 +113,8 @@ class Component(Settings):
     def __setattr__(self, name: str, value: Any) -> None:
         if name in vars(self).get("_compiled_hooks", ()):
             raise FixedError(f"kernels already run in place of {name}; override it in a subclass")
+        if name in vars(self).get("_compiled_attributes", ()):
+            raise FixedError(f"kernels already hold {name}; make a new component")
         super().__setattr__(name, value)
 
     @classmethod

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError, unknown
-from swarmsim.kernels.compiler import Array
 
 MAX_BYTES = 200_000_000
 _HEADER_WITHIN = 50

@@ -9,15 +9,28 @@ import numpy as np
 
 from swarmsim.config.component import Component
 from swarmsim.config.fields import NonNegative, Number, Point, Positive
+from swarmsim.engine import (
+    Array,
+    Fields,
+    Period,
+    Space,
+    Stage,
+    Vec,
+    Vectors,
+    bind,
+    over,
+    rotated,
+    zeros,
+)
 from swarmsim.environments.boundaries import Boundary, Periodic, Walls
-from swarmsim.environments.obstacles import Obstacle, place_obstacles
-from swarmsim.kernels import terrain
-from swarmsim.kernels.basics import Period, copy
-from swarmsim.kernels.compiler import Array, zeros
-from swarmsim.kernels.schedule import Schedule, Stage
+from swarmsim.environments.collisions import repel, stopping
+from swarmsim.environments.layout import obstacle_stages
+from swarmsim.environments.obstacles import Obstacle
+from swarmsim.populations.agents import group_of
 from swarmsim.populations.base import Population
-from swarmsim.starts import Start, square
+from swarmsim.populations.starts import corners
 from swarmsim.state import State
+from swarmsim.state.ground import OBSTACLE_ROWS, Ground, Obstacles
 
 
 class Environment(Component):
@@ -53,68 +66,58 @@ class Environment(Component):
 
     def attach(self, state: State, dt: float) -> None:
         self.state, self.dt = state, dt
-        state.period = self.period
-        if self.obstacles:
-            state.add("obstacles", terrain.OBSTACLE_ROWS, len(self.obstacles))
+        count = len(self.obstacles)
+        obstacles = Obstacles.of(state.add("obstacles", OBSTACLE_ROWS, count)) if count else None
+        state.ground = Ground(Space(self.period), obstacles)
 
     @cached_property
     def state(self) -> State:
         """Outside a simulator, an environment lives in a world of its own."""
         self.attach(State(), 0.05)
-        self.place(self.state.everywhere)
+        self.state.schedule(self.placing_stages(zeros(1, dtype=np.int64), "0")).run()
         return self.state
 
     @property
     def obstacle_array(self) -> Array | None:
         return self.state.arrays.get("obstacles")
 
-    def place(self, worlds: Array, attempt: int = 0) -> None:
-        """Start episodes in these worlds."""
-        if self.obstacles:
-            place_obstacles(self.obstacles, self.state, worlds, self.landmark, self.period, attempt)
-
-    def blocked(self, x: Array, worlds: Array, start: Start) -> Array:
-        """Which of these starts, `[agent, world]`, are in an obstacle or out of bounds."""
-        blocked = (
-            self.boundary.excludes(x, start.extent())
-            if self.boundary
-            else np.zeros(x.shape[1:], bool)
-        )
-        if self.obstacle_array is not None:
-            obstacles = np.ascontiguousarray(self.obstacle_array[..., worlds])
-            terrain.mark_blocked(np.ascontiguousarray(x), obstacles, self.period, blocked)
-        return blocked
+    def placing_stages(self, stuck: Array, attempt: str) -> list[Stage]:
+        """Stages that lay it out in the worlds that are restarting."""
+        return obstacle_stages(self.obstacles, self.state, Vec(*self.landmark), stuck, attempt)
 
     def force_stages(self, population: Population) -> list[Stage]:
-        if not self.obstacles or not self.obstacle_strength:
+        space, obstacles, _ = self.state.ground
+        if not obstacles or not self.obstacle_strength:
             return []
-        law = self.obstacle_strength, self.obstacle_range, self.obstacle_max_force
-        x, f = population.agents.x, population.agents.f
-        return [terrain.repel_from_obstacles.bind(x, self.obstacle_array, self.period, *law, f)]
+        return [
+            bind(
+                repel,
+                ground=self,
+                agents=population.agents.fields(),
+                obstacles=obstacles,
+                space=space,
+            )
+        ]
 
     def confine(self, populations: Sequence[Population], move: list[Stage]) -> list[Stage]:
         """Wrap the stages that move agents in those that keep them where they may be."""
+        space, obstacles, _ = self.state.ground
         before: list[Stage] = []
         after: list[Stage] = []
-        for population in populations:
-            x = population.agents.x
-            velocity = x if population.state_dim >= 4 else None
+        for agents in (population.agents.fields() for population in populations):
             if isinstance(self.boundary, Walls):
-                after.append(
-                    terrain.reflect.bind(x, velocity, self.boundary.low, self.boundary.high)
-                )
-            if self.obstacles:
-                previous = zeros(2, *x.shape[1:])
-                before.append(copy.bind(x, previous))
-                arguments = previous, x, velocity, self.obstacle_array, self.period
-                after.append(terrain.stop_at_obstacles.bind(*arguments))
+                after.append(self.boundary.confining(agents))
+            if obstacles:
+                noting, stops = stopping(agents, obstacles, space)
+                before.append(noting)
+                after += stops
             if isinstance(self.boundary, Periodic):
-                after.append(terrain.wrap.bind(x, self.boundary.low, self.boundary.high))
+                after.append(self.boundary.confining(agents))
         return [*before, *move, *after]
 
     def update(self) -> None:
         """Advance the environment itself by dt. A subclass may extend this in NumPy."""
-        Schedule(self._own_motion(), self.state.worlds).run()
+        self.state.schedule(self._own_motion()).run()
 
     def update_stages(self) -> list[Stage]:
         if self.overrides(Environment.update):
@@ -164,7 +167,7 @@ class ShepherdingEnvironment(Environment):
         self.goal[...] = position
 
     def extent(self, duration: float) -> list[Any]:
-        return [p for centre in self.goal_path(duration) for p in square(centre, self.goal_radius)]
+        return [p for centre in self.goal_path(duration) for p in corners(centre, self.goal_radius)]
 
     def goal_path(self, duration: float) -> Array:
         """Points `[time, axis]` along the way of the goal's centre."""
@@ -179,17 +182,27 @@ class ShepherdingEnvironment(Environment):
 
     def attach(self, state: State, dt: float) -> None:
         super().attach(state, dt)
-        state.add("goal", 4, 1)
+        state.ground = state.ground._replace(goal=Vectors(state.add("goal", 4, 1)))
 
-    def place(self, worlds: Array, attempt: int = 0) -> None:
-        self.goal_array[:, 0, worlds] = np.array([*self.goal_position, *self.goal_velocity])[
-            :, None
-        ]
-        super().place(worlds, attempt)
+    def placing_stages(self, stuck: Array, attempt: str) -> list[Stage]:
+        goal = bind(_place_goal, ground=self, goal=group_of(self.goal_array))
+        return [goal.only(self.state.restarting), *super().placing_stages(stuck, attempt)]
 
     def _own_motion(self) -> list[Stage]:
         if not self.goal_moves:
             return []
         chord, turn = complex(self._chord(self.dt)), cmath.exp(1j * self.goal_turn_rate * self.dt)
-        factors = (chord.real, chord.imag), (turn.real, turn.imag)
-        return [terrain.move_goal.bind(self.goal_array, *factors)]
+        arc = {"chord": Vec(chord.real, chord.imag), "turn": Vec(turn.real, turn.imag)}
+        return [bind(_move_goal, goal=group_of(self.goal_array), **arc)]
+
+
+@over("worlds")
+def _place_goal(ground: Any, goal: Fields, w: int) -> None:
+    goal.position[w], goal.velocity[w] = ground.goal_position, ground.goal_velocity
+
+
+@over("worlds")
+def _move_goal(goal: Fields, chord: Vec, turn: Vec, w: int) -> None:
+    """Follow an arc. Both vectors are complex factors on the goal's velocity."""
+    goal.position[w] += rotated(goal.velocity[w], chord)
+    goal.velocity[w] = rotated(goal.velocity[w], turn)

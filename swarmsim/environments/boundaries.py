@@ -6,9 +6,9 @@ import numpy as np
 
 from swarmsim.config.component import Component
 from swarmsim.config.fields import Point
+from swarmsim.engine import Call, Fields, Period, Vec, Vectors, bind, over
+from swarmsim.engine.scalars import floor
 from swarmsim.errors import ConfigError
-from swarmsim.kernels.basics import Period
-from swarmsim.kernels.compiler import Array
 
 
 class Boundary(Component):
@@ -29,20 +29,20 @@ class Boundary(Component):
     def period(self) -> Period:
         return None
 
-    def excludes(self, x: Array, extent: list[Any]) -> Array:
-        """Which of these starts are to be drawn again. They were drawn within that `extent`."""
-        return _outside(x, self.low, self.high)
+    def allowed_starts(self, extent: list[Any]) -> Fields | None:
+        """The box outside which a start is drawn again. It was drawn within that `extent`."""
+        return Fields(low=self.low, high=self.high)
 
-    def admit(self, x: Array, worlds: Array) -> None:
-        """Bring the starts that were not excluded into the box."""
-
-
-def _outside(x: Array, low: Any, high: Any) -> Array:
-    return (x[0] < low[0]) | (x[0] > high[0]) | (x[1] < low[1]) | (x[1] > high[1])
+    def confining(self, agents: Fields) -> Call:
+        """A call that brings agents back into the box."""
+        raise NotImplementedError
 
 
 class Walls(Boundary):
     """A box from `low` to `high` whose walls reflect agents."""
+
+    def confining(self, agents: Fields) -> Call:
+        return bind(_reflect, box=self, agents=agents, velocity=getattr(agents, "velocity", None))
 
 
 class Periodic(Boundary):
@@ -52,14 +52,39 @@ class Periodic(Boundary):
     def period(self) -> Period:
         return self.high[0] - self.low[0], self.high[1] - self.low[1]
 
-    def excludes(self, x: Array, extent: list[Any]) -> Array:
+    def allowed_starts(self, extent: list[Any]) -> Fields | None:
         """A start wraps round the edges. It is cut only where it would overlap itself."""
         if not extent:
-            return np.zeros(x.shape[1:], bool)
+            return None
         middle = (np.min(extent, axis=0) + np.max(extent, axis=0)) / 2
         half = np.subtract(self.high, self.low) / 2
-        return _outside(x, middle - half, middle + half)
+        return Fields(low=Vec(*middle - half), high=Vec(*middle + half))
 
-    def admit(self, x: Array, worlds: Array) -> None:
-        for axis, (low, high) in enumerate(zip(self.low, self.high, strict=True)):
-            x[axis][:, worlds] -= (high - low) * np.floor((x[axis][:, worlds] - low) / (high - low))
+    def confining(self, agents: Fields) -> Call:
+        return bind(_wrap, box=self, agents=agents)
+
+
+def _folded(x: float, low: float, high: float) -> tuple[float, float]:
+    """A coordinate after any number of reflections, and the sign that they leave on its rate."""
+    size = high - low
+    travelled = x - low - 2 * size * floor((x - low) / (2 * size))
+    if low <= x <= high:
+        return x, 1.0
+    return high - abs(travelled - size), -1.0 if travelled > size else 1.0
+
+
+@over("agents", parallel=True)
+def _reflect(box: Any, agents: Fields, velocity: Vectors | None, i: int, w: int) -> None:
+    x, across = _folded(agents.position[i, w].x, box.low.x, box.high.x)
+    y, up = _folded(agents.position[i, w].y, box.low.y, box.high.y)
+    agents.position[i, w] = Vec(x, y)
+    if velocity is not None:
+        velocity[i, w] = Vec(velocity[i, w].x * across, velocity[i, w].y * up)
+
+
+@over("agents", parallel=True)
+def _wrap(box: Any, agents: Fields, i: int, w: int) -> None:
+    inside, size = agents.position[i, w] - box.low, box.high - box.low
+    agents.position[i, w] -= Vec(
+        size.x * floor(inside.x / size.x), size.y * floor(inside.y / size.y)
+    )

@@ -1,23 +1,16 @@
 """Obstacles, fixed or drawn each episode."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import PlainValidator, WithJsonSchema
 
 from swarmsim.config.component import Component
 from swarmsim.config.fields import NonNegative, Number, Point, Positive, Size
+from swarmsim.engine import Vec
 from swarmsim.errors import ConfigError
-from swarmsim.kernels import terrain
-from swarmsim.kernels.basics import Period
-from swarmsim.kernels.compiler import Array
-from swarmsim.scene import nearest_image
-from swarmsim.starts import Disc, Start
-from swarmsim.state import Draws, State
-
-_REDRAWS = 100
-_LAYOUTS = 20
+from swarmsim.populations.starts import Disc, Start
 
 
 def _placement(value: Any) -> Point | Start:
@@ -38,6 +31,12 @@ Placement = Annotated[
 ]
 
 
+class Shape(NamedTuple):
+    angle: float | None  # of the first side, in radians; None if it faces the goal
+    half: Vec  # of the straight edges
+    rounding: float
+
+
 class Obstacle(Component):
     """A solid shape. Its `center` is a point, or a start distribution to draw one from."""
 
@@ -45,27 +44,15 @@ class Obstacle(Component):
 
     center: Placement
 
-    def outline(self, bearing: Array) -> tuple[Any, float, float, float]:
-        """Angle, straight half length, straight half width and rounding, at this bearing."""
+    def outline(self) -> Shape:
         raise ConfigError(f"{type(self).__name__} must define outline")
 
     def depth_of(self, goal: Point) -> float:
         """How far the goal's centre lies inside this obstacle, which must have a fixed centre."""
-        offset = np.subtract(self.center, goal)  # type: ignore[arg-type]
-        angle, length, width, rounding = self.outline(np.arctan2(offset[1], offset[0]))
-        turned = complex(*offset) * np.exp(-1j * angle)
-        beyond = np.array([abs(turned.real) - length, abs(turned.imag) - width])
+        offset, (angle, half, rounding) = complex(*np.subtract(self.center, goal)), self.outline()  # type: ignore[arg-type]
+        turned = 1j * abs(offset) if angle is None else offset * np.exp(-1j * angle)
+        beyond = np.abs([turned.real, turned.imag]) - tuple(half)
         return rounding - np.linalg.norm(np.maximum(beyond, 0)) - min(beyond.max(), 0)
-
-    def sample(self, draws: Draws, goal: Point, period: Period) -> Array:
-        """An array `[row, world]`, with the rows that the terrain kernels expect."""
-        if isinstance(self.center, Start):
-            x, y = self.center.sample(1, draws)[:, 0]
-        else:
-            x, y = np.repeat(np.array(self.center)[:, None], len(draws.worlds), axis=1)
-        dx, dy = nearest_image(np.column_stack([x, y]) - goal, period).T
-        angle, *sizes = self.outline(np.arctan2(dy, dx))
-        return np.array(np.broadcast_arrays(x, y, np.cos(angle), np.sin(angle), *sizes))
 
 
 class Circle(Obstacle):
@@ -73,8 +60,8 @@ class Circle(Obstacle):
 
     radius: Positive
 
-    def outline(self, bearing: Array) -> tuple[Any, float, float, float]:
-        return 0.0, 0.0, 0.0, self.radius
+    def outline(self) -> Shape:
+        return Shape(0.0, Vec(0.0, 0.0), self.radius)
 
 
 class Rectangle(Obstacle):
@@ -91,56 +78,9 @@ class Rectangle(Obstacle):
         if 2 * self.rounding > min(self.size):
             raise ConfigError("must not exceed half of the shorter side", ("rounding",))
 
-    def outline(self, bearing: Array) -> tuple[Any, float, float, float]:
-        angle = bearing + np.pi / 2 if self.angle is None else np.radians(self.angle)
+    def outline(self) -> Shape:
+        angle = None if self.angle is None else float(np.radians(self.angle))
         length, width = self.size
-        return angle, length / 2 - self.rounding, width / 2 - self.rounding, self.rounding
-
-
-def place_obstacles(
-    obstacles: Sequence[Obstacle],
-    state: State,
-    worlds: Array,
-    goal: Point,
-    period: Period,
-    attempt: int,
-) -> None:
-    """Drawn obstacles keep their enclosing circles clear of those of the others."""
-    for layout in range(_LAYOUTS):  # the first few may leave no room for the rest
-        worlds = _lay_out(obstacles, state, worlds, goal, period, f"{attempt}" + "+" * layout)
-        if not len(worlds):
-            return
-    raise ConfigError("there is no room for them all apart", ("environment", "obstacles"))
-
-
-def _lay_out(
-    obstacles: Sequence[Obstacle],
-    state: State,
-    worlds: Array,
-    goal: Point,
-    period: Period,
-    attempt: str,
-) -> Array:
-    """Returns the worlds in which some obstacle found no room."""
-    array, crowded = state.arrays["obstacles"], worlds[:0]
-    drawn = [isinstance(obstacle.center, Start) for obstacle in obstacles]
-    order = sorted(range(len(obstacles)), key=drawn.__getitem__)
-    for place, k in enumerate(order):
-        pending = worlds
-        for redraw in range(_REDRAWS):
-            draws = state.draws(f"obstacles/{k}/{attempt}/{redraw}", pending)
-            array[:, k, pending] = obstacles[k].sample(draws, goal, period)
-            pending = pending[
-                _overlapping(array[..., pending], k, order[:place], period) & drawn[k]
-            ]
-            if not len(pending):
-                break
-        crowded = np.union1d(crowded, pending)
-    return crowded
-
-
-def _overlapping(array: Array, k: int, others: list[int], period: Period) -> Array:
-    centres = np.stack([array[terrain.X], array[terrain.Y]], axis=-1)
-    apart = np.linalg.norm(nearest_image(centres[others] - centres[k], period), axis=-1)
-    size = np.hypot(array[terrain.HALF_LENGTH], array[terrain.HALF_WIDTH]) + array[terrain.ROUNDING]
-    return (apart < size[others] + size[k]).any(axis=0)
+        return Shape(
+            angle, Vec(length / 2 - self.rounding, width / 2 - self.rounding), self.rounding
+        )

@@ -1,4 +1,4 @@
-"""Thin faces over one batched task: Gymnasium, Stable-Baselines3 (`.sb3`) and PettingZoo."""
+"""Thin interfaces to one batched task: Gymnasium, Stable-Baselines3 (`.sb3`) and PettingZoo."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -20,11 +20,12 @@ def parallel_env(
     task: TaskSource = "Gather-v0",
     overrides: Mapping[str, Any] | None = None,
     render_mode: str | None = None,
+    backend: str | None = None,
 ) -> "SwarmParallelEnv":
     """A PettingZoo parallel environment, with an agent for each herder."""
     from swarmsim.envs.parallel import SwarmParallelEnv
 
-    return SwarmParallelEnv(task, overrides, render_mode)
+    return SwarmParallelEnv(task, overrides, render_mode, backend)
 
 
 # No step limit is registered: it would silently cap a longer horizon from the overrides.

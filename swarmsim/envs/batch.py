@@ -1,19 +1,18 @@
-"""What every face shares: a task, an encoding, and one schedule for a whole step."""
+"""What every env shares: a task, an encoding, and one schedule for a whole step."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from swarmsim.engine import Array, Call, Schedule
 from swarmsim.errors import ConfigError, unknown
-from swarmsim.kernels.compiler import Array, Call
-from swarmsim.kernels.schedule import Producer
 from swarmsim.policies.labels import label_spaces
 from swarmsim.renderers import RENDER_MODES
-from swarmsim.seeds import drawn_seeds
 from swarmsim.state import Snapshot
+from swarmsim.state.seeds import drawn_seeds
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
 
@@ -37,6 +36,16 @@ def refuse_options(options: Any, *known: str) -> None:
             raise ConfigError(f"reset takes no option {name!r}; {advice}")
 
 
+class Endings(NamedTuple):
+    """How some worlds' episodes ended."""
+
+    worlds: Array
+    observations: Array  # [world, slot, entry]
+    fraction_captured: Array
+    terminated: Array
+    steps: Array
+
+
 class Batch:
     """Worlds that take flat actions and give flat observations. Nothing resets by itself."""
 
@@ -48,15 +57,25 @@ class Batch:
         threads: int = 1,
         per_herder: bool = False,
         render_mode: str | None = None,
+        backend: str | None = None,
     ) -> None:
-        self.task = Task(TaskConfig.load(task, overrides), worlds, threads, logged=True)
+        self.task = Task(
+            TaskConfig.load(task, overrides), worlds, threads, logged=True, backend=backend
+        )
         self.simulator, self.state = self.task.simulator, self.task.state
         self.simulator.render_mode = render_mode
         self.encoding = self.task.encoding(per_herder=per_herder)
         label_spaces(self.encoding)
-        actuator = self.encoding.actuator
-        self._step = self.task.stepper(actuator.decode, actuator.drive, self.encoding.observe)
-        self._observe = self.simulator.schedule(self.encoding.observe)
+        encoding, focus = self.encoding, self.state.focus
+        self._stepper = partial(
+            self.task.stepper, encoding.actuator.decode, encoding.actuator.drive, encoding.observe
+        )
+        self._step = self._stepper()
+        once_only = {each: each.only(focus) for each in encoding.observer.remembering}
+        observing = [once_only.get(each, each) for each in encoding.observe]
+        self._observe, self._observe_some = (
+            self.simulator.schedule(observing, each) for each in (None, focus)
+        )
         # If the user gives one, it picks the episodes that get no seed.
         self.generator: np.random.Generator | None = None
 
@@ -64,7 +83,7 @@ class Batch:
         return {"render_modes": list(RENDER_MODES), "render_fps": self.simulator.frames_per_second}
 
     def start(self, worlds: Array, seeds: Sequence[int] | Array | None = None) -> None:
-        """Start episodes in some worlds, given in rising order."""
+        """Start episodes in some worlds."""
         if seeds is None and self.generator is not None:
             seeds = drawn_seeds(self.generator, len(worlds))
         self.task.reset(worlds, seeds)
@@ -73,27 +92,53 @@ class Batch:
         """The same, and observe at least those worlds."""
         self.start(worlds, seeds)
         with self.state.only(worlds):
-            self._observe.run_on(int(worlds[0]), int(worlds[-1]) + 1)
+            self._observe_some.run()
 
     def step(self, actions: Any, batched: bool = True) -> None:
         self._accept(actions, batched)
         self._step.run()
 
-    def step_and_observe(self, actions: Any) -> Array:
-        """Step, and return the observations as a new array. The encoding's may be left stale."""
-        if self._producer is None:
-            self.step(actions)
-            return self.encoding.observations.copy()
+    def step_and_observe(self, actions: Any, restarting: Array) -> Array:
+        """Step, and return the observations as a new array. The encoding's are left stale.
+
+        In the worlds that are `restarting`, the step is only a reset.
+        """
         self._accept(actions, True)
-        return self._producer.run()
+        folded = len(restarting) and self.generator is None and self.step_and_restart
+        if folded:
+            self.state.restarting[:] = False
+            self.state.restarting[restarting] = True
+            self.state.clock.choose_seeds(restarting, None)
+        # Kernels fill it directly: a copy would be made on one thread, from the others' caches.
+        schedule, rows = folded or self._step, self.encoding.observer.values
+        self.encoding.latest = None  # so that its memory, which is in the cache, can be used again
+        schedule.run_with(rows, fresh := np.empty_like(rows))
+        if folded:
+            self.simulator.announce_restart(restarting)
+            restarting = self.simulator.restarts.stuck_worlds()
+            self.state.clock.given[restarting] = True  # they keep the seeds that they just got
+        if len(restarting):
+            self.reset(restarting)
+            fresh[restarting] = rows[restarting]
+        return fresh.reshape(self.encoding.slots, -1)
 
     @cached_property
-    def _producer(self) -> Producer | None:
-        """None if Python code writes the observations, since it cannot be pointed elsewhere."""
-        encoding = self.encoding
-        if not all(isinstance(stage, Call) for stage in encoding.observe):
-            return None
-        return Producer(self._step, encoding.observer.values, encoding.observations.shape)
+    def step_and_restart(self) -> Schedule | None:
+        """None if it would hold Python code, which cannot be kept to a mask of worlds."""
+        schedule = self._stepper(restart=self.simulator.restarts.stages())
+        return schedule if all(isinstance(stage, Call) for stage in schedule.stages) else None
+
+    def restart_ended(self, observations: Array) -> Endings:
+        """Start new episodes in the worlds that have ended, and put in their observations."""
+        task, worlds = self.task, self.task.ended.nonzero()[0]
+        by_world = observations.reshape(task.worlds, -1, observations.shape[-1])
+        outcome = by_world, task.truth.herd.captured, task.terminated, task.steps
+        endings = Endings(worlds, *(each[worlds] for each in outcome))
+        diverged = self.state.diverged.copy()
+        self.reset(worlds)
+        self.state.diverged[:] = diverged
+        by_world[worlds] = self.encoding.observations.reshape(by_world.shape)[worlds]
+        return endings
 
     def _accept(self, actions: Any, batched: bool) -> None:
         if not self.simulator.started:
@@ -110,7 +155,7 @@ class Batch:
         return self.encoding.observations.copy()
 
     def restore(self, snapshot: Snapshot) -> Array:
-        remembered = "memory/observation" in snapshot
+        remembered = "memory/observation" in snapshot or bool(self.encoding.observer.remembering)
         if not remembered and (own := self.state.arrays.get("observation")) is not None:
             snapshot = {**snapshot, "observation": own[..., : len(snapshot.get("seed", ()))]}
         self.simulator.restore(snapshot)
@@ -126,6 +171,6 @@ class Batch:
 
     def info(self, world: int) -> dict[str, Any]:
         return {
-            "fraction_captured": self.task.truth.captured.item(world),
+            "fraction_captured": self.task.truth.herd.captured.item(world),
             "is_success": self.task.terminated.item(world),
         }

@@ -17,7 +17,7 @@ class OverBatch:
     def _adopt(self, batch: Batch) -> None:
         self.batch, self.simulator, self.config = batch, batch.simulator, batch.task.config
         self.guard = batch.simulator.guard
-        self._fixed = {"batch", "simulator", "config", "overrides", "threads"}
+        self._fixed = {"batch", "simulator", "config", "overrides", "threads", "backend"}
         if type(self).__module__.startswith("swarmsim."):  # a subclass may want these names
             self._fixed |= _parameter_names(self.config)
 

@@ -9,11 +9,11 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 from pettingzoo import ParallelEnv
 
-from swarmsim.checks import check_count, numeric_action
+from swarmsim.engine import Array
 from swarmsim.envs.batch import Batch, env_arguments, refuse_options
 from swarmsim.errors import ActionError
-from swarmsim.exclusive import exclusive
-from swarmsim.kernels.compiler import Array
+from swarmsim.support.checks import check_count, numeric_action
+from swarmsim.support.exclusive import exclusive
 from swarmsim.tasks import Positions
 from swarmsim.tasks.config import TaskSource
 
@@ -30,8 +30,11 @@ class SwarmParallelEnv(ParallelEnv[str, Array, Any]):
         task: TaskSource = "Gather-v0",
         overrides: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
+        backend: str | None = None,
     ) -> None:
-        arguments = env_arguments(task, overrides=overrides, render_mode=render_mode)
+        arguments = env_arguments(
+            task, overrides=overrides, render_mode=render_mode, backend=backend
+        )
         self.batch = Batch(**arguments, per_herder=True)
         self.simulator, self.guard = self.batch.simulator, self.batch.simulator.guard
         encoding, config = self.batch.encoding, self.batch.task.config
@@ -84,6 +87,7 @@ class SwarmParallelEnv(ParallelEnv[str, Array, Any]):
             raise ActionError(f"expected actions for {self.agents}, found {list(actions)}")
         task, shape = self.batch.task, self.batch.encoding.action_shape
         self.batch.step([numeric_action(actions[agent], shape) for agent in self.agents])
+        self.simulator.check_finite()
         rewards = np.broadcast_to(task.rewards[:, 0], len(self.agents)).tolist()
         terminated, truncated = task.terminated.item(), task.truncated.item()
         outcome = (

@@ -8,11 +8,11 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
-from swarmsim.envs.batch import Batch, refuse_options
+from swarmsim.engine import Array
+from swarmsim.envs.batch import Batch, Endings, refuse_options
 from swarmsim.errors import ConfigError, FixedError, unknown
-from swarmsim.exclusive import exclusive
-from swarmsim.kernels.compiler import Array
-from swarmsim.seeds import training_seeds
+from swarmsim.state.seeds import training_seeds
+from swarmsim.support.exclusive import exclusive
 from swarmsim.tasks.config import TaskSource
 
 
@@ -70,25 +70,30 @@ class SwarmVecEnv(VecEnv):
         rewards = task.rewards.T.ravel() if own else task.team_rewards().repeat(share)
         rewards = rewards.astype(np.float32)
         self._returns += rewards
-        dones, worlds = task.ended.repeat(share), task.ended.nonzero()[0]
+        observations, dones = batch.encoding.observations.copy(), task.ended.repeat(share)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for world in worlds.tolist():
-            for slot in range(world * share, (world + 1) * share):
-                infos[slot] = self._close_episode(world, slot)
-        if len(worlds):
-            batch.reset(worlds)
-        return batch.encoding.hand_out(batch.encoding.observations.copy()), rewards, dones, infos
+        if dones.any():
+            self._describe(batch.restart_ended(observations), infos)
+        result = batch.encoding.hand_out(observations), rewards, dones, infos
+        self.simulator.check_finite(result)
+        return result
 
-    def _close_episode(self, world: int, slot: int) -> dict[str, Any]:
-        task = self.batch.task
+    def _describe(self, endings: Endings, infos: list[dict[str, Any]]) -> None:
         elapsed = time.time() - self._began
-        episode = {"r": self._returns.item(slot), "l": task.steps.item(world), "t": elapsed}
-        self._returns[slot] = 0
-        return self.batch.info(world) | {
-            "terminal_observation": self.batch.encoding.observations[slot].copy(),
-            "TimeLimit.truncated": task.truncated.item(world),
-            "episode": episode,
-        }
+        for n, world in enumerate(endings.worlds.tolist()):
+            for slot, last in enumerate(endings.observations[n], world * self._slots_per_world):
+                infos[slot] = {
+                    "fraction_captured": endings.fraction_captured.item(n),
+                    "is_success": endings.terminated.item(n),
+                    "terminal_observation": last,
+                    "TimeLimit.truncated": not endings.terminated.item(n),
+                    "episode": {
+                        "r": self._returns.item(slot),
+                        "l": endings.steps.item(n),
+                        "t": elapsed,
+                    },
+                }
+                self._returns[slot] = 0
 
     def get_images(self) -> list[Array]:
         return [self.batch.frame(world) for world in range(self.batch.task.worlds)]
@@ -161,6 +166,9 @@ def make_vec_env(
     overrides: Mapping[str, Any] | None = None,
     threads: int = 1,
     render_mode: str | None = "rgb_array",
+    backend: str | None = None,
 ) -> SwarmVecEnv:
     """`num_envs` worlds. With `per_herder`, the VecEnv has that many slots for each herder."""
-    return SwarmVecEnv(Batch(task, overrides, num_envs, threads, per_herder, render_mode), seed)
+    return SwarmVecEnv(
+        Batch(task, overrides, num_envs, threads, per_herder, render_mode, backend), seed
+    )

@@ -5,12 +5,12 @@ from typing import Any
 
 import gymnasium as gym
 
+from swarmsim.engine import Array
 from swarmsim.envs.batch import Batch, env_arguments, refuse_options
 from swarmsim.envs.gymnasium_base import OverBatch
-from swarmsim.exclusive import exclusive
-from swarmsim.kernels.compiler import Array
 from swarmsim.renderers import RENDER_MODES
 from swarmsim.state import Snapshot
+from swarmsim.support.exclusive import exclusive, in_use
 from swarmsim.tasks.config import TaskSource
 
 
@@ -29,8 +29,14 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
         overrides: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
         threads: int = 1,
+        backend: str | None = None,
     ) -> None:
-        keywords = {"overrides": overrides, "render_mode": render_mode, "threads": threads}
+        keywords = {
+            "overrides": overrides,
+            "render_mode": render_mode,
+            "threads": threads,
+            "backend": backend,
+        }
         self._adopt(Batch(**env_arguments(task, **keywords)))
         self.observation_space = self.batch.encoding.observation_space
         self.action_space = self.batch.encoding.action_space
@@ -51,16 +57,21 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
             self.batch.encoding.observations[0].copy()
         ), self.batch.info(0)
 
-    @exclusive
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        batch, task = self.batch, self.batch.task
-        batch.step(action, False)
-        if self.simulator.render_mode == "human":
-            self.render()
-        reward = task.rewards.item() if task.rewards.size == 1 else task.team_rewards().item()
-        info = batch.info(0)
-        observation = batch.encoding.hand_out(batch.encoding.observations[0].copy())
-        return observation, reward, info["is_success"], task.truncated.item(), info
+        batch, task, lock = self.batch, self.batch.task, self.guard.lock
+        if not lock.acquire(False):  # as `exclusive` does, whose wrapper costs a tenth of a step
+            raise in_use()
+        try:
+            batch.step(action, False)
+            self.simulator.check_finite()
+            if self.simulator.render_mode == "human":
+                self.render()
+            reward = task.paid.item() if task.paid.size == 1 else task.team_rewards().item()
+            info = batch.info(0)
+            observation = batch.encoding.hand_out(batch.encoding.observations[0].copy())
+            return observation, reward, info["is_success"], task.truncated.item(), info
+        finally:
+            lock.release()
 
     @exclusive
     def observe(self) -> Array:

@@ -8,14 +8,14 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from swarmsim.checks import check_count
+from swarmsim.engine import Array
 from swarmsim.envs.batch import Batch, refuse_options
 from swarmsim.envs.gymnasium_base import OverBatch
 from swarmsim.errors import ConfigError
-from swarmsim.exclusive import exclusive
-from swarmsim.kernels.compiler import Array
-from swarmsim.seeds import as_seeds
 from swarmsim.state import Snapshot
+from swarmsim.state.seeds import as_seeds
+from swarmsim.support.checks import check_count
+from swarmsim.support.exclusive import exclusive
 from swarmsim.tasks import TaskConfig
 from swarmsim.tasks.config import TaskSource
 
@@ -37,12 +37,15 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        backend: str | None = None,
     ) -> None:
         config = TaskConfig.load(task, overrides)
         if max_episode_steps not in (None, -1):
             check_count("max_episode_steps", max_episode_steps)
             config = TaskConfig.load(config, {"task.horizon": max_episode_steps})
-        self._adopt(Batch(config, None, num_envs, threads, render_mode=render_mode))
+        self._adopt(
+            Batch(config, None, num_envs, threads, render_mode=render_mode, backend=backend)
+        )
         self.num_envs = num_envs
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.batch.metadata() | {"autoreset_mode": self.autoreset_mode}
@@ -89,35 +92,31 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
                 raise ResetNeeded(f"worlds {ended_before} have ended; reset them with a reset_mask")
             # The batch steps as one, but in these worlds the step is only a reset.
             self.simulator.first_world_ended = bool(task.ended[0])
-        observations = batch.encoding.hand_out(batch.step_and_observe(actions))
-        if len(ended_before):
-            self._restart(ended_before, observations)
+        observations = batch.encoding.hand_out(batch.step_and_observe(actions, ended_before))
         outcome = task.team_rewards(), task.terminated.copy(), task.truncated.copy()
-        same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
-        infos = self._reset_at_once(observations) if same_step else self._infos()
+        at_once = self.autoreset_mode is AutoresetMode.SAME_STEP and task.ended.any()
+        finals = self._restart_at_once(observations) if at_once else {}
+        result = observations, *outcome, finals | self._infos()
+        self.simulator.check_finite(result)
         if self.render_mode == "human":
             self.simulator.render()
-        return observations, *outcome, infos
+        return result
 
-    def _restart(self, worlds: Array, observations: Array) -> None:
-        self.batch.reset(worlds)
-        observations[worlds] = self.batch.encoding.observations[worlds]
-
-    def _reset_at_once(self, observations: Array) -> Infos:
+    def _restart_at_once(self, observations: Array) -> Infos:
         ended = self.batch.task.ended
-        worlds = ended.nonzero()[0]
-        if not len(worlds):
-            return self._infos()
+        finals = {
+            "final_info": self._infos(ended),
+            "_final_info": ended.copy(),
+            "_final_obs": ended.copy(),
+        }
+        endings = self.batch.restart_ended(observations)
         last = np.full(self.num_envs, None, dtype=object)
-        for world in worlds:
-            last[world] = observations[world].copy()
-        finals = {"final_obs": last, "_final_obs": ended.copy()}
-        finals |= {"final_info": self._infos(ended), "_final_info": ended.copy()}  # type: ignore[dict-item]
-        self._restart(worlds, observations)
-        return finals | self._infos()
+        for world, (observation,) in zip(endings.worlds, endings.observations, strict=True):
+            last[world] = observation
+        return finals | {"final_obs": last}
 
     def _infos(self, mask: Array | None = None) -> Infos:
-        captured, success = self.batch.task.truth.captured, self.batch.task.terminated
+        captured, success = self.batch.task.truth.herd.captured, self.batch.task.terminated
         present = self._all if mask is None else mask
         return {
             "fraction_captured": captured.copy() if mask is None else captured * mask,
@@ -137,4 +136,5 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         return tuple(map(self.batch.frame, range(self.num_envs)))
 
     def close_extras(self, **kwargs: Any) -> None:
-        self.simulator.close()
+        if hasattr(self, "simulator"):  # Gymnasium may close one that failed to be made
+            self.simulator.close()

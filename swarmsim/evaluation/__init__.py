@@ -1,9 +1,9 @@
 """The shared evaluator. It needs no torch."""
 
 from swarmsim.evaluation.evaluator import EvalResult, Evaluator
+from swarmsim.evaluation.policy_scores import evaluate
 from swarmsim.evaluation.replay import record_video
 from swarmsim.evaluation.results import Evaluation, Result, across_runs
-from swarmsim.evaluation.scoring import evaluate
 from swarmsim.evaluation.suites import write_suite
 
 __all__ = [

@@ -7,12 +7,12 @@ from typing import Any
 
 import gymnasium as gym
 
-from swarmsim.copies import Imprint
 from swarmsim.errors import PolicyError
-from swarmsim.files import atomic, write_json
 from swarmsim.policies import Network, Policy
 from swarmsim.policies.base import ControllerPolicy
 from swarmsim.policies.loading import BEST_FILES
+from swarmsim.support.copies import Imprint
+from swarmsim.support.files import atomic, write_json
 
 # A function may refer to a whole SB3 model. These parts of one have no say in how it acts.
 _SHARED_MODULES = "_thread", "stable_baselines3.common.logger", "stable_baselines3.common.buffers"

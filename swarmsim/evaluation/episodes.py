@@ -10,9 +10,9 @@ import numpy as np
 
 from swarmsim.config.component import Settings
 from swarmsim.config.fields import Natural
-from swarmsim.errors import ActionError, PolicyError, SwarmSimError
-from swarmsim.kernels.compiler import Array, zeros
-from swarmsim.kernels.tally import Totals, tally_motion, tally_outcome
+from swarmsim.engine import Array
+from swarmsim.errors import ActionError, DivergenceError, PolicyError, SwarmSimError
+from swarmsim.evaluation.tally import Tally, Totals
 from swarmsim.policies import Policy
 from swarmsim.policies.functions import global_generators_kept
 from swarmsim.policies.planning import BudgetSpent
@@ -49,26 +49,19 @@ class Episodes:
     def __init__(self, task: Task, policy: Policy, budget: Budget = UNLIMITED) -> None:
         self.task, self.policy, self.budget = task, policy, budget
         try:
-            self.pilot = policy.pilot(task)
+            self.acting = policy.stages(task)
         except SwarmSimError as error:
             problem = f"policy {policy.name!r} does not fit {task.config.name}, from episode 0 on"
             raise PolicyError(f"{problem}: {error}") from None
-        kinds = [bool] * 3 + [np.int64] * 2 + [float] * 4
-        self.totals = Totals(*(zeros(task.worlds, dtype=kind) for kind in kinds))
-        if model := self.pilot.model:
+        self._tally = tally = Tally(task)
+        self.totals = tally.totals
+        if model := self.acting.model:
             model.running, model.strict = self.totals.running, budget.strict
             model.budget = math.inf if budget.calls is None else budget.calls
 
-        truth, herders = task.truth, task.simulator.herders
-        self._previous = zeros(2, herders.count, task.worlds)
-        self._escape_radius = zeros(task.worlds)
-        motion = truth.herders, self._previous, truth.controls, truth.limit, truth.period
-        travel = tally_motion.bind(*motion, task.simulator.integrator.dt, self.totals)
-        outcome = truth.captured, task.rewards, task.met, task.terminated, task.truncated
-        tally = tally_outcome.bind(truth.radius, self._escape_radius, *outcome, self.totals)
-        self._reset = task.simulator.schedule(self.pilot.reset)
-        self._decide = task.simulator.schedule(self.pilot.decide)
-        self._step = task.stepper(drive=self.pilot.drive, moved=[travel], after=[tally])
+        self._reset = task.simulator.schedule(self.acting.reset)
+        self._decide = task.simulator.schedule(self.acting.decide)
+        self.step = task.stepper(drive=self.acting.drive, moved=tally.moved, after=tally.scored)
 
     def play(self, seeds: Array, first: int = 0) -> Iterator[None]:
         """Pauses at the start and after each step. `first` numbers the first of these episodes."""
@@ -77,7 +70,9 @@ class Episodes:
             yield
             while self.totals.running.any():
                 self._choose_actions()
-                self._step.run()
+                running = self.totals.running.copy()
+                self.step.run()
+                self._check_finite(running)
                 yield
 
     def _begin(self, seeds: Array, first: int) -> None:
@@ -88,23 +83,34 @@ class Episodes:
         for total in self.totals:
             total[:] = 0
         self.totals.running[: len(seeds)] = True
-        self.totals.captured[:] = task.truth.captured
-        self._previous[...] = task.truth.herders[:2]
-        beyond = np.maximum(task.truth.radius - task.truth.goal_radius, 0)
+        self.totals.captured[:] = task.truth.herd.captured
+        self._tally.previous.array[...] = task.truth.herders.coordinates[:2]
+        beyond = np.maximum(task.truth.herd.from_goal - task.truth.goal.radius, 0)
         self._initial_distance = np.cumsum(beyond, axis=0)[-1]
-        self._escape_radius[:] = task.rules.escape_radius or _escape_radius(task)
+        self._tally.escape_radius[:] = task.rules.escape_radius or _escape_radius(task)
         self._most_calls = np.zeros(task.worlds, np.int64)
         self._decision_seconds: list[float] = []
-        if self.pilot.model:
-            self.pilot.model.total[:] = 0
-        with self._blamed_on_policy():
+        if self.acting.model:
+            self.acting.model.total[:] = 0
+        with self._naming_the_episode():
             self._reset.run()
 
+    def _check_finite(self, running: Array) -> None:
+        """A world whose episode is over still steps with the rest, and may do as it likes."""
+        self.task.state.diverged &= running
+        try:
+            self.task.simulator.check_finite()
+        except DivergenceError as error:
+            episode = (
+                f"episode {self._first + error.worlds[0]} (seed {self._seeds[error.worlds[0]]})"
+            )
+            raise DivergenceError(f"{episode}: {error}", error.worlds) from None
+
     def _choose_actions(self) -> None:
-        model = self.pilot.model
+        model = self.acting.model
         if model:
             model.calls[:] = 0
-        with self._blamed_on_policy(), suppress(BudgetSpent):
+        with self._naming_the_episode(), suppress(BudgetSpent):
             began = time.perf_counter()
             try:
                 self._decide.run()
@@ -116,13 +122,13 @@ class Episodes:
                 self.totals.running[model.calls > model.budget] = False
 
     @contextmanager
-    def _blamed_on_policy(self) -> Iterator[None]:
+    def _naming_the_episode(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
             worlds = np.flatnonzero(self.totals.running)
             if isinstance(error, ActionError) and error.row is not None and self.task.worlds > 1:
-                worlds = np.array([error.row // self.pilot.slots_per_world % len(self._seeds)])
+                worlds = np.array([error.row // self.acting.slots_per_world % len(self._seeds)])
             where = f"episode {self._first + worlds[0]} (seed {self._seeds[worlds[0]]})"
             if len(worlds) > 1:
                 where += f" or another of the batch up to episode {self._first + worlds[-1]}"
@@ -144,7 +150,7 @@ class Episodes:
         over_budget = self.budget.calls is not None and most_calls > self.budget.calls
         disqualified = over_budget and self.budget.strict
         decisions = int(totals.length) + disqualified
-        calls = self.pilot.model.total.item(world) if self.pilot.model else 0
+        calls = self.acting.model.total.item(world) if self.acting.model else 0
         distance = self._initial_distance.item(world)
         row = {
             "episode": self._first + world,
@@ -169,9 +175,9 @@ class Episodes:
 
 def _escape_radius(task: Task) -> Array | float:
     """In each world, for a task that gives none."""
-    if (goal_radius := task.truth.goal_radius) < 0:  # there is no goal to be lost from
+    if (goal_radius := task.truth.goal.radius) < 0:  # there is no goal to be lost from
         return math.inf
-    return np.maximum(10 * goal_radius, task.truth.radius.max(axis=0) + 3 * goal_radius)
+    return np.maximum(10 * goal_radius, task.truth.herd.from_goal.max(axis=0) + 3 * goal_radius)
 
 
 def run_episodes(

@@ -9,19 +9,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from swarmsim.checks import check_count
 from swarmsim.errors import ConfigError, SwarmSimError, unknown
 from swarmsim.evaluation.best import Candidate
 from swarmsim.evaluation.metrics import METRICS
+from swarmsim.evaluation.policy_scores import evaluate
 from swarmsim.evaluation.replay import player_html, record_video
 from swarmsim.evaluation.results import Result
-from swarmsim.evaluation.scoring import evaluate
 from swarmsim.evaluation.statistics import Estimate
 from swarmsim.evaluation.suites import Suite
-from swarmsim.files import write_json, writing
-from swarmsim.folders import claiming, refuse_existing
 from swarmsim.policies import load_policy
 from swarmsim.policies.loading import BEST_FILES
+from swarmsim.support.checks import check_count
+from swarmsim.support.files import write_json, writing
+from swarmsim.support.folders import claiming, refuse_existing
 from swarmsim.tasks.config import TaskSource
 
 _FILES = "history.json", *BEST_FILES

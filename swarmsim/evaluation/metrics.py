@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from swarmsim.engine import Array
 from swarmsim.evaluation import statistics
 from swarmsim.evaluation.statistics import Estimate
-from swarmsim.kernels.compiler import Array
 
 Rows = Sequence[dict[str, Any]]
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from swarmsim.engine import Array
 from swarmsim.evaluation.episodes import Episodes
 from swarmsim.evaluation.suites import Suite
-from swarmsim.kernels.compiler import Array
 from swarmsim.policies import Policy, load_policy
 from swarmsim.renderers import write_video
-from swarmsim.seeds import as_seeds
+from swarmsim.state.seeds import as_seeds
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
 

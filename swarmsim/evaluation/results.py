@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.episodes import Row
 from swarmsim.evaluation.metrics import COMPARED, METRICS
 from swarmsim.evaluation.statistics import Estimate, interquartile_mean, mean
-from swarmsim.files import FORMAT_VERSION, read_json, write_csv, write_json
-from swarmsim.folders import claiming
-from swarmsim.kernels.compiler import Array
+from swarmsim.support.files import FORMAT_VERSION, read_json, write_csv, write_json
+from swarmsim.support.folders import claiming
 from swarmsim.tasks import TaskConfig
 
 # In a table of summaries, from version 2 on, a median that is cut off is text.

@@ -9,7 +9,7 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from swarmsim.kernels.compiler import Array
+from swarmsim.engine import Array
 
 RESAMPLES = 2000
 _Z = 1.959963984540054

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from swarmsim.checks import check_count
 from swarmsim.config.component import Settings
 from swarmsim.config.documents import traced
 from swarmsim.config.fields import Count, Natural
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError, OutputError, unknown
-from swarmsim.files import read_json, write_json
-from swarmsim.kernels.compiler import Array
-from swarmsim.seeds import as_seeds, evaluation_seeds
+from swarmsim.state.seeds import as_seeds, evaluation_seeds
+from swarmsim.support.checks import check_count
+from swarmsim.support.files import read_json, write_json
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
 from swarmsim.tasks.feasibility import check_scorable

@@ -13,11 +13,11 @@ from swarmsim.evaluation.figures import curves
 from swarmsim.evaluation.results import SUMMARY_TABLE_VERSION, flatten
 from swarmsim.evaluation.suites import Suite
 from swarmsim.evaluation.tables import Table, summary_table
-from swarmsim.files import write_csv, write_json
-from swarmsim.folders import claim_folder, numbered_folder
 from swarmsim.policies import load_policy
 from swarmsim.policies.loading import checkpoints
 from swarmsim.renderers.plots import save_figure
+from swarmsim.support.files import write_csv, write_json
+from swarmsim.support.folders import claim_folder, numbered_folder
 from swarmsim.tasks import TaskConfig
 
 
@@ -104,7 +104,7 @@ class Robustness(NamedTest):
 
 
 def tests_of(config: TaskConfig) -> dict[str, NamedTest]:
-    with config.blamed("tests"):
+    with config.locating_errors("tests"):
         if not isinstance(config.tests or {}, dict):
             raise ConfigError("expected a block with an entry for each test's name")
         tests = {}
@@ -139,7 +139,7 @@ def run_test(
     if name not in tests:
         raise ConfigError(unknown("test", name, tests), source=config.origin)
     test, prepared = tests[name], []
-    with config.blamed("tests", name):
+    with config.locating_errors("tests", name):
         for case in test.cases():
             suite = Suite(config.overridden(case.overrides), seed=test.seed)
             suite.seeds(test.split, test.episodes)

@@ -5,15 +5,16 @@ from typing import Any, cast
 
 import numpy as np
 
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.episodes import Episodes
 from swarmsim.experiments.single_run import require_display
-from swarmsim.kernels.compiler import Array
 from swarmsim.policies import Policy
-from swarmsim.policies.base import Pilot
+from swarmsim.policies.base import PolicyStages
+from swarmsim.populations.agents import values_of
 from swarmsim.renderers import ShepherdingRenderer
 from swarmsim.renderers.sdl import pygame
-from swarmsim.seeds import as_seeds
+from swarmsim.state.seeds import as_seeds
 from swarmsim.tasks import Task, TaskConfig
 
 HELP = "Steer with the mouse button, arrows or WASD. Space pauses, N steps, R resets, Esc quits."
@@ -32,12 +33,12 @@ class _Assisted(Policy):
         self.policy, self.name, self.sequential = policy, policy.name, policy.sequential
         self.command = np.zeros(2)
 
-    def pilot(self, task: Task) -> Pilot:
+    def stages(self, task: Task) -> PolicyStages:
         def take_over() -> None:
             task.simulator.herders.u[0] = self.command
 
-        pilot = self.policy.pilot(task)
-        return replace(pilot, drive=[*pilot.drive, take_over, *task.senses.capping()])
+        acting = self.policy.stages(task)
+        return replace(acting, drive=[*acting.drive, take_over, *task.senses.capping()])
 
 
 class Game:
@@ -102,7 +103,11 @@ class Game:
         """The control that the keys or the mouse ask for. The simulator caps it."""
         if pygame.mouse.get_pressed()[0]:
             pointer = self.renderer.painter.camera.to_world(np.array(pygame.mouse.get_pos()))
-            return (pointer - self.simulator.herders.x[0, :2]) / self.simulator.integrator.period
+            return (
+                pointer - self.simulator.herders.x[0, :2]
+            ) / self.simulator.integrator.step_duration
         pressed = pygame.key.get_pressed()
         held = [way for keys, way in _DIRECTIONS.items() if any(pressed[key] for key in keys)]
-        return np.sum([(0, 0), *held], axis=0) * np.max(self.simulator.herders.agents.limit)
+        return np.sum([(0, 0), *held], axis=0) * np.max(
+            values_of(self.simulator.herders.agents.limit)
+        )

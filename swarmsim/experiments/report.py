@@ -20,13 +20,13 @@ from swarmsim.evaluation.tables import Table, evaluation_tables, summary_table
 from swarmsim.experiments.named_tests import results_figure, results_table
 from swarmsim.experiments.sweep_figures import sweep_figures
 from swarmsim.experiments.sweeps import sweep_table
-from swarmsim.files import read_json, reading, write_text
 from swarmsim.loggers import load_run
 from swarmsim.policies import load_policy
 from swarmsim.renderers import Renderer, write_video
 from swarmsim.renderers.plots import new_axes, plot_paths, save_figure
-from swarmsim.scene import Scene
-from swarmsim.seeds import evaluation_seeds
+from swarmsim.state.scene import Scene
+from swarmsim.state.seeds import evaluation_seeds
+from swarmsim.support.files import read_json, reading, write_text
 from swarmsim.tasks import Task, TaskConfig
 
 _MOST_FRAMES = 500

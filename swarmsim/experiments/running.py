@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmsim.config.imports import searching
+from swarmsim.engine import using_backend
 from swarmsim.evaluation import evaluate
 from swarmsim.experiments.dependencies import files_used, watch_files
 from swarmsim.experiments.trials import Trial
@@ -23,7 +24,8 @@ def run_trial(trial: Trial) -> dict[str, Any]:
             for name, source in trial.modules.items():
                 if source is not None and "." not in name:
                     (scratch / f"{name}.py").write_text(source, encoding="utf-8")
-            result = _run(trial, scratch)
+            with using_backend(trial.backend):
+                result = _run(trial, scratch)
             return result | {
                 "files": files_used(trial.parameters, scratch) if trial.modules else {}
             }

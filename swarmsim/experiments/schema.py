@@ -8,7 +8,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from swarmsim.config.component import Component, Settings, schema_of
 from swarmsim.config.documents import builtin_tasks
 from swarmsim.experiments.named_tests import NamedTest
-from swarmsim.experiments.trials import Sweep
+from swarmsim.experiments.sweep_section import Sweep
 from swarmsim.tasks import TaskConfig
 from swarmsim.training.recipe import Recipe
 

@@ -6,17 +6,17 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from swarmsim.engine import Array
 from swarmsim.errors import SwarmSimError
 from swarmsim.evaluation.episodes import Episodes, Row
-from swarmsim.files import write_json
-from swarmsim.folders import claim_folder, locked
-from swarmsim.kernels.compiler import Array
 from swarmsim.loggers import MetricLogger, TrajectoryLogger
 from swarmsim.loggers.writers import FileLogger
 from swarmsim.policies import Policy
 from swarmsim.renderers import Renderer, write_video
 from swarmsim.renderers.video import check_video_path
-from swarmsim.seeds import as_seeds
+from swarmsim.state.seeds import as_seeds
+from swarmsim.support.files import write_json
+from swarmsim.support.folders import claim_folder, locked
 from swarmsim.tasks import Task, TaskConfig
 
 

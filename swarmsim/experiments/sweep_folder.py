@@ -12,9 +12,9 @@ from swarmsim.evaluation.metrics import METRICS
 from swarmsim.evaluation.results import SUMMARY_TABLE_VERSION, flatten
 from swarmsim.experiments.dependencies import digest_of
 from swarmsim.experiments.trials import Trial
-from swarmsim.files import read_json, reading, write_csv, write_json, writing
-from swarmsim.folders import numbered_folder
 from swarmsim.policies import Network
+from swarmsim.support.files import read_json, reading, write_csv, write_json, writing
+from swarmsim.support.folders import numbered_folder
 
 Result = dict[str, Any]
 

@@ -6,14 +6,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from swarmsim.checks import check_count
+from swarmsim.engine import using_backend
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.tables import Table, summary_table
 from swarmsim.experiments.sweep_folder import SweepFolder
 from swarmsim.experiments.trials import plan_trials
 from swarmsim.experiments.workers import run_locally, run_on_ray
-from swarmsim.folders import MARKER, claim_folder, locked
-from swarmsim.kernels.threads import allowed_cpus
+from swarmsim.support.checks import allowed_cpus, check_count
+from swarmsim.support.folders import MARKER, claim_folder, locked
 from swarmsim.tasks import TaskConfig
 from swarmsim.tasks.config import TaskSource
 
@@ -24,6 +24,7 @@ def run_sweep(
     *,
     workers: int | None = None,
     ray: str | None = None,
+    backend: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> dict[str, Any]:
@@ -36,7 +37,8 @@ def run_sweep(
     workers = allowed_cpus() if workers is None else workers
     check_count("workers", workers)
     config = TaskConfig.load(source, overrides)
-    trials = plan_trials(config)
+    with using_backend(backend):
+        trials = plan_trials(config)
     path = Path(out)
     begun = (path / MARKER).exists() and all(_is_a_sweeps(each.name) for each in path.iterdir())
     if not (begun or (path / "sweep.json").exists()):

@@ -2,23 +2,21 @@
 
 import hashlib
 import inspect
-import itertools
-import json
-import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from swarmsim.config.component import Component, Settings, under
-from swarmsim.config.fields import Count, Natural
+from swarmsim.config.component import Component, under
+from swarmsim.engine import default_backend
 from swarmsim.errors import ConfigError, PolicyError
 from swarmsim.evaluation.episodes import Episodes
 from swarmsim.evaluation.suites import Suite
 from swarmsim.experiments.dependencies import code_version
+from swarmsim.experiments.sweep_section import sweep_of
 from swarmsim.policies import Network, Policy, load_policy
 from swarmsim.policies.base import ControllerPolicy
 from swarmsim.state.attributes import beyond_parameters
@@ -26,37 +24,7 @@ from swarmsim.tasks import Task, TaskConfig
 from swarmsim.training.recipe import Recipe
 from swarmsim.training.run_folder import fingerprint
 
-MAX_TRIALS = 10_000
 TRAIN = "train"
-
-
-class Sweep(Settings):
-    """Each of the `cases` (overrides), at each point of the `grid`, for each policy and seed.
-
-    The seed picks the evaluation episodes. For the policy `train` it seeds the training too.
-    """
-
-    grid: dict[str, list[Any]] = {}  # noqa: RUF012
-    cases: tuple[dict[str, Any], ...] = ({},)
-    policies: tuple[Any, ...] = ("heuristic",)
-    seeds: tuple[Natural, ...] = (0,)
-    episodes: Count = 100
-    split: str = "test"
-
-    def check(self) -> None:
-        axes = {("grid", key): values for key, values in self.grid.items()}
-        axes |= {(name,): getattr(self, name) for name in ("cases", "policies", "seeds")}  # type: ignore[misc]
-        for key, values in axes.items():
-            if not values:
-                raise ConfigError("needs at least one value", key)
-            if len({json.dumps(value, default=str) for value in values}) < len(values):
-                raise ConfigError("lists a value twice", key)
-        if (count := math.prod(map(len, axes.values()))) > MAX_TRIALS:
-            raise ConfigError(f"has {count:,} trials, and the limit is {MAX_TRIALS:,}")
-
-    def points(self) -> Iterator[dict[str, Any]]:
-        for case, values in itertools.product(self.cases, itertools.product(*self.grid.values())):
-            yield case | dict(zip(self.grid, values, strict=True))
 
 
 @dataclass
@@ -71,6 +39,7 @@ class Trial:
     policy: Network | dict[str, Any] | None  # weights, a controller's parameters, or to be trained
     start_from: bytes | None = None  # the learning state that training begins with
     home: str = ""  # where the user's modules may find their imports, on a machine with this folder
+    backend: str = field(default_factory=default_backend)
 
     def __post_init__(self) -> None:
         # The source of each module that a `type` names. A script's own classes have none to send.
@@ -92,7 +61,7 @@ class Trial:
             )
         start = hashlib.sha256(self.start_from or b"").hexdigest()
         parts = self.config, policy, self.seed, self.episodes, self.split, start, self.modules
-        return fingerprint([*parts, code_version(trains=policy is None)])
+        return fingerprint([*parts, self.backend, code_version(trains=policy is None)])
 
     @property
     def parameters(self) -> list[Any]:
@@ -102,19 +71,12 @@ class Trial:
         ]
 
 
-def sweep_of(config: TaskConfig) -> Sweep:
-    with config.blamed("sweep"):
-        if config.sweep is None:
-            raise ConfigError("there is no such section")
-        return Sweep.from_config(config.sweep)
-
-
 def plan_trials(config: TaskConfig) -> list[Trial]:
     """Every trial, each checked as far as is possible without running it."""
     sweep, trials = sweep_of(config), []
     _refuse_own_attributes(config.document)
     for point in sweep.points():
-        with config.blamed("sweep"), _at(point):
+        with config.locating_errors("sweep"), _at(point):
             task = config.overridden(point)
             Suite(task).seeds(sweep.split, sweep.episodes)
             built = _build(task)

@@ -5,18 +5,18 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar
 
-from numba.core.errors import NumbaError
+import numpy as np
 from pydantic import PlainValidator, WithJsonSchema
 
-from swarmsim.checks import checked_result
-from swarmsim.config.component import Component
+from swarmsim.config.component import Component, is_builtin
 from swarmsim.config.fields import Positive
+from swarmsim.engine import Array, Call, Stage, Vectors, zeros
+from swarmsim.engine.primitives.pair_law import Pairs
+from swarmsim.engine.primitives.pairs import pair_forces
 from swarmsim.errors import ConfigError, unknown
-from swarmsim.kernels.compiler import Array, Call, zeros
-from swarmsim.kernels.pairs import pair_forces
-from swarmsim.kernels.schedule import Schedule, Stage
 from swarmsim.populations.agents import by_agent
 from swarmsim.populations.base import Population
+from swarmsim.support.checks import checked_result, name_of
 
 
 def _population_or_name(value: Any) -> Population | str:
@@ -93,7 +93,9 @@ class Interaction(Component):
 
     def _add_force(self) -> None:
         f, force = self.target_population.f, self.get_interaction()
-        f += checked_result(self.get_interaction, force, f.shape, broadcast=True)
+        f += checked_result(self.get_interaction, force, f.shape, broadcast=True, finite=False)
+        if not np.isfinite(f).all():
+            self.target_population.agents.state.suspect = name_of(self.get_interaction)
 
 
 class PairInteraction(Interaction):
@@ -119,13 +121,17 @@ class PairInteraction(Interaction):
             raise ConfigError("outside a simulator, give the populations themselves, not names")
         agents = self.target_population.agents
         force = zeros(*agents.f.shape)
-        Schedule(self._calls(force), agents.state.worlds).run()
+        agents.state.schedule(self._calls(force)).run()
         return by_agent(force)
 
     def stages(self) -> list[Stage]:
         if self.overrides(PairInteraction.get_interaction):
             return super().stages()
-        return [*self._calls(self.target_population.agents.f)]
+        agents = self.target_population.agents
+        calls = self._calls(agents.f)
+        if not is_builtin(type(self)):  # a law that cannot be compiled is refused at once
+            agents.state.schedule(calls).compile()
+        return [*calls]
 
     def _law(self) -> tuple[Callable[..., float], tuple[float, ...]]:
         if not isinstance(inspect.getattr_static(self, "magnitude", None), staticmethod):
@@ -145,11 +151,14 @@ class PairInteraction(Interaction):
             raise ConfigError("the two populations are not in the same simulator")
         if self.aligning and min(len(target.x), len(source.x)) < 4:
             raise ConfigError("both populations need velocities, as DampedDoubleIntegrators have")
-        arrays = target.x, source.x, force, target.period
-        calls = pair_forces(law, parameters, self.cutoff, *arrays, aligning=self.aligning)
-        try:
-            _ = calls[-1].compiled
-        except NumbaError as error:
-            problem = f"numba cannot compile {law.__qualname__}; use only `math` and arithmetic"
-            raise ConfigError(f"{problem}\n{error}") from None
-        return calls
+        pairs = Pairs(
+            magnitude=law,
+            parameters=parameters,
+            cutoff=self.cutoff,
+            targets=Vectors(target.x),
+            sources=Vectors(source.x),
+            force=Vectors(force),
+            space=target.state.ground.space,
+            velocities=(Vectors(target.x, 2), Vectors(source.x, 2)) if self.aligning else None,
+        )
+        return pair_forces(pairs)

@@ -9,13 +9,14 @@ import numpy as np
 
 from swarmsim.config.component import Component
 from swarmsim.config.fields import Count
-from swarmsim.copies import Shared
+from swarmsim.engine import Array, Fields, Stage, bind, over
 from swarmsim.errors import ConfigError
-from swarmsim.files import write_json
-from swarmsim.folders import numbered_folder
-from swarmsim.kernels.compiler import Array
-from swarmsim.scene import Scene
+from swarmsim.sensing.herd import held_for
 from swarmsim.state import State
+from swarmsim.state.scene import Scene
+from swarmsim.support.copies import Shared
+from swarmsim.support.files import write_json
+from swarmsim.support.folders import numbered_folder
 
 _STATIC = "herders", "targets", "goal_radius", "boundary", "bounds", "reach", "extent"
 
@@ -58,6 +59,10 @@ class Logger(Component):
 
     def attach(self, state: State, logbook: Logbook) -> None:
         """Join a simulator."""
+
+    def stages(self, herd: Fields, state: State) -> list[Stage]:
+        """Kernels that follow every world after each step. `log` sees only the first."""
+        return []
 
     def reset(self, scene: Scene) -> None:
         self.log(scene)
@@ -106,24 +111,24 @@ class ShepherdingLogger(Logger):
     def fraction_captured(self) -> float:
         return float(self._captured[0])
 
-    def reset(self, scene: Scene) -> None:
-        self._held[0], self._captured[0] = 0, scene.fraction_captured
+    def stages(self, herd: Fields, state: State) -> list[Stage]:
+        scope = {"herd": herd, "held": self._held, "captured": self._captured}
+        begin = bind(_follow, stepped=False, **scope).only(state.restarting)
+        state.starters[f"logger/{type(self).__name__}"] = [*herd.stages, begin]
+        return [*herd.stages, bind(_follow, stepped=True, **scope)]
 
     def log(self, scene: Scene) -> None:
-        self._captured[0] = scene.fraction_captured
-        self._held[0] = self._held[0] + 1 if self._captured[0] == 1 else 0
+        pass
 
     def check_termination(self) -> bool:
         return bool(self._held[0] >= self.hold)
-
-    def restart(self, worlds: Array) -> None:
-        self._held[worlds] = 0
-
-    def follow_others(self, captured: Array) -> None:
-        """Count the hold in the worlds after the first."""
-        self._held[1:] = np.where(captured[1:] == 1, self._held[1:] + 1, 0)
 
     def ended(self, worlds: int) -> Array | bool:
         if self.overrides(ShepherdingLogger.check_termination):
             return super().ended(worlds)
         return self._held >= self.hold
+
+
+@over("worlds")
+def _follow(herd: Fields, held: Array, captured: Array, stepped: bool, w: int) -> None:
+    captured[w], held[w] = herd.captured[w], held_for(held[w], stepped and herd.captured[w] == 1)

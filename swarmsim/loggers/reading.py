@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from swarmsim.config.documents import traced
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
-from swarmsim.files import check_version, read_json, reading
-from swarmsim.kernels.compiler import Array
 from swarmsim.loggers.writers import coordinate_names
 from swarmsim.renderers import Renderer, write_video
-from swarmsim.scene import Scene
+from swarmsim.state.scene import Scene
+from swarmsim.support.files import check_version, read_json, reading
 
 _CLOCK = "episode", "seed", "step", "time", "goal_x", "goal_y"
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from swarmsim.copies import Shared
 from swarmsim.errors import OutputError
-from swarmsim.files import writing
 from swarmsim.loggers import exits
 from swarmsim.loggers.base import Logbook
-from swarmsim.scene import Scene
+from swarmsim.state.scene import Scene
+from swarmsim.support.copies import Shared
+from swarmsim.support.files import writing
 
 BUFFER_BYTES = 8_000_000
 _BYTES_PER_SCENE = 1500

@@ -10,13 +10,13 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from swarmsim.config.fields import FilePath, Positive
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
-from swarmsim.files import FORMAT_VERSION, as_text, atomic
-from swarmsim.kernels.compiler import Array
 from swarmsim.loggers.base import Logbook, Logger
 from swarmsim.loggers.stream import Stream
-from swarmsim.scene import Scene
 from swarmsim.state import State
+from swarmsim.state.scene import Scene
+from swarmsim.support.files import FORMAT_VERSION, as_text, atomic
 
 
 def coordinate_names(count: int) -> list[str]:
@@ -143,7 +143,9 @@ class TrajectoryLogger(FileLogger):
         arrays |= {f"population_{n}": x for n, x in enumerate(states.values())}
         with atomic(self._part(stream)) as draft:
             if self.format == "npz":
-                np.savez(draft, **arrays)
+                # Through memory, as an older NumPy leaves its zip file open on a full disk.
+                np.savez(content := io.BytesIO(), **arrays)
+                draft.write_bytes(content.getbuffer())
             else:
                 _write_mat(arrays, str(draft))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from swarmsim.kernels.compiler import Array
+from swarmsim.engine import Array
 
 
 @dataclass

@@ -3,14 +3,13 @@
 from dataclasses import dataclass, field
 
 from swarmsim.controllers import Controller
-from swarmsim.kernels.schedule import Stage
+from swarmsim.engine import Stage, once
 from swarmsim.policies.planning import ForwardModel, Planner
-from swarmsim.senses import once
 from swarmsim.tasks import Task
 
 
 @dataclass
-class Pilot:
+class PolicyStages:
     """A policy at the controls of one batch."""
 
     decide: list[Stage]  # once for each action
@@ -29,7 +28,7 @@ class Policy:
     # Whether it was given the choice between its likeliest actions and sampled ones.
     can_sample = False
 
-    def pilot(self, task: Task) -> Pilot:
+    def stages(self, task: Task) -> PolicyStages:
         raise NotImplementedError
 
 
@@ -39,9 +38,9 @@ class ControllerPolicy(Policy):
     def __init__(self, controller: Controller) -> None:
         self.controller, self.name = controller, type(controller).__name__
 
-    def pilot(self, task: Task) -> Pilot:
+    def stages(self, task: Task) -> PolicyStages:
         model = None
         if isinstance(self.controller, Planner):
             model = self.controller.model = ForwardModel(task)
         decide = once(self.controller.stages(task.senses))
-        return Pilot(decide, reset=self.controller.reset_stages(task.state), model=model)
+        return PolicyStages(decide, reset=self.controller.reset_stages(task.state), model=model)

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from swarmsim.copies import is_users
-from swarmsim.policies.base import Pilot, Policy
-from swarmsim.seeds import derived_seeds
+from swarmsim.policies.base import Policy, PolicyStages
+from swarmsim.state.seeds import derived_seeds
+from swarmsim.support.copies import is_users
 from swarmsim.tasks import Task
 from swarmsim.tasks.encoding import Encoding
 
@@ -50,7 +50,7 @@ class FunctionPolicy(Policy):
         if reset := getattr(self.function, "reset", None):
             reset(seed) if inspect.signature(reset).parameters else reset()
 
-    def pilot(self, task: Task) -> Pilot:
+    def stages(self, task: Task) -> PolicyStages:
         encoding = self.encoding(task)
 
         def reset() -> None:
@@ -62,7 +62,7 @@ class FunctionPolicy(Policy):
         if (holder := self.memory_holder()) is not None:
             act = task.state.hook("policy", holder, act)
         decide = [*encoding.observe, act, *encoding.actuator.decode]
-        return Pilot(decide, encoding.actuator.drive, [reset])
+        return PolicyStages(decide, encoding.actuator.drive, [reset])
 
 
 def _seed_global_generators(seed: int) -> None:

@@ -8,7 +8,7 @@ import inspect
 import operator
 from typing import Any
 
-from swarmsim.files import FORMAT_VERSION
+from swarmsim.support.files import FORMAT_VERSION
 from swarmsim.tasks.encoding import Encoding
 
 ATTRIBUTE = "swarmsim"

@@ -11,13 +11,13 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from swarmsim.config.component import Component
-from swarmsim.copies import is_users
 from swarmsim.errors import PolicyError
-from swarmsim.files import FORMAT_VERSION, check_version
 from swarmsim.policies.adapters import Adapter, adapter_from
 from swarmsim.policies.labels import labels_of
 from swarmsim.policies.wrappers import adapters_of, unwrap
 from swarmsim.state.attributes import beyond_parameters
+from swarmsim.support.copies import is_users
+from swarmsim.support.files import FORMAT_VERSION, check_version
 
 _UNKNOWN_WRAPPER = "a wrapper that we cannot see changed its observations or actions"
 _NO_STATISTICS = "it learned behind VecNormalize, and the file does not hold those statistics"

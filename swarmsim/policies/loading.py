@@ -10,10 +10,10 @@ from swarmsim.config.documents import resolve_path
 from swarmsim.config.imports import import_named
 from swarmsim.controllers import Controller
 from swarmsim.errors import ConfigError, PolicyError, unknown
-from swarmsim.files import read_json
 from swarmsim.policies.base import ControllerPolicy, Policy
 from swarmsim.policies.functions import FunctionPolicy, PredictingPolicy
 from swarmsim.policies.network import Network
+from swarmsim.support.files import read_json
 from swarmsim.tasks import TaskConfig
 from swarmsim.tasks.config import TaskSource
 

@@ -4,24 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from swarmsim.archives import read_archive, write_archive
+from swarmsim.engine import Array, Schedule, backend_named, default_backend
 from swarmsim.errors import PolicyError
-from swarmsim.kernels.compiler import Array, Call, zeros
-from swarmsim.kernels.network import ACTIVATIONS, dense
-from swarmsim.kernels.schedule import Schedule
-from swarmsim.policies.base import Pilot, Policy
+from swarmsim.policies.archives import read_archive, write_archive
+from swarmsim.policies.base import Policy, PolicyStages
+from swarmsim.policies.layers import ACTIVATIONS, Layer, forward
 from swarmsim.tasks import Action, Observation, Task
 from swarmsim.tasks.encoding import Encoding, source_of
-
-
-class Layer(NamedTuple):
-    weight: Array  # [input, output]
-    bias: Array
-    activation: str
 
 
 @dataclass(eq=False)
@@ -63,16 +56,6 @@ class Network(Policy):
         """The number of entries in an observation and in an action."""
         return len(self.layers[0].weight), len(self.layers[-1].bias) // (self.choices or 1)
 
-    def _forward(self, x: Array, grain: int) -> tuple[list[Call], Array]:
-        calls = []
-        for weight, bias, activation in self.layers:
-            out = zeros(len(x), len(bias), dtype=np.float32)
-            calls.append(
-                dense.bind(x, weight, bias, ACTIVATIONS.index(activation), out, grain=grain)
-            )
-            x = out
-        return calls, x
-
     def _actions(self, outputs: Array) -> Array:
         if self.choices is None:
             return np.clip(outputs, -1, 1)
@@ -88,11 +71,25 @@ class Network(Policy):
         x, inputs = np.array(observation, np.float32, order="C"), self.sizes[0]
         if x.shape[-1] % inputs or (x.shape[-1] != inputs and not self.per_herder):
             raise PolicyError(f"{self.name} takes {inputs} numbers, found shape {x.shape}")
-        calls, outputs = self._forward(x.reshape(-1, inputs), 1)
-        Schedule(calls, len(outputs)).run()
-        actions = self._actions(outputs)
+        actions = self._actions(self._outputs(x.reshape(1, -1, inputs)))
         scalar = actions.ndim == 1 and x.shape[-1] == inputs
         return actions.reshape(x.shape[:-1] if scalar else (*x.shape[:-1], -1))
+
+    def _outputs(self, x: Array) -> Array:
+        """Binding costs more than a small batch does, so the calls for the last shape are kept."""
+        key = x.shape, default_backend(), [id(part) for layer in self.layers for part in layer]
+        bound = vars(self).pop("_bound", None)  # meanwhile, another thread binds its own
+        if bound is None or bound[0] != key:
+            calls, outputs = forward(self.layers, inputs := np.empty_like(x))
+            bound = key, inputs, Schedule(calls, 1, backend_named()), outputs
+        _, inputs, schedule, outputs = bound
+        inputs[...] = x
+        schedule.run()
+        result, self._bound = outputs[0].copy(), bound
+        return result
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_bound"}
 
     def _check_source(self, observation: Array) -> None:
         source = source_of(observation)
@@ -115,16 +112,16 @@ class Network(Policy):
         encode = partial(task.encoding, self.observation, self.action)
         return fitting_encoding(encode, self.per_herder, *self.sizes, self.choices)
 
-    def pilot(self, task: Task) -> Pilot:
+    def stages(self, task: Task) -> PolicyStages:
         encoding = self.encoding(task)
         share = encoding.slots // task.worlds
-        calls, outputs = self._forward(encoding.observations, share)
+        calls, outputs = forward(self.layers, encoding.observations.reshape(task.worlds, share, -1))
 
         def act() -> None:
-            encoding.accept(self._actions(outputs))
+            encoding.accept(self._actions(outputs.reshape(encoding.slots, -1)))
 
         decide = [*encoding.observe, *calls, act, *encoding.actuator.decode]
-        return Pilot(decide, encoding.actuator.drive, slots_per_world=share)
+        return PolicyStages(decide, encoding.actuator.drive, slots_per_world=share)
 
     def description(self) -> dict[str, Any]:
         return {

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarmsim.checks import checked_action
 from swarmsim.config.fields import Count, NonNegative, Positive
 from swarmsim.controllers import Controller
-from swarmsim.copies import Shared
+from swarmsim.engine import Array, Schedule
 from swarmsim.errors import ActionError, ConfigError
-from swarmsim.kernels.compiler import Array
-from swarmsim.kernels.schedule import Schedule
-from swarmsim.scene import nearest_image
-from swarmsim.seeds import derived_seeds
+from swarmsim.populations.placing import sampled
+from swarmsim.sensing.view import View
+from swarmsim.state.scene import nearest_image
+from swarmsim.state.seeds import derived_seeds
+from swarmsim.support.checks import checked_action
+from swarmsim.support.copies import Shared
 from swarmsim.tasks import Task
-from swarmsim.view import View
 
 # Keeps a zero out of a divisor, at any scale.
 _TINY = 1e-100
@@ -66,6 +66,7 @@ class ForwardModel(Shared):
         for step in range(steps):
             model.simulator.herders.agents.u[...] = controls[:, step].T
             stepper.run()
+            model.simulator.check_finite()
             returns += model.team_rewards() * alive
             alive &= ~model.terminated
         final, hidden = model.truth.view(), ~asked.repeat(count)
@@ -83,18 +84,18 @@ class ForwardModel(Shared):
     def _start(self, count: int) -> tuple[Task, Schedule]:
         task = self._task
         if count not in self._simulations:
-            model = Task(task.config, task.worlds * count)
+            model = Task(task.config, task.worlds * count, backend=task.simulator.backend)
             self._simulations = {count: (model, model.stepper(model.senses.capping()))}
         model, stepper = self._simulations[count]
         state, targets = model.state, model.simulator.targets
         state.spread(task.state.snapshot())
-        state.reseed(
-            state.everywhere, derived_seeds(task.state.seed, "model", self.total).repeat(count)
-        )
-        targets.agents.x[...] = task.senses.targets.repeat(count, axis=-1)
+        state.clock.reseed(derived_seeds(task.state.seed, "model", self.total).repeat(count))
+        targets.agents.x[...] = task.senses.targets.coordinates.repeat(count, axis=-1)
         if task.senses.reach < math.inf:
             unseen = np.isnan(task.senses.view().targets[..., 0]).T.repeat(count, axis=-1)
-            targets.agents.x[:, unseen] = targets.draw_starts(state.everywhere, "model")[:, unseen]
+            label = f"{targets.agents.name}/start/model"
+            guesses = sampled(targets.agents, targets.start, label, state.everywhere)
+            targets.agents.x[:, unseen] = guesses[:, unseen]
         model.refresh()
         return model, stepper
 

@@ -19,12 +19,12 @@ from stable_baselines3.sac.policies import SACPolicy
 from stable_baselines3.td3.policies import TD3Policy
 from torch import nn
 
-from swarmsim.copies import copy_or_share, is_users
 from swarmsim.errors import ConfigError, PolicyError
 from swarmsim.policies.base import Policy
 from swarmsim.policies.functions import FunctionPolicy, global_generators_kept
 from swarmsim.policies.lineage import Lineage, lineage_of, owner_of
 from swarmsim.policies.network import Layer, Network, fitting_encoding
+from swarmsim.support.copies import copy_or_share, is_users
 from swarmsim.tasks import Action, Observation, Task
 from swarmsim.tasks.encoding import Encoding
 

@@ -10,12 +10,12 @@ from gymnasium import wrappers
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 
-from swarmsim.copies import copy_or_share
+from swarmsim.engine import Array
 from swarmsim.errors import PolicyError
-from swarmsim.kernels.compiler import Array
 from swarmsim.policies import adapters
 from swarmsim.policies.adapters import Adapter
 from swarmsim.policies.functions import global_generators_kept
+from swarmsim.support.copies import copy_or_share
 
 # These are not tried out, since some of them write files or open windows.
 _TRANSPARENT = (

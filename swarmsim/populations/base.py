@@ -1,24 +1,31 @@
 """What all populations share."""
 
+from collections.abc import Callable
 from copy import copy
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from swarmsim.checks import checked_result
 from swarmsim.config.component import Component, parameters_of, under
 from swarmsim.config.fields import Count, NonNegative, Number
+from swarmsim.engine import Array, Constant, Fields, Row, Stage, Vec, Vectors, bind, capped, over
+from swarmsim.engine.primitives.arrays import fill
 from swarmsim.errors import ActionError, ConfigError
-from swarmsim.kernels import motion
-from swarmsim.kernels.basics import Period
-from swarmsim.kernels.compiler import Array
-from swarmsim.kernels.schedule import Schedule, Stage
-from swarmsim.populations.agents import Agents, by_agent
+from swarmsim.populations.agents import Agents, PerAgent, by_agent, values_of
 from swarmsim.populations.parameters import Column, Distribution, Parameter, SignedParameter
-from swarmsim.seeds import fresh_seed
-from swarmsim.starts import Disc, FromFile, Start
+from swarmsim.populations.placing import first_draw
+from swarmsim.populations.starts import Disc, FromFile, Start
 from swarmsim.state import State
+from swarmsim.state.own_kernels import (
+    bind_kernels,
+    has_users_kernels,
+    kernels_of,
+    names_field,
+    runs_in_numpy,
+)
+from swarmsim.state.seeds import fresh_seed
+from swarmsim.support.checks import checked_result, name_of
 
 _SIGNED = SignedParameter, SignedParameter | None
 
@@ -31,19 +38,24 @@ class Population(Component):
     `noise_axes` scales σ along x and y. `limits` holds `[low, high]` for each coordinate.
 
     `x`, `u` and `f` are the state, control and summed force, with a row for each agent. In a
-    batch they have a leading world axis. A subclass defines `get_drift` in NumPy.
+    batch they have a leading world axis.
+
+    A subclass defines kernels that write `rate`, or `get_drift` in NumPy.
     """
 
     is_base = True
+    takes_kernels = True
     wiring = ("agents",)
     state_dim: ClassVar[int] = 2
     input_dim: ClassVar[int] = 2
+    # Names for the last coordinates, such as a heading, by which kernels know them.
+    scalars: ClassVar[tuple[str, ...]] = ()
     # The first of the two coordinates that noise acts on.
     noisy_row: ClassVar[int] = 0
     default_sigma: ClassVar[float] = 0.0
     # Whether the drift describes a whole step rather than a rate, which only Euler can follow.
     discrete: ClassVar[bool] = False
-    # The parameter that limits a control's norm. The kernels of a class with none ignore controls.
+    # The parameter that limits a control's norm.
     limited_by: ClassVar[str | None] = None
 
     count: Count = 1
@@ -56,6 +68,11 @@ class Population(Component):
     def check(self) -> None:
         if not 0 <= self.noisy_row <= self.state_dim - 2:
             raise ConfigError("state_dim must hold a position, and noisy_row a pair of coordinates")
+        if self.state_dim - len(self.scalars) < (4 if self.state_dim >= 4 else 2):
+            problem = (
+                "state_dim must hold the scalars after a position and, if 4 or more, a velocity"
+            )
+            raise ConfigError(problem)
         if self.sigma is not None and self.diffusion is not None:
             problem = "give sigma or diffusion, not both; set the other to null"
             raise ConfigError(problem, ("diffusion",))
@@ -91,13 +108,13 @@ class Population(Component):
         low, high = np.array(self.limits, dtype=float).T
         return np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
 
-    def attach(self, state: State, name: str, period: Period = None) -> None:
+    def attach(self, state: State, name: str) -> None:
         """Move into a simulator's state."""
-        agents = Agents(state, name, period, self.count, self.state_dim, self.input_dim)
+        agents = Agents(state, name, self.count, self.state_dim, self.input_dim, self.scalars)
         self.agents = agents
         self._add_parameters()
         if self.overrides(Population.input_limit):
-            agents.limit = state.add(f"{name}/limit", self.count)
+            agents.limit = Row(state.add(f"{name}/limit", 1, self.count))
             with np.errstate(all="ignore"):  # nobody has been placed yet
                 self._hook(self._write_limit)()
         elif self.limited_by:
@@ -112,11 +129,12 @@ class Population(Component):
                 agents.add_parameter(name, value, signed=hints[name] in _SIGNED, stream=stream)
         sigma = float(self.default_sigma) if self.sigma is None else self.sigma
         if isinstance(self.diffusion, Distribution):
-            sigma = _Amplitude(diffusion=self.diffusion)
+            sigma = [0.0] * self.count  # it follows each draw
         elif self.diffusion is not None:
             sigma = np.sqrt(2 * np.array(self.diffusion)).tolist()
         agents.add_parameter("sigma", sigma, stream="noise")
-        agents.sigma = None if sigma == 0 else agents.parameters["sigma"]
+        if isinstance(self.diffusion, Distribution):
+            agents.add_parameter("diffusion", self.diffusion, stream="noise")
 
     def _hook(self, function: Any, *outputs: Array) -> Any:
         return self.agents.state.hook(f"populations/{self.agents.name}", self, function, *outputs)
@@ -125,7 +143,7 @@ class Population(Component):
     def agents(self) -> Agents:
         """Outside a simulator, a population lives in a world of its own."""
         self.attach(State(), "agents")
-        self.place(self.agents.state.everywhere)
+        self.place()
         return self.agents
 
     @property
@@ -155,7 +173,10 @@ class Population(Component):
 
     @property
     def takes_controls(self) -> bool:
-        return self.limited_by is not None or self.overrides(Population.get_drift)
+        reads_them = has_users_kernels(self) and (
+            names_field(self, "control") or names_field(self, "inputs")
+        )
+        return self.limited_by is not None or reads_them or self.overrides(Population.get_drift)
 
     @property
     def no_controls(self) -> str:
@@ -177,7 +198,7 @@ class Population(Component):
         if name not in self.agents.parameters:
             self.agents.add_parameter(name, getattr(self, name), signed=True)
         value = self.agents.parameters[name]
-        values = np.asarray(value) if isinstance(value, float) else by_agent(value[None])
+        values = np.asarray(value.value) if isinstance(value, Constant) else by_agent(value.array)
         values.flags.writeable = False
         return values
 
@@ -186,7 +207,7 @@ class Population(Component):
         return self.values(self.limited_by) if self.limited_by else np.inf
 
     def _write_limit(self) -> None:
-        limit, values = by_agent(np.asarray(self.agents.limit)[None]), self.input_limit()
+        limit, values = by_agent(values_of(self.agents.limit)[None]), self.input_limit()
         values = np.asarray(values)[:, None] if np.ndim(values) == 1 else values
         if np.isposinf(values).all():
             limit[...] = np.inf
@@ -196,7 +217,7 @@ class Population(Component):
     def reset(self) -> None:
         """Draw new starts and parameters. A simulator calls a subclass's when episodes begin."""
         if not self.agents.just_placed:
-            self.place(self.agents.state.everywhere, attempt=str(fresh_seed()))
+            self.place(attempt=str(fresh_seed()))
 
     def reset_stages(self) -> list[Stage]:
         """What follows the drawing of starts."""
@@ -210,64 +231,86 @@ class Population(Component):
         finally:
             self.agents.just_placed = False
 
-    def place(self, worlds: Array, attempt: str = "0") -> None:
-        agents = self.agents
-        agents.draw_parameters(worlds, attempt)
-        agents.u[..., worlds] = agents.f[..., worlds] = 0
-        agents.x[..., worlds] = self.draw_starts(worlds, attempt)
+    def place(self, attempt: str = "0") -> None:
+        """Draw starts and parameters in every world, whatever is in the way."""
+        state = self.agents.state
+        state.restarting[:] = True
+        state.schedule(self.placing_stages(attempt)).run()
 
-    def draw_starts(self, worlds: Array, attempt: str) -> Array:
-        draws = self.agents.state.draws(f"{self.agents.name}/start/{attempt}", worlds)
-        drawn = self.start.sample(self.count, draws)
-        x = np.zeros((self.state_dim, self.count, len(worlds)))
-        given = x[: max(2, len(drawn)) if np.ndim(drawn) == 3 else 2]
-        given[...] = checked_result(self.start.sample, drawn, given.shape, broadcast=True)
-        return x
+    def placing_stages(self, attempt: str = "0") -> list[Stage]:
+        """The same in the worlds that are restarting."""
+        starts = first_draw(self.agents, self.start, attempt, self.takes_controls)
+        return [*self.agents.parameter_stages(attempt), *starts]
 
     def get_drift(self) -> Array:
         """The rate of change of `x`, given `x`, `u` and `f`."""
         agents = self.agents
-        agents.drift = agents.drift or Schedule(self.kernels(agents.dt), agents.state.worlds)
-        forces = agents.f.copy()
+        agents.drift = agents.drift or agents.state.schedule(self.kernels(agents.dt))
+        agents.rate[...] = 0
         agents.drift.run()
-        drift = agents.rate.copy()
-        agents.rate[...], agents.f[...] = 0, forces
-        return by_agent(drift)
+        return by_agent(agents.rate.copy())
 
-    def kernels(self, dt: float) -> list[Stage]:
-        """A built-in's `get_drift`, compiled. They write `agents.rate` and clear the forces."""
-        raise ConfigError(f"{type(self).__name__} must define get_drift")
+    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+        """`get_drift`, compiled. `more` is offered to the kernels too."""
+        if not kernels_of(self):
+            raise ConfigError(f"{type(self).__name__} must define get_drift, or a kernel")
+        agents, state = self.agents, self.agents.state
+        scope = {"agents": agents.fields(), "rate": agents.rates(), "own": agents.parameters}
+        scope |= {"space": state.ground.space, "obstacles": state.ground.obstacles, "dt": dt}
+        bound = bind_kernels(self, state, f"populations/{agents.name}", scope | more)
+        agents.memory = bound.memory
+        return [*([fill(agents.rate)] if has_users_kernels(self) else []), *bound.stages]
 
     def drift_stages(self, dt: float) -> list[Stage]:
+        """Stages that write `agents.rate`."""
         self.agents.drift, self.agents.dt = None, dt
-        if self.overrides(Population.get_drift):
+        if runs_in_numpy(self, Population.get_drift):
             return [self._hook(self._write_drift, self.agents.rate)]
         return self.kernels(dt)
 
+    def velocity_law(self) -> Callable[[Fields, int, int], Vec] | None:
+        """A function `(agents, i, w)` that gives the whole drift, from an agent's own fields.
+
+        An integrator may call it as it moves the agent, which saves a pass over memory.
+        """
+        return None
+
     def _write_drift(self) -> None:
-        rate = by_agent(self.agents.rate)
-        rate[...] = checked_result(self.get_drift, self.get_drift(), rate.shape, broadcast=True)
-        self.agents.f[...] = 0
+        rate, hook = by_agent(self.agents.rate), self.get_drift
+        rate[...] = checked_result(hook, hook(), rate.shape, broadcast=True, finite=False)
+        if not np.isfinite(rate).all():
+            self.agents.state.suspect = name_of(hook)
 
     def cap_stages(self) -> list[Stage]:
-        """Stages that cap the controls' norm, which a `get_drift` in NumPy need not do itself."""
-        if self.input_dim != 2 or not self.overrides(Population.get_drift):
+        """Stages that cap the controls' norm, which a user's dynamics need not do themselves."""
+        own = self.overrides(Population.get_drift) or has_users_kernels(self)
+        if self.input_dim != 2 or not own:
             return []
-        return [motion.limit_norm.bind(self.agents.u, 0, self.agents.limit)]
+        return [capping(Vectors(self.agents.u), self.agents.limit)]
 
     def limit_stages(self) -> list[Stage]:
         """Stages that bring the state back within its limits after a move."""
-        clip = [motion.limit_state.bind(self.agents.x, *self.bounds())] if self.limits else []
-        return [*clip, *self._limit_updates()]
+        if not self.limits:
+            return self._limit_updates()
+        low, high = self.bounds()
+        clip = bind(
+            _clip, x=self.agents.x, low=low, high=high, rows=self.state_dim, agents=self.count
+        )
+        return [clip, *self._limit_updates()]
 
     def _limit_updates(self) -> list[Stage]:
         return [self._hook(self._write_limit)] if self.overrides(Population.input_limit) else []
 
 
-class _Amplitude(Distribution):
-    is_base = True
-    diffusion: Distribution
+def capping(vectors: Vectors, limit: PerAgent) -> Stage:
+    return bind(_cap, vectors=vectors, limit=limit, agents=vectors.array.shape[1])
 
-    def sample(self, count: int, draws: Any) -> Array:
-        diffusion = self.diffusion.sample(count, draws)
-        return np.sign(diffusion) * np.sqrt(2 * np.abs(diffusion))  # a negative one is refused
+
+@over("agents", parallel=True)
+def _cap(vectors: Vectors, limit: PerAgent, i: int, w: int) -> None:
+    vectors[i, w] = capped(vectors[i, w], limit[i, w])
+
+
+@over("rows", "agents", parallel=True)
+def _clip(x: Array, low: Array, high: Array, row: int, i: int, w: int) -> None:
+    x[row, i, w] = min(max(x[row, i, w], low[row]), high[row])

@@ -1,5 +1,6 @@
 """Parameters that may differ from agent to agent, and from episode to episode."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any
@@ -7,23 +8,22 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import PlainValidator, TypeAdapter, ValidationError, WithJsonSchema
 
-from swarmsim.config.component import Component, explain, is_builtin
+from swarmsim.config.component import explain, is_builtin
 from swarmsim.config.fields import FilePath, NonNegative, Number
 from swarmsim.config.fixed import FixedList
 from swarmsim.config.tables import read_columns
+from swarmsim.engine import uniform
 from swarmsim.errors import ConfigError
-from swarmsim.kernels.compiler import Array
-from swarmsim.state import Draws
+from swarmsim.state.draws import Drawing, Sampler
 
 
-class Distribution(Component):
-    """Values for a parameter, drawn each episode."""
+class Distribution(Sampler):
+    """Values for a parameter, drawn each episode.
+
+    A subclass defines `sample(count, draws)`, which returns what broadcasts to `[agent, world]`.
+    """
 
     is_base = True
-
-    def sample(self, count: int, draws: Draws) -> Array:
-        """An array that broadcasts to `[agent, world]`."""
-        raise NotImplementedError
 
     def lowest(self) -> float:
         """A bound below which no value falls."""
@@ -41,8 +41,12 @@ class Uniform(Distribution):
         if self.low > self.high:
             raise ConfigError(f"must not exceed high ({self.high:g})", ("low",))
 
-    def sample(self, count: int, draws: Draws) -> Array:
-        return self.low + (self.high - self.low) * draws.uniform(1 if self.shared else count)
+    @staticmethod
+    def draw(law: "Uniform", drawing: Drawing, i: int, w: int) -> float:
+        return law.low + (law.high - law.low) * uniform(drawing.noise, 0 if law.shared else i, w)
+
+    def numbers_used(self, count: int) -> int:
+        return 1 if self.shared else count
 
     def lowest(self) -> float:
         return self.low
@@ -56,12 +60,24 @@ class Normal(Distribution):
     low: Number | None = None
     shared: bool = False
 
-    def sample(self, count: int, draws: Draws) -> Array:
-        values = self.mean + self.std * draws.normal(1 if self.shared else count)
-        return np.maximum(values, self.lowest())
+    @staticmethod
+    def draw(law: "Normal", drawing: Drawing, i: int, w: int) -> float:
+        first, second = (0, 1) if law.shared else (i, drawing.size + i)
+        radius = math.sqrt(-2 * math.log(uniform(drawing.noise, first, w)))
+        value = radius * math.cos(2 * math.pi * uniform(drawing.noise, second, w))
+        return _at_least(law.mean + law.std * value, law.low)
+
+    def numbers_used(self, count: int) -> int:
+        return 2 if self.shared else 2 * count
 
     def lowest(self) -> float:
         return -np.inf if self.low is None else self.low
+
+
+def _at_least(value: float, low: float | None) -> float:
+    if low is None:
+        return value
+    return max(value, low)
 
 
 class Column(Distribution):
@@ -73,8 +89,9 @@ class Column(Distribution):
     def check(self) -> None:
         self.values = FixedList(read_columns(self.file, [self.column])[:, 0].tolist())
 
-    def sample(self, count: int, draws: Draws) -> Array:
-        return np.array(self.values)[:, None]
+    @staticmethod
+    def draw(column: "Column", drawing: Drawing, i: int, w: int) -> float:
+        return column.values[i]
 
     def lowest(self) -> float:
         return min(self.values, default=0.0)

@@ -1,15 +1,25 @@
 """First- and second-order agents."""
 
+from collections.abc import Callable
 from typing import Any
 
+from swarmsim.engine import Fields, Stage, Vec, Vectors, capped, over
 from swarmsim.errors import ConfigError
-from swarmsim.kernels import motion
-from swarmsim.kernels.basics import PerAgent, Period, copy
-from swarmsim.kernels.compiler import zeros
-from swarmsim.kernels.schedule import Stage
-from swarmsim.populations.base import Population
+from swarmsim.populations.base import Population, capping
 from swarmsim.populations.parameters import Parameter, SignedParameter
-from swarmsim.state import State
+from swarmsim.state.own_kernels import has_users_kernels
+
+
+def _pushed(agents: Fields, i: int, w: int) -> Vec:
+    return agents.force[i, w] + Vec(agents.drift_x[i, w], agents.drift_y[i, w])
+
+
+def _pushed_within_limit(agents: Fields, i: int, w: int) -> Vec:
+    return capped(_pushed(agents, i, w), agents.max_speed[i, w])
+
+
+def _steered(agents: Fields, i: int, w: int) -> Vec:
+    return capped(agents.control[i, w], agents.limit[i, w]) + _pushed(agents, i, w)
 
 
 class PointMasses(Population):
@@ -25,52 +35,50 @@ class PointMasses(Population):
             self._check_length("drift", component)
 
     def _add_parameters(self) -> None:
+        if self.input_dim < 2 and not self.overrides(Population.get_drift):
+            raise ConfigError(f"the built-in dynamics of {type(self).__name__} need two inputs")
         super()._add_parameters()
         for axis, part in enumerate(self.drift):
-            self.agents.add_parameter(f"drift/{axis}", part, signed=True)
-
-    def _sum_pushes(self, max_input: PerAgent, max_sum: PerAgent | None = None) -> Stage:
-        agents = self.agents
-        drift = agents.parameters["drift/0"], agents.parameters["drift/1"]
-        arguments = _planar_controls(self), agents.f, drift, max_input, max_sum, agents.rate
-        return motion.first_order_rate.bind(*arguments)
+            self.agents.add_parameter(
+                f"drift_{'xy'[axis]}", part, signed=True, stream=f"drift/{axis}"
+            )
 
 
-def _planar_controls(population: Population) -> Any:
-    if population.input_dim < 2:
-        raise ConfigError(f"the built-in dynamics of {type(population).__name__} need two inputs")
-    return population.agents.u
+class _FirstOrder(PointMasses):
+    is_base = True
+
+    def _law(self) -> Callable[[Fields, int, int], Vec]:
+        return _steered
+
+    @over("agents", parallel=True)
+    def move(self, agents: Fields, rate: Fields, law: Any, i: int, w: int) -> None:
+        rate.position[i, w] = law(agents, i, w)
+
+    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+        return super().kernels(dt, law=self._law(), **more)
+
+    def velocity_law(self) -> Callable[[Fields, int, int], Vec] | None:
+        changed = self.overrides(Population.get_drift) or has_users_kernels(self)
+        return None if changed or self.state_dim > 2 else self._law()
 
 
-class BrownianMotion(PointMasses):
+class BrownianMotion(_FirstOrder):
     """dx = (f + drift) dt + σ dW, with |f + drift| capped at `max_speed`. σ is 1 unless given."""
 
     default_sigma = 1.0
 
     max_speed: Parameter | None = None
 
-    def attach(self, state: State, name: str, period: Period = None) -> None:
-        super().attach(state, name, period)
-        # Unless something is added to it, the force is the rate, and needs no pass of its own.
-        plain = self.drift == (0, 0) and self.max_speed is None and self.state_dim == 2
-        if plain and not self.overrides(Population.get_drift):
-            self.agents.rate = self.agents.f
-
-    def kernels(self, dt: float) -> list[Stage]:
-        if self.agents.rate is self.agents.f:
-            return []
-        return [self._sum_pushes(0.0, self.agents.parameters["max_speed"])]
+    def _law(self) -> Callable[[Fields, int, int], Vec]:
+        return _pushed if self.max_speed is None else _pushed_within_limit
 
 
-class SimpleIntegrators(PointMasses):
+class SimpleIntegrators(_FirstOrder):
     """dx = (u + f + drift) dt + σ dW, with the norm of u capped at `max_speed`."""
 
     limited_by = "max_speed"
 
     max_speed: Parameter | None = None
-
-    def kernels(self, dt: float) -> list[Stage]:
-        return [self._sum_pushes(self.agents.limit)]
 
 
 class DampedDoubleIntegrators(PointMasses):
@@ -91,15 +99,16 @@ class DampedDoubleIntegrators(PointMasses):
         super().check()
         self._require_velocity()
 
-    def kernels(self, dt: float) -> list[Stage]:
-        agents = self.agents
-        inertia = motion.add_inertia.bind(agents.x, agents.parameters["damping"], agents.rate)
-        return [self._sum_pushes(agents.limit), inertia]
+    @over("agents", parallel=True)
+    def accelerate(self, agents: Fields, rate: Fields, i: int, w: int) -> None:
+        velocity = agents.velocity[i, w]
+        rate.position[i, w] = velocity
+        rate.velocity[i, w] = _steered(agents, i, w) - velocity * agents.damping[i, w]
 
     def limit_stages(self) -> list[Stage]:
         if self.max_speed is None:
             return super().limit_stages()
-        cap = motion.limit_norm.bind(self.agents.x, 2, self.agents.parameters["max_speed"])
+        cap = capping(Vectors(self.agents.x, 2), self.agents.parameters["max_speed"])
         return [cap, *super().limit_stages()]
 
 
@@ -113,5 +122,5 @@ class FixedPopulation(Population):
                 "a FixedPopulation has no noise", ("sigma" if self.sigma else "diffusion",)
             )
 
-    def kernels(self, dt: float) -> list[Stage]:
-        return [copy.bind(zeros(*self.agents.f.shape), self.agents.f)]
+    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+        return super().kernels(dt, **more) if has_users_kernels(self) else []

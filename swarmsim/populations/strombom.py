@@ -1,20 +1,36 @@
 """The cohesive sheep of Strömbom et al. (2014)."""
 
-import numpy as np
+from typing import Any
 
 from swarmsim.config.fields import Count, Fraction, NonNegative, Positive
+from swarmsim.engine import (
+    ZERO,
+    Array,
+    Fields,
+    Noise,
+    Space,
+    Stage,
+    Vectors,
+    between,
+    bind,
+    normal,
+    over,
+    uniform,
+    unit,
+    zeros,
+)
+from swarmsim.engine.primitives.arrays import fill
+from swarmsim.engine.primitives.nearest import Nearest
+from swarmsim.engine.primitives.pair_law import Pairs
+from swarmsim.engine.primitives.pairs import pair_forces
 from swarmsim.errors import ConfigError
-from swarmsim.kernels import flock
-from swarmsim.kernels.compiler import zeros
-from swarmsim.kernels.pairs import pair_forces
-from swarmsim.kernels.schedule import Stage
 from swarmsim.populations.base import Population
 from swarmsim.populations.parameters import Parameter
-from swarmsim.seeds import stream
+from swarmsim.support.checks import check_memory
 
-
-def _one(distance: float) -> float:
-    return 1.0
+# A flock is chaotic, so the order of this sum decides its episodes. Up to this size, which takes in
+# the published scores, the offsets are added pair by pair. A larger flock goes by its centroid.
+_SUMMED_IN_PAIRS = 128
 
 
 class StrombomSheep(Population):
@@ -47,23 +63,81 @@ class StrombomSheep(Population):
         if self.neighbours is not None and self.neighbours >= self.count:
             raise ConfigError(f"must be less than count ({self.count})", ("neighbours",))
 
-    def kernels(self, dt: float) -> list[Stage]:
-        agents, worlds = self.agents, self.agents.state.worlds
-        attraction, repulsion = zeros(2, self.count, worlds), zeros(2, self.count, worlds)
-        reach = zeros(self.count, worlds)
-        reach[:] = np.inf
-        stages: list[Stage] = []
-        if self.neighbours not in (None, self.count - 1):
-            scratch = zeros(worlds, self.count)
-            arguments = agents.x, self.neighbours, agents.period, scratch, reach
-            stages.append(flock.flock_reach.bind(*arguments))
-        weights = self.inertia, self.cohesion, self.separation, self.fear, self.heading_noise
-        speed = agents.parameters["speed"]
-        noise = agents.state.key, stream(f"{agents.name}/heading")
-        pulls = agents.f, attraction, repulsion, weights
+    @over("agents", parallel=True)
+    def choose_heading(
+        self, agents: Fields, flock: Fields, rate: Fields, noise: Noise, dt: float, i: int, w: int
+    ) -> None:
+        """Any force alarms a sheep. Its velocity is that of its last step."""
+        last, anywhere = agents.velocity[i, w], unit(normal(noise, 2 * i, w))
+        apart, away = unit(flock.repulsion[i, w]), unit(agents.force[i, w])
+        if away.x != 0 or away.y != 0:
+            heading = (
+                unit(last) * self.inertia
+                + unit(flock.attraction[i, w]) * self.cohesion
+                + apart * self.separation
+                + away * self.fear
+                + anywhere * self.heading_noise
+            )
+        elif apart.x != 0 or apart.y != 0:
+            heading = apart
+        else:
+            heading = anywhere if uniform(noise, 2 * i + 1, w) < self.grazing else ZERO
+        rate.position[i, w] = velocity = unit(heading) * agents.speed[i, w]
+        # A sheep that stands still remembers its heading.
+        rate.velocity[i, w] = (velocity - last) / dt if heading.x != 0 or heading.y != 0 else ZERO
+
+    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+        state, position = self.agents.state, Vectors(self.agents.x)
+        attraction, repulsion = (Vectors(zeros(2, self.count, state.worlds)) for _ in range(2))
+        crowding = Pairs(_one, (), self.spacing, position, position, repulsion, state.ground.space)
+        stages = [*self._attracting(attraction), fill(repulsion.array), *pair_forces(crowding)]
+        flock = Fields(attraction=attraction, repulsion=repulsion, stages=stages)
+        return super().kernels(dt, flock=flock, noise=state.noise(f"{self.agents.name}/heading"))
+
+    def _attracting(self, attraction: Vectors) -> list[Stage]:
+        """Stages that add up the offsets to a sheep's neighbours, which point to their centre."""
+        state, position = self.agents.state, Vectors(self.agents.x)
+        space = state.ground.space
+        shared = {"sheep": self.agents.fields(), "attraction": attraction, "space": space}
+        if self.neighbours and self.neighbours < self.count - 1:
+            check_memory(
+                "the lists of neighbours", 16 * self.neighbours * self.count * state.worlds
+            )
+            nearest = Nearest(position, position, self.neighbours, space)
+            adding = bind(_add_neighbour, who=nearest.who, ranks=self.neighbours, **shared)
+            return [*nearest.calls, fill(attraction.array), adding]
+        # In a periodic box, each sheep sees other images of the rest.
+        if space.period or self.count <= _SUMMED_IN_PAIRS:
+            return [fill(attraction.array), bind(_add_other, others=self.count, **shared)]
+        total = Vectors(zeros(2, 1, state.worlds))
         return [
-            *stages,
-            flock.sum_neighbours.bind(agents.x, reach, agents.period, attraction),
-            *pair_forces(_one, (), self.spacing, agents.x, agents.x, repulsion, agents.period),
-            flock.sheep_rate.bind(agents.x, *pulls, speed, self.grazing, dt, *noise, agents.rate),
+            fill(total.array),
+            *(bind(each, total=total, **shared) for each in (_add_up, _to_centre)),
         ]
+
+
+def _one(distance: float) -> float:
+    return 1.0
+
+
+@over("ranks", "sheep", parallel=True)
+def _add_neighbour(
+    sheep: Fields, who: Array, space: Space, attraction: Vectors, rank: int, i: int, w: int
+) -> None:
+    attraction[i, w] += between(sheep.position[i, w], sheep.position[who[rank, i, w], w], space)
+
+
+@over("others", "sheep", parallel=True)
+def _add_other(sheep: Fields, space: Space, attraction: Vectors, j: int, i: int, w: int) -> None:
+    attraction[i, w] += between(sheep.position[i, w], sheep.position[j, w], space)
+
+
+@over("sheep")
+def _add_up(sheep: Fields, total: Vectors, i: int, w: int) -> None:
+    """From the first sheep, so that a flock far from the origin loses no digits."""
+    total[w] += sheep.position[i, w] - sheep.position[0, w]
+
+
+@over("sheep", parallel=True)
+def _to_centre(sheep: Fields, total: Vectors, attraction: Vectors, i: int, w: int) -> None:
+    attraction[i, w] = total[w] - (sheep.position[i, w] - sheep.position[0, w]) * sheep.count

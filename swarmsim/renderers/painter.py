@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarmsim.kernels.basics import Pair
-from swarmsim.kernels.compiler import Array
+from swarmsim.engine import Array, Pair
 from swarmsim.renderers import palette
 from swarmsim.renderers.sdl import pygame
 from swarmsim.renderers.shapes import SUBPIXELS, markers, obstacle_distance, paint, write
-from swarmsim.scene import Scene
+from swarmsim.state.scene import Scene
 
 _MARGIN = 1.2
 # Beyond this many agents in a population, trails only blur the picture.

@@ -1,6 +1,6 @@
 """Colours, chosen to stay apart for colour-blind readers and in grey."""
 
-from swarmsim.scene import Scene
+from swarmsim.state.scene import Scene
 
 Colour = tuple[int, int, int]
 

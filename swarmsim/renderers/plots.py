@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, FancyBboxPatch, Rectangle
 from matplotlib.transforms import Affine2D
 
-from swarmsim.files import atomic
 from swarmsim.renderers import palette
-from swarmsim.scene import Scene
+from swarmsim.state.scene import Scene
+from swarmsim.support.files import atomic
 
 
 def new_axes(xlabel: str, ylabel: str, size: tuple[float, float] = (6.4, 4.0)) -> Any:

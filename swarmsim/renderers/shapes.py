@@ -5,9 +5,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from swarmsim.kernels.compiler import Array
+from swarmsim.engine import Array, Schedule, Vectors, backend_named, bind, over
+from swarmsim.environments.outlines import gap_at, outline_of
 from swarmsim.renderers.palette import INK, Colour
 from swarmsim.renderers.sdl import pygame
+from swarmsim.state.ground import Obstacles
 
 # Markers come in this many offsets within a pixel on each axis, so that slow motion is smooth.
 SUBPIXELS = 4
@@ -24,11 +26,18 @@ def paint(image: Array, distance: Array, colour: Colour, opacity: float = 1.0) -
 
 
 def obstacle_distance(x: Array, y: Array, obstacle: Array) -> Array:
-    centre_x, centre_y, cos, sin, half_length, half_width, rounding = obstacle
-    along = abs(cos * (x - centre_x) + sin * (y - centre_y)) - half_length
-    across = abs(cos * (y - centre_y) - sin * (x - centre_x)) - half_width
-    inside = np.minimum(np.maximum(along, across), 0)
-    return np.hypot(np.maximum(along, 0), np.maximum(across, 0)) + inside - rounding
+    """The signed distance from each of these points to a row of a scene's `obstacles`."""
+    points, distance = np.array([x, y]).reshape(2, -1, 1), np.zeros((x.size, 1))
+    obstacles = Obstacles.of(np.array(obstacle, float).reshape(-1, 1, 1))
+    call = bind(_measure, at=Vectors(points), obstacles=obstacles, out=distance, points=x.size)
+    Schedule([call], 1, backend_named()).run()
+    return distance.reshape(x.shape)
+
+
+@over("points", parallel=True)
+def _measure(at: Vectors, obstacles: Obstacles, out: Array, i: int, w: int) -> None:
+    outline = outline_of(obstacles, 0, w)
+    out[i, w], _ = gap_at(outline, at[i, w] - outline.centre)
 
 
 @lru_cache(maxsize=64)

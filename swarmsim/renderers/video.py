@@ -7,9 +7,9 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError, OutputError
-from swarmsim.files import atomic
-from swarmsim.kernels.compiler import Array
+from swarmsim.support.files import atomic
 
 _ENCODINGS = {
     # H.264 needs even sides.

@@ -1,7 +1,7 @@
 """A window that shows frames."""
 
+from swarmsim.engine import Array
 from swarmsim.errors import SwarmSimError
-from swarmsim.kernels.compiler import Array
 from swarmsim.renderers.sdl import pygame
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from swarmsim.checks import checked_action
 from swarmsim.errors import ActionError
-from swarmsim.exclusive import exclusive
 from swarmsim.simulators.simulator import Simulator
+from swarmsim.support.checks import checked_action
+from swarmsim.support.exclusive import exclusive
 
 
 class GymSimulator(Simulator):

@@ -70,7 +70,7 @@ class Parts:
         self.environment.attach(state, self.integrator.dt)
         for name, population in self.named.items():
             with under("populations", name):
-                population.attach(state, name, self.environment.period)
+                population.attach(state, name)
         for name, interaction in self.named_interactions.items():
             with under("interactions", name):
                 interaction.attach(self.named, name)

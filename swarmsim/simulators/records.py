@@ -8,10 +8,10 @@ import numpy as np
 
 from swarmsim.config.component import Settings
 from swarmsim.config.fields import Count, NonNegative, Positive
+from swarmsim.engine import Array
 from swarmsim.environments import ShepherdingEnvironment
-from swarmsim.kernels.compiler import Array
-from swarmsim.scene import Scene, nearest_image
 from swarmsim.simulators.parts import Parts
+from swarmsim.state.scene import Scene, nearest_image
 
 
 class SimulatorSettings(Settings):
@@ -52,7 +52,7 @@ def task_digest(config: dict[str, Any]) -> Array:
 
 def extent_of(parts: Parts, settings: SimulatorSettings) -> list[Any]:
     """Two corners of a box round the starts and the goal's path; empty if they are unknown."""
-    points = parts.environment.extent(settings.horizon * parts.integrator.period)
+    points = parts.environment.extent(settings.horizon * parts.integrator.step_duration)
     points += [point for each in parts.populations for point in each.start.extent()]
     return [np.min(points, axis=0).tolist(), np.max(points, axis=0).tolist()] if points else []
 

@@ -1,6 +1,5 @@
 """The step loop."""
 
-import math
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property, partial
@@ -9,41 +8,45 @@ from typing import Any, Self
 
 import numpy as np
 
-from swarmsim.checks import MAX_THREADS, check_count, check_memory
 from swarmsim.config.component import parameters_of
 from swarmsim.controllers import Controller
-from swarmsim.copies import Shared
+from swarmsim.engine import Array, Schedule, Stage, backend_named, once
 from swarmsim.environments import Environment
-from swarmsim.errors import ConfigError, FixedError, unknown
-from swarmsim.exclusive import Guard, exclusive
+from swarmsim.errors import ConfigError, FixedError
 from swarmsim.integrators import Integrator
 from swarmsim.interactions.base import Interaction
-from swarmsim.kernels.compiler import Array
-from swarmsim.kernels.schedule import Schedule, Stage
-from swarmsim.kernels.threads import Pool
-from swarmsim.loggers import Logbook, Logger, ShepherdingLogger
+from swarmsim.loggers import Logbook, Logger
 from swarmsim.populations import Population
-from swarmsim.renderers import RENDER_MODES, Renderer, ShepherdingRenderer
-from swarmsim.scene import Scene
-from swarmsim.seeds import as_seeds
-from swarmsim.senses import Senses, once
+from swarmsim.renderers import Renderer
+from swarmsim.sensing.senses import Senses
+from swarmsim.simulators.drawing import Drawable
 from swarmsim.simulators.parts import Choice, Parts
-from swarmsim.simulators.placement import place
 from swarmsim.simulators.records import (
     SimulatorSettings,
     config_of,
-    extent_of,
-    scene_of,
     task_digest,
 )
+from swarmsim.simulators.restarts import Restarts
 from swarmsim.state import Snapshot, State
+from swarmsim.state.divergence import divergence
+from swarmsim.state.seeds import as_seeds
+from swarmsim.support.checks import MAX_THREADS, check_count, check_memory
+from swarmsim.support.copies import Shared
+from swarmsim.support.exclusive import Guard, exclusive
 
 # Generous: the state, forces, neighbour lists and the temporaries of a reset.
 BYTES_PER_AGENT = 250
 # Below this many agents for each thread, handing work over costs more than it saves.
 AGENTS_PER_THREAD = 6_000
 # Beside the parts: what a simulator is built from, and so cannot be given afterwards.
-_BUILT_FROM = {*parameters_of(SimulatorSettings), "settings", "controlled", "worlds", "threads"}
+_BUILT_FROM = {
+    *parameters_of(SimulatorSettings),
+    "settings",
+    "controlled",
+    "worlds",
+    "threads",
+    "backend",
+}
 
 
 class _Part:
@@ -56,12 +59,13 @@ class _Part:
         return self if simulator is None else getattr(simulator._parts.selected(), self.name)
 
 
-class Simulator(Shared):
+class Simulator(Drawable, Shared):
     """A batch of `worlds` with the same components, each running its own episode.
 
     `controlled` picks the herders and `targets` the targets: by place, by name or as the object.
-    They are the second population and the first other one unless given. The remaining keywords,
-    or the YAML file at `config_path`, are those of `SimulatorSettings`.
+    They are the second population and the first other one unless given. `backend` is "cpu" or
+    "python". The remaining keywords, or the YAML file at `config_path`, are those of
+    `SimulatorSettings`.
     """
 
     populations, named, herders, targets = _Part(), _Part(), _Part(), _Part()
@@ -82,6 +86,7 @@ class Simulator(Shared):
         targets: Choice = None,
         worlds: int = 1,
         threads: int = 1,
+        backend: str | None = None,
         config_path: str | Path | None = None,
         **settings: Any,
     ) -> None:
@@ -102,14 +107,19 @@ class Simulator(Shared):
         agents = int(worlds) * sum(population.count for population in parts.populations)
         check_memory(f"{agents:,} agents in {worlds:,} world(s)", agents * BYTES_PER_AGENT)
         self.worlds, self.threads = int(worlds), max(1, min(threads, agents // AGENTS_PER_THREAD))
-        self.state, self.guard, self._pool = State(self.worlds), Guard(), Pool(self.threads)
+        self.state, self.guard = State(self.worlds, backend_named(backend, self.threads)), Guard()
+        self.backend = self.state.backend.name
         self.logbook = Logbook(partial(config_of, parts, self.settings))
         parts.attach(self.state, self.logbook)
         self._parts = parts
 
         self._substep = self._compose_substep()
+        self._following = once(
+            stage for each in parts.loggers for stage in each.stages(self.senses().herd, self.state)
+        )
         self._schedule = self.schedule([*self._control_stages(), *self.stages()])
-        self._after_placing = self._reset_stages()
+        self.restarts = Restarts(parts, self.state)
+        self._substeps = parts.integrator.substeps
         self.started = False
         # Whether the first world's episode is over, so that loggers see no more of it.
         self.first_world_ended = False
@@ -128,7 +138,7 @@ class Simulator(Shared):
             limits += population.limit_stages()
         move = [*self.integrator.stages(self.populations, forces), *limits]
         confined = self.environment.confine(self.populations, move)
-        return [self.state.clock(), *confined, *self.environment.update_stages()]
+        return [self.state.clock.advancing(), *confined, *self.environment.update_stages()]
 
     def _control_stages(self) -> list[Stage]:
         if not self.controllers:
@@ -138,22 +148,21 @@ class Simulator(Shared):
         )
         return once(self.controllers[0].stages(senses))
 
-    def _reset_stages(self) -> Schedule:
-        components = *self.populations, *self.interactions
-        stages = [stage for each in components for stage in each.reset_stages()]
-        stages += [stage for each in self.controllers for stage in each.reset_stages(self.state)]
-        return self.schedule(stages)
-
     def senses(self) -> Senses:
         return Senses.of(self.herders, self.targets, self.environment)
 
     def stages(self, drive: Sequence[Stage] = (), moved: Sequence[Stage] = ()) -> list[Stage]:
         """One step: the substeps of a control period, each between `drive` and `moved`."""
-        log: list[Stage] = [self._log] if self.loggers else []
+        log: list[Stage] = [*self._following, self._log] if self.loggers else []
         return [*drive, *self._substep, *moved] * self.integrator.substeps + log
 
-    def schedule(self, stages: Sequence[Stage]) -> Schedule:
-        return Schedule(stages, self.worlds, self._pool)
+    def schedule(self, stages: Sequence[Stage], needed: Array | None = None) -> Schedule:
+        return self.state.schedule(stages, needed)
+
+    def check_finite(self, result: Any = None) -> None:
+        """For after a step. The error that it may raise carries this `result`."""
+        if 1 in self.state.diverged.tobytes():  # ten times as quick as `any`
+            raise divergence(self.state, self._substeps, result)
 
     def reset(self, seed: int | Sequence[int] | Array | None = None) -> None:
         """Start new episodes. An int gives world i `seed + i`; with none, the last seeds go on."""
@@ -165,27 +174,25 @@ class Simulator(Shared):
     @exclusive
     def reset_worlds(self, worlds: Any, seeds: Sequence[int] | Array | None = None) -> None:
         """Start new episodes in the worlds with these indices, and leave the others as they are."""
-        state, parts = self.state, self._parts.selected()
+        self._parts.selected()
         worlds = _checked_worlds(worlds, self.worlds)
-        chosen = state.next_seeds(worlds) if seeds is None else as_seeds(seeds)
-        if len(chosen) != len(worlds):
+        chosen = None if seeds is None else as_seeds(seeds)
+        if chosen is not None and len(chosen) != len(worlds):
             raise ConfigError(f"{len(chosen)} seeds were given for {len(worlds)} worlds")
         if not self.started and len(worlds) < self.worlds:
-            self.reset_worlds(state.everywhere)
-        state.start(worlds, chosen)
-        state.seeded[worlds] |= seeds is not None
-        place(parts.named, parts.environment, worlds)
-        if self._after_placing.stages:
-            with state.only(worlds):
-                self._after_placing.run()
-        self.started = True
-        for logger in self._watchers:
-            logger.restart(worlds)
+            self.reset_worlds(self.state.everywhere)
+        self.state.clock.choose_seeds(worlds, chosen)
+        self.restarts.run(worlds)
+        self.announce_restart(worlds)
+
+    def announce_restart(self, worlds: Array) -> None:
+        """Tell the loggers and the renderer."""
+        self.state.diverged[worlds], self.started = False, True
         if 0 in worlds:
             self.first_world_ended = False
             if self.renderer:
                 self.renderer.reset()
-            for logger in parts.loggers:
+            for logger in self._parts.loggers:
                 logger.reset(self.scene())
 
     @exclusive
@@ -195,6 +202,7 @@ class Simulator(Shared):
             self.reset()
         self._parts.selected()
         self._schedule.run()
+        self.check_finite()
         if self.render_mode == "human":
             self.render()
 
@@ -235,60 +243,13 @@ class Simulator(Shared):
         """The steps that each world has taken in its episode."""
         return self.state.tick // self._parts.integrator.substeps
 
-    @cached_property
-    def _watchers(self) -> list[ShepherdingLogger]:
-        """The loggers that follow the other worlds too."""
-        watching = (each for each in self.loggers if isinstance(each, ShepherdingLogger))
-        return list(watching) if self.worlds > 1 else []
-
-    @cached_property
-    def _measuring(self) -> tuple[Schedule, Array]:
-        truth = self.senses()
-        return self.schedule(truth.measure), truth.captured
-
     def _log(self) -> None:
         step = int(self.steps[0])
-        for watcher in self._watchers:
-            measure, captured = self._measuring
-            measure.run()
-            watcher.follow_others(captured)
         due = [logger for logger in self._parts.loggers if step % logger.every == 0]
         if due and not self.first_world_ended:
             scene = self.scene()
             for logger in due:
                 logger.log(scene)
-
-    @cached_property
-    def extent(self) -> list[Any]:
-        return extent_of(self._parts, self.settings)
-
-    def scene(self, world: int = 0) -> Scene:
-        return scene_of(self._parts, world, self.settings.sensing_radius, self.extent)
-
-    @property
-    def render_mode(self) -> str | None:
-        return self._render_mode
-
-    @render_mode.setter
-    def render_mode(self, mode: str | None) -> None:
-        if mode is not None and mode not in RENDER_MODES:
-            raise ConfigError(unknown("render_mode", mode, RENDER_MODES))
-        self._render_mode = mode
-
-    @property
-    def frames_per_second(self) -> int:
-        """The rate at which a frame a step plays in real time, within what screens can show."""
-        return min(60, max(20, math.ceil(1 / self.integrator.period - 1e-9)))
-
-    def render(self) -> Array | None:
-        """Draw the first world: as a frame `(height, width, 3)`, or in the window."""
-        if self.render_mode is None:
-            return None
-        self.renderer = self.renderer or ShepherdingRenderer()
-        if self.render_mode == "rgb_array":
-            return self.renderer.draw(self.scene())
-        self.renderer.show(self.scene(), self.frames_per_second)
-        return None
 
     @cached_property
     def _digest(self) -> Array:
@@ -313,7 +274,7 @@ class Simulator(Shared):
     @exclusive
     def close(self) -> None:
         with ExitStack() as closing:  # one that fails must not stop the others
-            for part in (self._pool, self.renderer, *self.loggers):
+            for part in (self.state.backend, self.renderer, *self.loggers):
                 if part is not None:
                     closing.callback(part.close)
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from swarmsim.config.component import Component, is_builtin
 from swarmsim.config.fixed import FixedDict, FixedList
-from swarmsim.copies import Imprint, copy_or_share, imprint, is_users
+from swarmsim.support.copies import Imprint, copy_or_share, imprint, is_users
 
 # The names that lead to an attribute: `self.filter.mean` is ("filter", "mean").
 Path = tuple[str, ...]
 
 RECORD = "_swarmsim_record"
-_BOOKKEEPING = RECORD, "_compiled_hooks"
+_BOOKKEEPING = RECORD, "_compiled_hooks", "_compiled_attributes"
 _NUMBERS = int, float, bool
 _UNCHANGING = (*_NUMBERS, str, type(None), FixedList, FixedDict)
 _CONTAINERS = list, dict, set, deque, tuple, bytearray, np.ndarray

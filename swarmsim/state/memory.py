@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from swarmsim.copies import Imprint
-from swarmsim.kernels.compiler import Array
+from swarmsim.engine import Array
 from swarmsim.state import attributes
 from swarmsim.state.attributes import Absent, Path, copied, is_same
+from swarmsim.support.copies import Imprint
 
 # Larger attributes are mostly tables or weights, so they are searched for changes ever more rarely.
 _SMALL_BYTES = 1_000_000

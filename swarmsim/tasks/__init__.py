@@ -3,7 +3,8 @@
 from swarmsim.tasks.actions import Action, DiscreteVelocity, TargetSelection, Velocity
 from swarmsim.tasks.config import TaskConfig
 from swarmsim.tasks.observations import Egocentric, Observation, Positions
-from swarmsim.tasks.rewards import HerderReward, Reward, ShepherdingReward, SuccessReward
+from swarmsim.tasks.rewards import Reward, ShepherdingReward, SuccessReward
+from swarmsim.tasks.shaping import HerderReward
 from swarmsim.tasks.success import CentreInside, SuccessRule, TargetsInside
 from swarmsim.tasks.task import Task
 

@@ -9,11 +9,22 @@ from pydantic import Field
 from swarmsim.config.component import Component
 from swarmsim.config.fields import Count
 from swarmsim.controllers import Controller, Lama
+from swarmsim.engine import (
+    Array,
+    Fields,
+    Row,
+    Space,
+    Stage,
+    Vec,
+    between,
+    bind,
+    norm,
+    over,
+    rotated,
+    zeros,
+)
 from swarmsim.errors import ConfigError
-from swarmsim.kernels import actions as kernels
-from swarmsim.kernels.compiler import Array, zeros
-from swarmsim.kernels.schedule import Stage
-from swarmsim.senses import Senses
+from swarmsim.sensing.senses import Senses
 
 
 @dataclass
@@ -36,16 +47,43 @@ class Action(Component):
         raise ConfigError(f"{type(self).__name__} must define actuator")
 
 
+def outward(herder: Vec, goal: Vec, space: Space) -> Vec:
+    """The first axis of a herder's own frame, which points from the goal to the herder."""
+    offset = between(goal, herder, space)
+    distance = norm(offset)
+    return offset / distance if distance > 0 else Vec(1, 0)
+
+
+@over("herders", parallel=True)
+def _scale(
+    herders: Fields, values: Array, goal: Fields | None, space: Space, h: int, w: int
+) -> None:
+    """Given the goal, actions are in each herder's own frame."""
+    share = Vec(min(max(values[w, h, 0], -1.0), 1.0), min(max(values[w, h, 1], -1.0), 1.0))
+    control = share * herders.limit[h, w]
+    if goal is not None:
+        control = rotated(control, outward(herders.position[h, w], goal.position[w], space))
+    herders.control[h, w] = control
+
+
 class Velocity(Action):
     """Two numbers in [−1, 1]: the control, as a share of the herder's limit on it."""
 
     def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
-        limit = senses.control_limit()
+        senses.require_limit()
         senses.require_controls()
-        values = zeros(senses.worlds, senses.herder_count, 2)
-        frame = senses.goal if egocentric else None, senses.period
-        arguments = senses.herders, values, limit, *frame, senses.controls
-        return Actuator(values, [kernels.scale_actions.bind(*arguments)])
+        values = np.zeros((senses.worlds, senses.herders.count, 2))
+        goal = senses.goal if egocentric else None
+        return Actuator(
+            values,
+            [bind(_scale, herders=senses.herders, values=values, goal=goal, space=senses.space)],
+        )
+
+
+@over("herders", parallel=True)
+def _look_up_move(choices: Array, moves: Array, values: Array, h: int, w: int) -> None:
+    move = int(choices[w, h, 0])
+    values[w, h, 0], values[w, h, 1] = moves[move, 0], moves[move, 1]
 
 
 class DiscreteVelocity(Action):
@@ -57,9 +95,36 @@ class DiscreteVelocity(Action):
         continuous = Velocity().actuator(senses, egocentric, listed)
         angles = 2 * np.pi * np.arange(self.directions) / self.directions
         moves = np.vstack([[0, 0], np.column_stack([np.cos(angles), np.sin(angles)])])
-        values = zeros(senses.worlds, senses.herder_count, 1)
-        look_up = kernels.look_up_moves.bind(values, moves, continuous.values)
+        values = np.zeros((senses.worlds, senses.herders.count, 1))
+        look_up = bind(
+            _look_up_move,
+            choices=values,
+            moves=moves,
+            values=continuous.values,
+            herders=senses.herders,
+        )
         return Actuator(values, [look_up, *continuous.decode], choices=len(moves))
+
+
+@over("herders", parallel=True)
+def _look_up_target(
+    choices: Array,
+    listed: Array | None,
+    herders: Fields,
+    targets: Fields,
+    space: Space,
+    chosen: Row,
+    h: int,
+    w: int,
+) -> None:
+    i = int(choices[w, h, 0])
+    if listed is not None:
+        i = listed[i, h, w]
+    seen = (
+        i >= 0
+        and norm(between(herders.position[h, w], targets.position[i, w], space)) <= herders.reach
+    )
+    chosen[h, w] = i if seen else -1
 
 
 class TargetSelection(Action):
@@ -79,14 +144,11 @@ class TargetSelection(Action):
     def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
         if listed is not None and not len(listed):
             raise ConfigError("must be 1 or more to select a target", ("observation", "claimed"))
-        values = zeros(senses.worlds, senses.herder_count, 1)
-        chosen = zeros(1, senses.herder_count, senses.worlds, dtype=np.int64)
-        sight = senses.herders, senses.targets, senses.period, senses.reach
-        decode = kernels.look_up_targets.bind(values, listed, *sight, chosen)
-        drive = [
-            *senses.look,
-            *self.driver.drive(senses, chosen, senses.controls),
-            *senses.capping(),
-        ]
-        choices = senses.target_count if listed is None else len(listed)
-        return Actuator(values, [decode], drive, choices)
+        values = np.zeros((senses.worlds, senses.herders.count, 1))
+        chosen = Row(zeros(1, senses.herders.count, senses.worlds, dtype=np.int64))
+        decode = bind(
+            _look_up_target, **senses.scope(self, choices=values, listed=listed, chosen=chosen)
+        )
+        drive = self.driver.kernels(senses, "driver", claims=Fields(target=chosen))
+        choices = senses.targets.count if listed is None else len(listed)
+        return Actuator(values, [decode], [*drive, *senses.capping()], choices)

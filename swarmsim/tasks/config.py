@@ -12,12 +12,12 @@ from swarmsim.config.documents import Document, Source, load_document, override,
 from swarmsim.config.fields import Count, NonNegative, Positive
 from swarmsim.environments import Environment, ShepherdingEnvironment
 from swarmsim.errors import ConfigError
-from swarmsim.files import FORMAT_VERSION, check_version
 from swarmsim.integrators import EulerMaruyamaIntegrator, Integrator
 from swarmsim.interactions.base import Interaction, find_population
 from swarmsim.loggers import Logger
 from swarmsim.populations import Population
 from swarmsim.renderers import Renderer, ShepherdingRenderer
+from swarmsim.support.files import FORMAT_VERSION, check_version
 from swarmsim.tasks.actions import Action, Velocity
 from swarmsim.tasks.observations import Egocentric, Observation
 from swarmsim.tasks.rewards import Reward, ShepherdingReward
@@ -115,7 +115,7 @@ class TaskConfig(Settings):
             raise ConfigError(error.problem, error.key) from None
 
     @contextmanager
-    def blamed(self, *section: str | int) -> Iterator[None]:
+    def locating_errors(self, *section: str | int) -> Iterator[None]:
         """Trace errors about a section to their file and line."""
         with traced(self.document, self.origin), under(*section):
             yield

@@ -1,19 +1,18 @@
 """The observations and actions through which a policy meets a task."""
 
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakSet
 
 import numpy as np
 from gymnasium import spaces
 
-from swarmsim.checks import check_memory, not_finite, numeric_action
-from swarmsim.copies import Shared
+from swarmsim.engine import Array, once
 from swarmsim.errors import ActionError
-from swarmsim.kernels.actions import take_actions
-from swarmsim.kernels.compiler import Array
-from swarmsim.senses import Senses, once
+from swarmsim.sensing.senses import Senses
+from swarmsim.support.checks import check_memory, not_finite, numeric_action
+from swarmsim.support.copies import Shared
 from swarmsim.tasks.actions import Action
 from swarmsim.tasks.observations import Observation
 
@@ -36,8 +35,8 @@ class Encoding(Shared):
         self, senses: Senses, observation: Observation, action: Action, per_herder: bool = False
     ) -> None:
         self.observation, self.action = observation.fitted(senses), action
-        self.per_herder = per_herder
-        self.slots = senses.worlds * (senses.herder_count if per_herder else 1)
+        self.per_herder, self._backend = per_herder, senses.state.backend
+        self.slots = senses.worlds * (senses.herders.count if per_herder else 1)
         self.observer = self.observation.observer(senses, per_herder)
         check_memory("the observations", 3 * self.observer.values.nbytes)
         self.actuator = action.actuator(senses, observation.egocentric, self.observer.listed)
@@ -68,14 +67,23 @@ class Encoding(Shared):
         return self.actuator.values.reshape(self._batch_shape)
 
     @cached_property
-    def _take(self) -> Callable[[np.dtype[Any]], Callable[[Array], bool]]:
-        """For a type of action, the machine code that copies one in and checks it."""
-        return cache(partial(_taker, self.actuator.values.ravel()))
+    def _takers(self) -> dict[Any, Callable[[Array], bool]]:
+        return {}
+
+    def _taker(self, dtype: Any) -> Callable[[Array], bool]:
+        """For a type of action, a function that copies one in and checks it."""
+        if dtype not in (np.float32, np.float64):
+            take = self._taker(np.float64)
+            return lambda actions: take(actions.astype(np.float64))
+        values = self.actuator.values.ravel()
+        return partial(self._backend.routine(_take, values, np.empty(0, dtype)), values)
 
     def accept(self, actions: Any, *, batched: bool = True) -> None:
         """Check actions and hold them for the next step. Bad ones leave the world as it is."""
         array = numeric_action(actions, self._batch_shape if batched else self.action_shape)
-        if not self._take(array.dtype)(array.ravel()):
+        if array.dtype not in self._takers:
+            self._takers[array.dtype] = self._taker(array.dtype)
+        if not self._takers[array.dtype](array.ravel()):
             raise not_finite(self.actions)
         if (choices := self.actuator.choices) is not None:
             valid = (self.actions >= 0) & (self.actions < choices) & (self.actions % 1 == 0)
@@ -85,7 +93,7 @@ class Encoding(Shared):
 
     def __getstate__(self) -> dict[str, Any]:
         """Views would come back as copies."""
-        views = "observations", "actions", "_take"
+        views = "observations", "actions", "_takers"
         return {name: value for name, value in vars(self).items() if name not in views}
 
     def __setstate__(self, content: dict[str, Any]) -> None:
@@ -93,11 +101,13 @@ class Encoding(Shared):
         _LIVE.add(self)
 
 
-def _taker(values: Array, dtype: np.dtype[Any]) -> Callable[[Array], bool]:
-    if dtype in (np.float32, np.float64):
-        return partial(take_actions.entry_point(values, np.empty(0, dtype)), values)
-    take = _taker(values, np.dtype(np.float64))
-    return lambda actions: take(actions.astype(np.float64))
+def _take(values: Array, actions: Array) -> bool:
+    """Copy `actions` into `values`, and return whether all are finite."""
+    finite = True
+    for n in range(len(values)):
+        values[n] = actions[n]
+        finite &= abs(actions[n]) < np.inf
+    return finite
 
 
 def _action_space(size: int, choices: int | None) -> spaces.Space[Any]:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from swarmsim.config.component import is_builtin
+from swarmsim.engine import Array
 from swarmsim.environments import Environment, ShepherdingEnvironment, Walls
 from swarmsim.errors import ConfigError
-from swarmsim.kernels.compiler import Array
-from swarmsim.starts import Start
+from swarmsim.populations.starts import Start
 from swarmsim.tasks.config import TaskConfig
 
 
@@ -17,7 +17,7 @@ def check_goal(config: TaskConfig) -> None:
         return
     if environment.overrides(Environment.update):  # it may move the goal anywhere
         return
-    path = environment.goal_path(config.task.horizon * config.integrator.period)
+    path = environment.goal_path(config.task.horizon * config.integrator.step_duration)
     key, radius = ("environment", "goal_position"), environment.goal_radius
     walls = environment.boundary
     if isinstance(walls, Walls) and _distance(path, walls.low, walls.high) > radius:
@@ -52,7 +52,7 @@ def check_scorable(config: TaskConfig) -> None:
     """
     never = why_never_solved(config)
     if never and config.task.horizon < config.task.hold < 2 * config.task.horizon:
-        with config.blamed():
+        with config.locating_errors():
             raise never
 
 

@@ -1,65 +1,88 @@
-"""Rewards: the task's own, which is scored, and shaping for training."""
+"""What all rewards share, and the tasks' own."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from swarmsim.checks import checked_result
 from swarmsim.config.component import Component
 from swarmsim.config.fields import NonNegative, Positive
-from swarmsim.controllers import Lama
+from swarmsim.engine import Array, Fields, Row, Single, Stage, bind, over, zeros
+from swarmsim.engine.primitives.arrays import fill
 from swarmsim.errors import ConfigError
-from swarmsim.kernels import scoring
-from swarmsim.kernels.compiler import Array, zeros
-from swarmsim.kernels.schedule import Stage
-from swarmsim.sandbox import sandbox
-from swarmsim.senses import Senses
+from swarmsim.sensing.sandbox import sandbox
+from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.view import View
+from swarmsim.state.own_kernels import (
+    Bound,
+    bind_kernels,
+    has_users_kernels,
+    kernels_of,
+    memory,
+    runs_in_numpy,
+)
+from swarmsim.support.checks import checked_result
 from swarmsim.tasks.success import SuccessRule, TargetsInside
-from swarmsim.view import View
-
-
-@dataclass
-class Payer:
-    """A reward at work. Progress is measured from the state in which `baseline` last ran."""
-
-    after_step: list[Stage]
-    baseline: list[Stage]
-    # Whether `after_step` leaves the baseline for the next step, so that only an edit outdates it.
-    carries_baseline: bool
 
 
 class Reward(Component):
-    """A reward for each step, from the true state. A subclass defines `compute` in NumPy."""
+    """A reward for each step, from the true state.
+
+    A subclass defines kernels that add to `reward`, or `compute` in NumPy.
+    """
 
     is_base = True
     default_type = "ShepherdingReward"
+    takes_kernels = True
     # Whether each herder has a reward of its own. The team's is then their mean.
     per_herder: ClassVar[bool] = False
-    # The same of a built-in's kernels, whatever a subclass makes of them.
-    kernels_per_herder: ClassVar[bool] = False
+
+    @property
+    def _kernels_per_herder(self) -> bool:
+        """That of the class with the first kernel, whatever a subclass in NumPy makes of them."""
+        kinds: Any = (kind for kind in reversed(type(self).__mro__) if kernels_of(kind))
+        return next(kinds, type(self)).per_herder
 
     def compute(self, view: View) -> Array:
         """A reward for each world or, if `per_herder`, an array `[world, herder]`."""
 
-        def bind(truth: Senses) -> tuple[list[Stage], Array]:
-            reward = zeros(truth.herder_count if self.kernels_per_herder else 1, truth.worlds)
-            return self.kernels(truth, reward), reward
+        def prepare(truth: Senses) -> tuple[list[Stage], list[Stage], Array]:
+            reward = zeros(1, truth.herders.count if self._kernels_per_herder else 1, truth.worlds)
+            bound = self.kernels(truth, reward)
+            return (
+                [*bound.measurements, *bound.before] if bound.before else [],
+                bound.stages,
+                reward,
+            )
 
-        box = sandbox(self, view, bind)
-        box.run(view.previous or view)
-        reward = box.run(view)
-        return reward.T.copy() if self.kernels_per_herder else reward[0].copy()
+        (reward,) = sandbox(self, view, prepare).run(view)
+        return reward.T.copy() if self._kernels_per_herder else reward[0].copy()
 
-    def kernels(self, truth: Senses, reward: Array) -> list[Stage]:
-        """A built-in's `compute`, compiled. They pay for the change since they last ran."""
-        raise ConfigError(f"{type(self).__name__} must define compute")
+    def kernels(self, truth: Senses, reward: Array, **more: Any) -> Bound:
+        """`compute`, compiled. `more` is offered to the kernels too."""
+        if not kernels_of(self):
+            raise ConfigError(f"{type(self).__name__} must define compute, or a kernel")
+        bound = bind_kernels(
+            self,
+            truth.state,
+            "reward",
+            truth.scope(self, reward=(Row if self._kernels_per_herder else Single)(reward), **more),
+        )
+        check = bind(_check, reward=reward, rows=reward.shape[1], diverged=truth.state.diverged)
+        return replace(
+            bound, step=[fill(reward), *bound.step, *([check] if has_users_kernels(self) else [])]
+        )
 
-    def payer(self, truth: Senses, reward: Array) -> Payer:
-        """It writes `reward[herder, world]`, which has one row unless `per_herder`."""
-        if self.overrides(Reward.compute) or self.per_herder != self.kernels_per_herder:
+    def stages(self, truth: Senses, reward: Array) -> Bound:
+        """They write `reward[0, herder, world]`, which has one herder unless `per_herder`."""
+        if runs_in_numpy(self, Reward.compute) or self.per_herder != self._kernels_per_herder:
             call = _ComputeCall(self, truth, reward)
-            return Payer([truth.state.hook("reward", self, call.pay)], [call.remember], False)
-        kernels = self.kernels(truth, reward)
-        return Payer(kernels, kernels, True)
+            return Bound(step=[truth.state.hook("reward", self, call.pay)], before=[call.remember])
+        return self.kernels(truth, reward)
+
+
+@over("rows")
+def _check(reward: Array, diverged: Array, row: int, w: int) -> None:
+    diverged[w] |= not abs(reward[0, row, w]) < math.inf
 
 
 @dataclass
@@ -75,7 +98,7 @@ class _ComputeCall:
     def pay(self) -> None:
         compute = self.component.compute
         values = compute(replace(self.truth.view(), previous=self.previous))
-        shape = self.reward.T.shape if self.component.per_herder else (self.truth.worlds,)
+        shape = self.reward[0].T.shape if self.component.per_herder else (self.truth.worlds,)
         self.reward[:] = checked_result(compute, values, shape).T
 
 
@@ -97,12 +120,30 @@ class ShepherdingReward(Reward):
             problem = "must not exceed distance, or pushing a target outward could pay"
             raise ConfigError(problem, ("approach",))
 
-    def kernels(self, truth: Senses, reward: Array) -> list[Stage]:
-        previous = truth.state.add("reward/excess")
-        weights = self.progress, self.distance, self.approach, self.outside
-        measured = truth.captured, truth.excess, truth.mean_gap
-        call = scoring.shepherding_reward.bind(*measured, weights, previous, reward)
-        return [*truth.measure_gaps, call]
+    last_excess = memory()
+
+    @over("worlds", when="before")
+    def remember(self, herd: Fields, w: int) -> None:
+        self.last_excess[w] = herd.excess[w]
+
+    @over("targets")
+    def charge_for_gap(
+        self,
+        targets: Fields,
+        goal: Fields,
+        herd: Fields,
+        gaps: Fields,
+        reward: Single,
+        i: int,
+        w: int,
+    ) -> None:
+        gap = 0.0 if herd.from_goal[i, w] <= goal.radius else gaps.distance[i, w]
+        reward[w] -= self.approach / targets.count * gap
+
+    @over("worlds")
+    def pay(self, herd: Fields, reward: Single, w: int) -> None:
+        cost = self.distance * herd.excess[w] + self.outside * (1 - herd.captured[w])
+        reward[w] += self.progress * (self.last_excess[w] - herd.excess[w]) - cost
 
 
 class SuccessReward(Reward):
@@ -111,62 +152,12 @@ class SuccessReward(Reward):
     rule: SuccessRule = TargetsInside()
     cost: Positive = 1
 
-    def kernels(self, truth: Senses, reward: Array) -> list[Stage]:
+    @over("worlds")
+    def pay(self, verdict: Fields, reward: Single, w: int) -> None:
+        reward[w] -= 0.0 if verdict.met[w] else self.cost
+
+    def kernels(self, truth: Senses, reward: Array, **more: Any) -> Bound:
         met = truth.state.add("reward/met", dtype=bool)
-        charge = scoring.charge_unless.bind(met, self.cost, reward)
-        return [*self.rule.stages(truth, met, "reward/rule"), charge]
-
-    def payer(self, truth: Senses, reward: Array) -> Payer:
-        payer = super().payer(truth, reward)
-        # It needs no baseline, and a rule with memory must see each step just once.
-        return replace(payer, baseline=[]) if payer.carries_baseline else payer
-
-
-class HerderReward(Reward):
-    """Shaping for training, which gives each herder credit for its own work. It adds up:
-
-    - `progress` times the inward movement of the targets that are within `reach` of the herder
-      and nearer to no other, down to `core` goal radii. Each counts by its distance from the goal
-      over that of the farthest, to the power `focus`.
-    - `-approach` times the distance to the point from which `lama` would drive its most urgent
-      target, `standoff` away. Urgency is as in an Egocentric observation of this `distance_weight`.
-    - `together` while all targets are inside.
-    - `-imitation` times the squared difference, as a share of the control limit, from how `lama`
-      would drive that target, once it is within `imitation_radius` goal radii.
-    """
-
-    per_herder = kernels_per_herder = True
-
-    progress: NonNegative = 1
-    reach: Positive = 2.5
-    core: NonNegative = 0.4
-    focus: NonNegative = 0
-    approach: NonNegative = 0.01
-    standoff: NonNegative = 1.25
-    distance_weight: NonNegative = 0.5
-    together: NonNegative = 0.05
-    imitation: NonNegative = 0
-    imitation_radius: Positive = 1.4
-
-    def kernels(self, truth: Senses, reward: Array) -> list[Stage]:
-        state = truth.state
-        previous = state.add("reward/radius", truth.target_count)
-        pusher = state.add("reward/pusher", truth.target_count, dtype=int)
-        advised = state.add("reward/advised", truth.herder_count, dtype=bool)
-        advice = state.add("reward/advice", 2, truth.herder_count)
-        teacher = Lama(delta=self.standoff)
-        claimed, claim = truth.claims(1, self.distance_weight)
-
-        measured = truth.radius, truth.captured, truth.owners.index, truth.owners.distance
-        shape = self.reach, self.core * truth.goal_radius, self.focus
-        weights, memory = (self.progress, self.together), (previous, pusher)
-        controls = truth.controls, advice, truth.control_limit()
-        rule = claimed, truth.radius, self.imitation_radius * truth.goal_radius, self.imitation
-        return [
-            *claim,
-            scoring.credit_progress.bind(*measured, shape, weights, *memory, reward),
-            scoring.imitation_cost.bind(*controls, *rule, advised, reward),
-            *teacher.drive(truth, claimed, advice),
-            # The teacher asks for α times the way to its station.
-            scoring.approach_cost.bind(advice, claimed, self.approach / teacher.alpha, reward),
-        ]
+        bound = super().kernels(truth, reward, verdict=Fields(met=met), **more)
+        # No measurement, since a rule with memory must see each step just once.
+        return replace(bound, step=[*self.rule.stages(truth, met, "reward/rule"), *bound.step])

@@ -5,10 +5,9 @@ from copy import deepcopy
 
 import numpy as np
 
-from swarmsim.kernels.compiler import Array
-from swarmsim.kernels.schedule import Schedule, Stage
-from swarmsim.kernels.scoring import count_steps
-from swarmsim.senses import once
+from swarmsim.engine import Array, Schedule, Stage, bind, once, over, using_backend
+from swarmsim.engine.primitives.arrays import fill
+from swarmsim.sensing.herd import held_for
 from swarmsim.simulators import GymSimulator
 from swarmsim.tasks.actions import Action
 from swarmsim.tasks.config import TaskConfig
@@ -25,10 +24,15 @@ class Task:
     """
 
     def __init__(
-        self, config: TaskConfig, worlds: int = 1, threads: int = 1, logged: bool = False
+        self,
+        config: TaskConfig,
+        worlds: int = 1,
+        threads: int = 1,
+        logged: bool = False,
+        backend: str | None = None,
     ) -> None:
         self.config, self.rules = config, config.task
-        with config.blamed():
+        with config.locating_errors(), using_backend(backend):
             self._build(deepcopy(config), worlds, threads, logged)
 
     def _build(self, parts: TaskConfig, worlds: int, threads: int, logged: bool) -> None:
@@ -60,20 +64,21 @@ class Task:
         )
         self.horizon = np.full(self.worlds, rules.horizon)
         rows = simulator.herders.count if parts.reward.per_herder else 1
-        self.rewards = self.state.add("rewards", rows)
-        counters = self.steps, self.held, self.terminated, self.truncated, self.ended
-        self._payer = payer = parts.reward.payer(self.truth, self.rewards)
-        self._scoring = once(
-            [
-                *self.truth.measure,
-                *rules.success.stages(self.truth, self.met),
-                count_steps.bind(self.met, rules.hold, self.horizon, *counters),
-                *payer.after_step,
-            ]
-        )
-        self._measure = simulator.schedule(
-            self.truth.without_waste([*self.truth.measure, *payer.baseline])
-        )
+        self.paid = self.state.add("rewards", 1, rows)
+        self._reward = parts.reward.stages(self.truth, self.paid)
+        counting = bind(_count_step, episode=self, hold=rules.hold)
+        judging = [*rules.success.stages(self.truth, self.met), counting]
+        measuring = [*self.truth.herd.stages, *self._reward.measurements]
+        self._scoring = [*measuring, *judging, *self._reward.step]
+        clearing = bind(_clear_counts, episode=self), fill(self.paid)
+        self.state.starters["task"] = [call.only(self.state.restarting) for call in clearing]
+        self._measure = simulator.schedule(once(measuring))
+        self._measure_restarted = simulator.schedule(once(measuring), self.state.restarting)
+
+    @property
+    def rewards(self) -> Array:
+        """The last step's, as `[herder, world]`, or in one row for a team's reward."""
+        return self.paid[0]
 
     def encoding(
         self,
@@ -82,7 +87,7 @@ class Task:
         per_herder: bool = False,
     ) -> Encoding:
         """The task's own observation and action, unless a policy brings others."""
-        with self.config.blamed():
+        with self.config.locating_errors():
             parts = deepcopy((observation or self.config.observation, action or self.config.action))
             return Encoding(self.senses, *parts, per_herder)
 
@@ -92,33 +97,48 @@ class Task:
         drive: Sequence[Stage] = (),
         after: Sequence[Stage] = (),
         moved: Sequence[Stage] = (),
+        restart: tuple[Sequence[Stage], Sequence[Stage]] = ((), ()),
     ) -> Schedule:
         """One step and its scoring, between `before` and `after`.
 
-        Each of its substeps lies between `drive` and `moved`.
+        Each of its substeps lies between `drive` and `moved`, and the scoring between the two
+        halves of a `restart`.
         """
-        baseline = [] if self._payer.carries_baseline else self._payer.baseline
-        scoring = self.truth.without_waste([*self._scoring, *after])
-        step = self.simulator.stages(drive, moved)
-        return self.simulator.schedule([*before, *baseline, *step, *scoring])
+        placing, starting = restart
+        step = [*before, *self._reward.before, *self.simulator.stages(drive, moved), *placing]
+        return self.simulator.schedule([*step, *once([*self._scoring, *starting, *after])])
 
     def reset(self, worlds: Array, seeds: Sequence[int] | Array | None = None) -> None:
-        """Start episodes in some worlds, given in rising order."""
-        with self.config.blamed():
+        """Start episodes in some worlds."""
+        started = self.simulator.started
+        with self.config.locating_errors():
             self.simulator.reset_worlds(worlds, seeds)
-        for array in (self.steps, self.held, self.met, self.terminated, self.truncated, self.ended):
-            array[worlds] = 0
-        self.rewards[:, worlds] = 0
-        self.refresh(int(worlds[0]), int(worlds[-1]) + 1)
+        (self._measure_restarted if started else self._measure).run()
 
-    def refresh(self, lo: int = 0, hi: int | None = None) -> None:
-        """Measure the present positions, and take them as those from which progress counts."""
-        paid = self.rewards.copy()
-        self._measure.run_on(lo, hi or self.worlds)
-        self.rewards[...] = paid
+    def refresh(self) -> None:
+        """Measure the present positions, so that progress counts from them."""
+        self._measure.run()
 
     def team_rewards(self) -> Array:
         """The last step's reward in each world, as a new array."""
-        if len(self.rewards) == 1:
-            return self.rewards[0].copy()
+        if self.paid.shape[1] == 1:
+            return self.paid.flatten()
         return np.cumsum(self.rewards, axis=0)[-1] / len(self.rewards)
+
+
+@over("worlds")
+def _count_step(episode: Task, hold: int, w: int) -> None:
+    steps, held = episode.steps[w] + 1, held_for(episode.held[w], episode.met[w])
+    won, late = held >= hold, steps >= episode.horizon[w]
+    episode.steps[w], episode.held[w] = steps, held
+    episode.terminated[w], episode.truncated[w], episode.ended[w] = (
+        won,
+        late & (not won),
+        won | late,
+    )
+
+
+@over("worlds")
+def _clear_counts(episode: Task, w: int) -> None:
+    episode.steps[w] = episode.held[w] = 0
+    episode.met[w] = episode.terminated[w] = episode.truncated[w] = episode.ended[w] = False

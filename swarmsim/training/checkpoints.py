@@ -9,10 +9,10 @@ from swarmsim.errors import ConfigError, SwarmSimError
 from swarmsim.evaluation import EvalResult, Evaluator
 from swarmsim.evaluation.figures import learning_curve
 from swarmsim.evaluation.metrics import marked
-from swarmsim.files import read_json, reading
 from swarmsim.policies import Network
 from swarmsim.policies.loading import checkpoints
 from swarmsim.renderers.plots import save_figure
+from swarmsim.support.files import read_json, reading
 from swarmsim.training.run_folder import RunFolder
 
 

@@ -21,7 +21,7 @@ from swarmsim.tasks import (
 AlgorithmName = Literal["PPO", "A2C", "SAC", "TD3", "DQN"]
 
 
-class Stage(Settings):
+class CurriculumStage(Settings):
     """A part of a curriculum: a `share` of all steps, on the task under these `overrides`."""
 
     share: Fraction
@@ -67,7 +67,7 @@ class Recipe(Settings):
     TD3: dict[str, Any] = {}  # noqa: RUF012
     DQN: dict[str, Any] = {}  # noqa: RUF012
     overrides: dict[str, Any] = {}  # noqa: RUF012
-    stages: tuple[Stage, ...] = ()
+    stages: tuple[CurriculumStage, ...] = ()
     start_from: FilePath | None = None
     validation: Validation = Validation()
 
@@ -78,7 +78,7 @@ class Recipe(Settings):
     @classmethod
     def of(cls, config: TaskConfig) -> Self:
         """A config's recipe, with the task of each stage checked."""
-        with config.blamed("training"):
+        with config.locating_errors("training"):
             recipe = cls.from_config(config.training or {})._aimed_at(config)
         recipe.curriculum(config)
         return recipe
@@ -131,10 +131,10 @@ class Recipe(Settings):
         base = TaskConfig.load(
             config, {k: part for k, part in parts.items() if part} | {"logger": None}
         )
-        with config.blamed("training", "overrides"):
+        with config.locating_errors("training", "overrides"):
             base = base.overridden(self.overrides)
         stages = []
         for number, stage in enumerate(self.stages):
-            with config.blamed("training", "stages", number, "overrides"):
+            with config.locating_errors("training", "stages", number, "overrides"):
                 stages.append(base.overridden(stage.overrides))
         return [*stages, base]

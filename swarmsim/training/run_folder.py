@@ -8,12 +8,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from swarmsim.archives import read_archive, write_archive
 from swarmsim.config.yaml_io import to_yaml
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
-from swarmsim.files import read_json, reading, write_json, write_text
-from swarmsim.folders import MARKER
-from swarmsim.kernels.compiler import Array
+from swarmsim.policies.archives import read_archive, write_archive
+from swarmsim.support.files import read_json, reading, write_json, write_text
+from swarmsim.support.folders import MARKER
 from swarmsim.tasks import TaskConfig
 
 _LIBRARIES = "swarmsim", "numpy", "numba", "gymnasium", "stable-baselines3", "torch"

@@ -13,15 +13,16 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.vec_env import VecNormalize
 
 from swarmsim.config.documents import load_document, override
+from swarmsim.engine import using_backend
 from swarmsim.envs.sb3 import SwarmVecEnv, make_vec_env
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation import EvalResult, Evaluator
-from swarmsim.files import writing
-from swarmsim.folders import claim_folder, locked
 from swarmsim.policies import Network
 from swarmsim.policies.functions import global_generators_kept
 from swarmsim.policies.sb3 import load_actor, to_network
-from swarmsim.seeds import as_seeds, derived_seeds
+from swarmsim.state.seeds import as_seeds, derived_seeds
+from swarmsim.support.files import writing
+from swarmsim.support.folders import claim_folder, locked
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
 from swarmsim.training import algorithms
@@ -49,6 +50,7 @@ def train(
     steps: float | None = None,
     overrides: Mapping[str, Any] | None = None,
     resume: bool = False,
+    backend: str | None = None,
     progress: Progress | None = None,
 ) -> Network:
     """Train by the task's recipe in the new folder `out`, and return the best policy.
@@ -58,7 +60,7 @@ def train(
     folder, config = RunFolder(out), TaskConfig.load(task, overrides)
     # A resumed run takes the task's steps only if they have been edited, or overridden.
     task_steps = _steps_in(task.document if isinstance(task, TaskConfig) else load_document(task))
-    with global_generators_kept(), _one_torch_thread(), ExitStack() as held:
+    with using_backend(backend), global_generators_kept(), _one_torch_thread(), ExitStack() as held:
         if resume:
             folder.check_resumable()
             held.enter_context(locked(folder.path))
@@ -177,13 +179,13 @@ class Trainer(EvaluatorCallback):
 
     def rehearse(self, fresh: bool = True) -> None:
         """Meet any misfit between stages, algorithm and task before a folder is made."""
-        with self.config.blamed("training"):
+        with self.config.locating_errors("training"):
             source = self.recipe.start_from
             self._weights = initial = self._weights_of(source) if source and fresh else None
             for task in self.recipe.curriculum(self.config):
                 self._prepare(task, 0)
                 self._env.reset()
-                self._network().pilot(Task(self.config))
+                self._network().stages(Task(self.config))
                 self._weights = export_state(self.model)
         self._weights = initial
 
@@ -232,12 +234,13 @@ class Trainer(EvaluatorCallback):
             import_state(self.model, *self._weights)
 
     def _learn(self, task: TaskConfig, end: int, logs: Logger) -> None:
-        untrained = self.steps == 0 and end == self.recipe.steps
+        # A run that is shorter than one rollout still gets one.
+        fewest = 1 if self.steps == 0 and end == self.recipe.steps else 0
         if end <= self.steps:
             return
         self._prepare(task, end - self.steps)
         # SB3 finishes any rollout that it starts, so only whole ones keep within the budget.
-        rollouts = max((end - self.steps) // self._rollout, untrained)
+        rollouts = max((end - self.steps) // self._rollout, fewest)
         per_step = self._env.num_envs / self._herder_steps
         self.model.num_timesteps = round(self.steps * per_step)
         if hasattr(self.model, "learning_starts"):  # the replay buffer starts empty

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
-from swarmsim.kernels.compiler import Array
 
 
 def export_state(model: Any) -> tuple[Any, dict[str, Array]]:

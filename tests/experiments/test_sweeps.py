@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import swarmsim as ss
-from swarmsim.folders import locked
+from swarmsim.support.folders import locked
 from tests.helpers import SWARMSIM, python, wait_for, write
 
 SWEEP = """

@@ -146,6 +146,7 @@ CASES = {
         "reward",
         {"imitation": 1},
         {
+            "clearance": 0,
             "progress": 2,
             "approach": 1,
             "imitation": 2,
@@ -157,7 +158,7 @@ CASES = {
             "core": 0.9,
             "distance_weight": 5,
         },
-        {"populations.targets.start.radius": 5.2},
+        {"populations.targets.start.radius": 5.2} | ROCKY,
     ),
     "SuccessReward": ("reward", {}, {"rule": {"fraction": 0.2}, "cost": 2}, {}),
     "Positions": ("observation", {}, {"scale": 1}, {}),

@@ -14,7 +14,9 @@ def staged(herders, targets, **overrides):
             "start": {"type": "Explicit", "positions": x},
         }
     env = ss.SwarmEnv(
-        "Gather-v0", settings | {k.replace("__", "."): v for k, v in overrides.items()}
+        "Gather-v0",
+        settings | {k.replace("__", "."): v for k, v in overrides.items()},
+        backend="python",
     )
     return env, env.reset(seed=0)[0]
 
@@ -78,13 +80,49 @@ def test_egocentric_values_and_frame_worked_by_hand():
     np.testing.assert_allclose(env.simulator.herders.x, [[0.4, 10]])
 
 
-def test_the_reward_does_not_depend_on_the_observation():
-    def rewards(observation):
-        envs = ss.SwarmVectorEnv("Crowd-v0", 9, {"observation": {"type": observation}})
-        envs.reset(seed=0)
-        return [envs.step(np.zeros((9, 20)))[1] for _ in range(5)]
+def test_egocentric_herd_velocity_and_obstacle_blocks_worked_by_hand():
+    """The herder's first axis is +y, and its second −x."""
+    blocks = {"claimed": 1, "nearest": 0, "herd": True, "goal_velocity": True, "speed": 2}
+    env, _ = staged(
+        [[0, 10]],
+        [[-3, 10], [-5, 10]],
+        observation=blocks,
+        environment__goal_velocity=[0, -6],
+        environment__obstacles=[
+            {"type": "Rectangle", "center": [0, 16], "size": [8, 2], "angle": 0}
+        ],
+        populations__targets__type="DampedDoubleIntegrators",
+    )
+    env.simulator.targets.x[0, 2:] = 2, 0  # the more urgent
+    herd, velocities, obstacle = np.split(env.observe()[6:], [4, 8])
+    beyond = (np.hypot(3, 10) + np.hypot(5, 10)) / 2 - 5
+    np.testing.assert_allclose(herd, [0, 1, 15 / 19, beyond / (beyond + 15)], atol=1e-5)
+    np.testing.assert_allclose(velocities, [0, -2 / 4, -6 / 8, 0], atol=1e-5)
+    np.testing.assert_allclose(obstacle, [1, 0, 2.5 / 7.5, 1, 0, 15 / 21, -1, 0], atol=1e-5)
 
-    np.testing.assert_array_equal(rewards("Egocentric"), rewards("Positions"))
+
+@pytest.mark.parametrize(
+    ("term", "x", "expected"),
+    [
+        # The herder moves to 11.6, and the near target from 10 to 9.925. The far one stays at 20.
+        ({"progress": 2}, [10, 20], 2 * 0.075),
+        ({"progress": 2, "focus": 2}, [10, 20], 2 * 0.075 * (10 / 20) ** 2),
+        ({"progress": 2, "core": 1.99}, [10, 20], 2 * 0.05),
+        ({"progress": 2, "reach": 1.9}, [10, 20], 0),
+        ({"approach": 3}, [10, 20], -3 * (21.25 - 11.6)),
+        ({"approach": 3, "distance_weight": 2}, [10, 20], -3 * (11.6 - 11.175)),
+        ({"together": 4}, [10, 20], 0),
+        ({"together": 4}, [1, 2], 4),
+        # It moves at -8, where lama asks for 5 × (11.25 - 12), or for full speed outward.
+        ({"imitation": 1, "imitation_radius": 3}, [1, 10], -((8 - 3.75) ** 2) / 64),
+        ({"imitation": 1, "imitation_radius": 5}, [10, 20], -(16**2) / 64),
+        ({"imitation": 1, "imitation_radius": 3}, [10, 20], 0),
+    ],
+)
+def test_each_term_of_the_shaping_worked_by_hand(term, x, expected):
+    nothing = {"type": "HerderReward", "progress": 0, "approach": 0, "together": 0}
+    env, _ = staged([[12, 0]], [[each, 0] for each in x], reward=nothing | term)
+    assert env.step([-1, 0])[1] == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize(

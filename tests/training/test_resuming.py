@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import swarmsim as ss
-from swarmsim.archives import read_archive
 from swarmsim.config.yaml_io import read_yaml
 from swarmsim.envs.sb3 import SwarmVecEnv
-from swarmsim.folders import locked
+from swarmsim.policies.archives import read_archive
 from swarmsim.policies.loading import checkpoints
+from swarmsim.support.folders import locked
 from swarmsim.training.recipe import Recipe
 from tests.helpers import write
 from tests.training.test_trainer import TINY, history

@@ -1,0 +1,60 @@
+"""What all controllers share."""
+
+from functools import partial
+from typing import Any
+
+from swarmsim.config.component import Component
+from swarmsim.engine import Array, Stage
+from swarmsim.errors import ConfigError
+from swarmsim.sensing.sandbox import sandbox
+from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.view import View
+from swarmsim.state import State
+from swarmsim.state.own_kernels import bind_kernels, kernels_of, names_field, runs_in_numpy
+from swarmsim.state.seeds import derived_seeds
+from swarmsim.support.checks import checked_action
+
+
+class Controller(Component):
+    """Sets the herders' controls on every step, in kernels or by `control` in NumPy."""
+
+    is_base = True
+    default_type = "Lama"
+    takes_kernels = True
+
+    def reset(self, seeds: Array) -> None:
+        """Episodes begin. A controller with memory clears it, and one with chance uses `seeds`.
+
+        There is a seed for each world, unrelated to the world's own noise.
+        """
+
+    def control(self, view: View) -> Array:
+        """Controls `[world, herder, axis]`, in physical units and the world's frame."""
+        box = sandbox(self, view, lambda senses: ([], self.kernels(senses), senses.herders.inputs))
+        return box.run(view).T.copy()
+
+    def kernels(self, senses: Senses, role: str = "controller", **more: Any) -> list[Stage]:
+        """`control`, compiled. `more` is offered to the kernels too."""
+        if not kernels_of(self):
+            raise ConfigError(f"{type(self).__name__} must define control, or a kernel")
+        if names_field(self, "limit"):
+            senses.require_limit()
+        return bind_kernels(self, senses.state, role, senses.scope(self, **more)).stages
+
+    def stages(self, senses: Senses) -> list[Stage]:
+        if not runs_in_numpy(self, Controller.control):
+            return [*self.kernels(senses), *senses.capping()]
+        hook = senses.state.hook("controller", self, partial(self._write_controls, senses))
+        return [*senses.look, hook, *senses.capping()]
+
+    def reset_stages(self, state: State) -> list[Stage]:
+        if not self.overrides(Controller.reset):
+            return []
+        return [state.hook("controller", self, partial(self._begin, state))]
+
+    def _begin(self, state: State) -> None:
+        self.reset(derived_seeds(state.seed, "policy"))
+
+    def _write_controls(self, senses: Senses) -> None:
+        u = senses.herders.inputs.T
+        u[...] = checked_action(self.control(senses.view()), u.shape)

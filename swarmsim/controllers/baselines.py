@@ -1,0 +1,32 @@
+"""Controllers that make no attempt at the task."""
+
+from typing import Any
+
+from swarmsim.controllers.base import Controller
+from swarmsim.engine import Fields, Noise, Stage, Vec, over, uniform
+from swarmsim.sensing.senses import Senses
+
+
+class Idle(Controller):
+    """The herders stand still."""
+
+    @over("herders")
+    def stand_still(self, herders: Fields, h: int, w: int) -> None:
+        for axis in range(len(herders.inputs)):
+            herders.inputs[axis, h, w] = 0.0
+
+    def stages(self, senses: Senses) -> list[Stage]:
+        """Even agents that take no controls can stand still."""
+        return self.kernels(senses) if type(self) is Idle else super().stages(senses)
+
+
+class Random(Controller):
+    """Each control is uniform between minus and plus the herder's limit, anew on each step."""
+
+    @over("herders")
+    def steer(self, herders: Fields, noise: Noise, h: int, w: int) -> None:
+        share = Vec(2 * uniform(noise, 2 * h, w) - 1, 2 * uniform(noise, 2 * h + 1, w) - 1)
+        herders.control[h, w] = share * herders.limit[h, w]
+
+    def kernels(self, senses: Senses, role: str = "controller", **more: Any) -> list[Stage]:
+        return super().kernels(senses, role, noise=senses.state.noise("random"), **more)

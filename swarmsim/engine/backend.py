@@ -1,0 +1,108 @@
+"""What a back end is, how one is chosen, and the one that needs no compiler."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import product
+from typing import Any, Protocol
+
+import numpy as np
+
+from swarmsim.engine.fields import Array
+from swarmsim.engine.kernel import Call
+from swarmsim.engine.records import as_tuples
+from swarmsim.errors import ConfigError, unknown
+
+BACKENDS = "cpu", "python"
+_DEFAULT = ContextVar("backend", default="cpu")
+
+
+class Program(Protocol):
+    """Calls that are ready to run."""
+
+    def run(self) -> None: ...
+
+    def run_with(self, old: Array, new: Array) -> None:
+        """Run once with `new` where `old` was bound as an argument. They are alike in layout."""
+
+
+class Backend(Protocol):
+    name: str
+
+    def prepare(self, calls: Sequence[Call], worlds: int, needed: Array | None) -> Program:
+        """Worlds outside the mask `needed` may be left out."""
+
+    def routine(self, function: Callable[..., Any], *examples: Any) -> Callable[..., Any]:
+        """A function of our own that is no kernel, for arguments of exactly these types."""
+
+    def close(self) -> None: ...
+
+
+def _checked(name: str) -> str:
+    if name not in BACKENDS:
+        raise ConfigError(unknown("back end", name, BACKENDS), ("backend",))
+    return name
+
+
+def default_backend() -> str:
+    return _DEFAULT.get()
+
+
+@contextmanager
+def using_backend(name: str | None) -> Iterator[None]:
+    """Make this the default for whatever is built meanwhile. None changes nothing."""
+    token = _DEFAULT.set(default_backend() if name is None else _checked(name))
+    try:
+        yield
+    finally:
+        _DEFAULT.reset(token)
+
+
+def backend_named(name: str | None = None, threads: int = 1) -> Backend:
+    name = default_backend() if name is None else _checked(name)
+    if name == "python" or os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+        return Python()
+    from swarmsim.engine.cpu import Cpu
+
+    return Cpu(threads)
+
+
+class Python:
+    """Plain loops round the kernels as they are written. NumPy checks each index."""
+
+    name = "python"
+
+    def prepare(self, calls: Sequence[Call], worlds: int, needed: Array | None) -> Program:
+        return _Loops(calls, worlds)
+
+    def routine(self, function: Callable[..., Any], *examples: Any) -> Callable[..., Any]:
+        return function
+
+    def close(self) -> None:
+        pass
+
+
+class _Loops:
+    def __init__(self, calls: Sequence[Call], worlds: int) -> None:
+        self._calls, self._worlds = calls, worlds
+        self._arguments = {
+            call: [as_tuples(each, _numpy_number) for each in call.arguments.values()]
+            for call in calls
+        }
+
+    def run(self) -> None:
+        self.run_with(None, None)
+
+    def run_with(self, old: Array | None, new: Array | None) -> None:
+        with np.errstate(all="ignore"):
+            for call in self._calls:
+                arguments = [new if each is old else each for each in self._arguments[call]]
+                worlds = range(self._worlds) if call.where is None else call.where.nonzero()[0]
+                for w, *items in product(map(int, worlds), *map(range, call.counts)):
+                    call.kernel(*arguments, *items, w)
+
+
+def _numpy_number(value: Any) -> Any:
+    """Divided by zero it gives infinity, as compiled code does."""
+    return np.float64(value) if type(value) is float else value

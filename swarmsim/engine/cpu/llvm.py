@@ -1,0 +1,275 @@
+"""All the LLVM code that we emit, and all use of numba's private interface.
+
+`tests/engine/test_contract.py` holds what is assumed here. Run it when numba is upgraded.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+from swarmsim.engine.fields import padded_shape
+
+# Kernels never allocate. Without numba's runtime they also count no references.
+OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+INLINED = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+# An entry takes the address of its words, and a range of worlds.
+ENTRY_SIGNATURE = (types.int64,) * 3
+
+_WORD, _INDEX = ir.IntType(64), ir.IntType(32)
+
+
+def doubles_per_register() -> int:
+    return 8 if binding.get_host_cpu_features().get("avx512f") else 4
+
+
+def address_of(dispatcher: Any) -> int:
+    """That of a compiled entry, which lasts as long as its dispatcher."""
+    result = dispatcher.overloads[ENTRY_SIGNATURE]
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+
+def without_dispatch(dispatcher: Any) -> Callable[..., Any]:
+    """The machine code of its one signature. A call then skips numba's look at the types."""
+    return dispatcher.overloads[dispatcher.signatures[0]].entry_point
+
+
+def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
+    """What an intrinsic returns, given a function of the builder and the arguments."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        result = emit(builder, *arguments)
+        return context.get_dummy_value() if signature.return_type == types.none else result
+
+    return signature, generate
+
+
+@intrinsic
+def fma(_typing: Any, a: Any, b: Any, c: Any) -> Any:
+    return _instruction(a(a, a, a), lambda builder, *values: builder.fma(*values))
+
+
+@intrinsic
+def bit_cast(_typing: Any, value: Any, dtype: Any) -> Any:
+    result = dtype.instance_type
+    floats = {32: ir.FloatType(), 64: ir.DoubleType()}
+    kind = (floats.get if isinstance(result, types.Float) else ir.IntType)(result.bitwidth)
+    return _instruction(result(value, dtype), lambda builder, v, _: builder.bitcast(v, kind))
+
+
+@intrinsic
+def trailing_zeros(_typing: Any, word: Any) -> Any:
+    """Of a word that is not 0."""
+    signature = types.int64(types.int64)
+    return _instruction(signature, lambda builder, word: builder.cttz(word, cgutils.true_bit))
+
+
+@intrinsic
+def transpose_block(_typing: Any, source: Any, stride: Any, target: Any, target_stride: Any) -> Any:
+    """8 × 8 float32, between addresses whose rows are so many bytes apart."""
+
+    def emit(builder: Any, source: Any, stride: Any, target: Any, target_stride: Any) -> None:
+        def row(base: Any, step: Any, n: int) -> Any:
+            address = builder.add(base, builder.mul(step, _WORD(n)))
+            return builder.inttoptr(address, ir.VectorType(ir.FloatType(), 8).as_pointer())
+
+        def interleave(a: Any, b: Any, first: int) -> Any:
+            picks = [first + n + side for n in range(4) for side in (0, 8)]
+            return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), 8)(picks))
+
+        rows = [builder.load(row(source, stride, n), align=1) for n in range(8)]
+        for _ in range(3):  # three perfect shuffles make a transpose
+            rows = [interleave(rows[n], rows[n + 4], first) for n in range(4) for first in (0, 4)]
+        for n in range(8):
+            builder.store(rows[n], row(target, target_stride, n), align=1)
+
+    return _instruction(types.none(*[types.int64] * 4), emit)
+
+
+def _word_at(builder: Any, address: Any) -> Any:
+    return builder.inttoptr(address, _WORD.as_pointer())
+
+
+@intrinsic
+def words_at(_typing: Any, address: Any) -> Any:
+    return _instruction(types.CPointer(types.int64)(types.int64), _word_at)
+
+
+@intrinsic
+def atomic_load(_typing: Any, address: Any) -> Any:
+    def emit(builder: Any, address: Any) -> Any:
+        return builder.load_atomic(_word_at(builder, address), "acquire", 8)
+
+    return _instruction(types.int64(types.int64), emit)
+
+
+@intrinsic
+def atomic_replace(_typing: Any, address: Any, old: Any, new: Any) -> Any:
+    """Store `new` if the word still holds `old`, and return whether it did."""
+
+    def emit(builder: Any, address: Any, old: Any, new: Any) -> Any:
+        exchange = builder.cmpxchg(_word_at(builder, address), old, new, "seq_cst")
+        return builder.extract_value(exchange, 1)
+
+    return _instruction(types.boolean(*[types.int64] * 3), emit)
+
+
+@intrinsic
+def pause(_typing: Any) -> Any:
+    """Tell the processor that this is a spin-wait loop."""
+
+    def emit(builder: Any) -> None:
+        if binding.get_process_triple().startswith("x86"):
+            kind = ir.FunctionType(ir.VoidType(), [])
+            builder.call(builder.module.declare_intrinsic("llvm.x86.sse2.pause", fnty=kind), [])
+
+    return _instruction(types.none(), emit)
+
+
+@intrinsic
+def call_entry(_typing: Any, address: Any, words: Any, lo: Any, hi: Any) -> Any:
+    """Call the entry at `address`, and return whether it raised."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = context.call_conv.get_function_type(types.none, ENTRY_SIGNATURE)
+        function = builder.inttoptr(arguments[0], kind.as_pointer())
+        call = function, types.none, ENTRY_SIGNATURE, arguments[1:]
+        return context.call_conv.call_function(builder, *call)[0].is_error
+
+    return types.boolean(types.int64, *ENTRY_SIGNATURE), generate
+
+
+class Nest(NamedTuple):
+    """The loops round a kernel."""
+
+    groups: int
+    worlds_innermost: bool
+    # Of the innermost loop, whose iterations are independent if there is more than one.
+    lanes: int
+    masked: bool = False
+    # The kernel takes the range of worlds, and loops over that itself.
+    takes_range: bool = False
+    # With one world the items lie side by side, which the compiler must know to vectorise them.
+    lone_world: bool = False
+
+
+def words_of(value: Any) -> list[int]:
+    """A number or an array, as `_unpack` reads it. The array must be kept alive."""
+    if isinstance(value, np.ndarray):
+        return [value.__array_interface__["data"][0], *(padded_shape(value) or ())]
+    return [int(np.frombuffer(np.asarray(value).tobytes().ljust(8, b"\0"), np.int64)[0])]
+
+
+def loop_nest(nest: Nest, describe: Callable[[], tuple[Any, list[Any], list[bool]]]) -> Any:
+    """An intrinsic `(words, lo, hi)` that runs a kernel in the worlds from `lo` to `hi`.
+
+    `describe` gives the kernel's dispatcher, its arguments' types, and whether each array's last
+    axis has length 1. The words are a range for each group, the mask's address, and the arguments.
+    """
+
+    @intrinsic
+    def run(typing: Any, words: Any, lo: Any, hi: Any) -> Any:
+        dispatcher, kinds, unit_axes = describe()
+        kernel, indices = types.Dispatcher(dispatcher), nest.groups + 1 + nest.takes_range
+        signature = typing.resolve_function_type(kernel, (*kinds, *[types.int64] * indices), {})
+
+        def generate(context: Any, builder: Any, _signature: Any, given: Any) -> Any:
+            first = _word_at(builder, given[0])
+            places = (cgutils.gep(builder, first, n) for n in count())
+            ranges = [[builder.load(next(places)) for _ in range(2)] for _ in range(nest.groups)]
+            mask = builder.inttoptr(builder.load(next(places)), cgutils.int8_t.as_pointer())
+            units = iter(unit_axes)
+            arguments = [_unpack(context, builder, kind, places, units) for kind in kinds]
+            with _loops(builder, nest, ranges, given[1:], mask) as indices:
+                context.get_function(kernel, signature)(builder, [*arguments, *indices])
+            return context.get_dummy_value()
+
+        return types.none(*ENTRY_SIGNATURE), generate
+
+    return run
+
+
+@contextmanager
+def _loops(builder: Any, nest: Nest, ranges: Any, worlds: Any, mask: Any) -> Iterator[list[Any]]:
+    with ExitStack() as inside:
+        w = [_WORD(0)] if nest.lone_world else worlds
+        if not (nest.worlds_innermost or nest.lone_world):
+            w = [inside.enter_context(_loop(builder, worlds, 1))]
+        if nest.masked:
+            chosen = cgutils.is_true(builder, builder.load(builder.gep(mask, w)))
+            inside.enter_context(builder.if_then(chosen))
+        indices = []
+        for depth, bounds in enumerate(ranges, 1):
+            innermost = depth == len(ranges) and not nest.worlds_innermost
+            indices.append(
+                inside.enter_context(_loop(builder, bounds, nest.lanes if innermost else 1))
+            )
+        if nest.worlds_innermost and not nest.takes_range:
+            w = [inside.enter_context(_loop(builder, worlds, nest.lanes))]
+        yield [*indices, *w]
+
+
+@contextmanager
+def _loop(builder: Any, bounds: Any, lanes: int) -> Iterator[Any]:
+    """With several lanes, it is what `#pragma omp simd` makes of a loop."""
+    module, first_block = builder.module, len(builder.function.blocks)
+    # numba checks each index for a negative value, which would turn loads into gathers. LLVM drops
+    # the check for an index that is widened from 31 bits.
+    start, stop = (builder.and_(builder.trunc(each, _INDEX), _INDEX(2**31 - 1)) for each in bounds)
+    with cgutils.for_range(builder, stop, start=start, intp=_INDEX) as loop:
+        yield builder.zext(loop.index, _WORD)
+        latch = builder.block
+    accesses, name = _Distinct(module), _Distinct(module)
+    hints: list[list[Any]] = [["llvm.loop.unroll.disable"]]
+    hints.append(["llvm.loop.vectorize.width", ir.IntType(32)(lanes)])
+    hints.append(["llvm.loop.interleave.count", ir.IntType(32)(1)])
+    if lanes > 1:
+        hints.append(["llvm.loop.parallel_accesses", accesses])
+        for block in builder.function.blocks[first_block:]:
+            for call in (each for each in block.instructions if isinstance(each, ir.CallInstr)):
+                call.set_metadata("llvm.access.group", accesses)  # inlining hands it on
+    name.operands = (name, *map(module.add_metadata, hints))
+    latch.terminator.set_metadata("llvm.loop", name)
+
+
+class _Distinct(ir.values.MDValue):
+    """A metadata node with an identity of its own, which llvmlite does not offer."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __init__(self, module: Any) -> None:
+        super().__init__(module, [], name=str(len(module.metadata)))
+
+    def descr(self, text: list[str]) -> None:
+        text.append("distinct ")
+        super().descr(text)
+
+
+def _unpack(context: Any, builder: Any, kind: Any, places: Any, units: Iterator[bool]) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        parts = [_unpack(context, builder, each, places, units) for each in kind]
+        return context.make_tuple(builder, kind, parts)
+    if isinstance(kind, types.IntegerLiteral):
+        return _WORD(kind.literal_value)
+    if isinstance(kind, types.Number | types.Boolean):
+        pointer = builder.bitcast(next(places), context.get_data_type(kind).as_pointer())
+        return context.unpack_value(builder, kind, pointer)
+    if not isinstance(kind, types.Array):  # None, or a function
+        return context.get_dummy_value()
+    array = context.make_array(kind)(context, builder)
+    data = builder.inttoptr(builder.load(next(places)), array.data.type)
+    shape = [builder.load(next(places)) for _ in range(kind.ndim)]
+    if next(units):
+        shape[-1] = _WORD(1)
+    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    populate_array(array, data, shape, strides, strides[-1], None)
+    return array._getvalue()

@@ -1,0 +1,151 @@
+"""Laying calls out as tables that machine code runs, with no Python between the calls."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numba
+import numpy as np
+
+from swarmsim.engine.backend import Program
+from swarmsim.engine.code import is_ours
+from swarmsim.engine.cpu.compiler import argument_words, entry_address, functions_of, routine
+from swarmsim.engine.cpu.llvm import Nest, doubles_per_register, words_at, words_of
+from swarmsim.engine.cpu.threads import Pool
+from swarmsim.engine.fields import Array
+from swarmsim.engine.kernel import Call
+from swarmsim.errors import KernelError
+
+_PER_REGISTER = doubles_per_register()
+# The fewest lanes that are used. A smaller batch is taken world by world.
+_NARROW = 8
+# So many worlds go through all the calls together, while they are in the cache. Threads take half
+# as many, or each one's prefetcher runs on into the next one's worlds, and takes its cache lines.
+_TILE = 64
+
+
+class Cpu:
+    name = "cpu"
+
+    def __init__(self, threads: int = 1) -> None:
+        self.pool = Pool(threads)
+
+    def prepare(self, calls: Sequence[Call], worlds: int, needed: Array | None) -> Program:
+        if worlds >= _NARROW:
+            calls = [each for call in calls for each in call.on_cpu or [call]]
+        return _Tables(calls, worlds, needed, self.pool)
+
+    def routine(self, function: Callable[..., Any], *examples: Any) -> Callable[..., Any]:
+        return routine(function, *map(numba.typeof, examples))
+
+    def close(self) -> None:
+        self.pool.close()
+
+
+def nest_of(call: Call, worlds: int, stretch: int) -> Nest:
+    """The loops for a `stretch` of a batch's worlds."""
+    loops, masked = call.kernel.loops, call.where is not None
+    wide = loops.registers * _PER_REGISTER
+    if worlds >= _NARROW and not (masked or loops.by_world):
+        lanes = 1 if loops.by_tile else max(math.gcd(stretch, wide), _NARROW)
+        return Nest(len(call.counts), True, lanes, takes_range=loops.by_tile)
+    many = loops.parallel and not loops.by_world and call.counts[-1] >= wide
+    lanes = (wide if worlds == 1 else _NARROW) if many else 1
+    return Nest(len(call.counts), False, lanes, masked, lone_world=worlds == 1)
+
+
+class _Tables:
+    """Each thread gets a range of the worlds or, if there is only one, of each call's items."""
+
+    def __init__(
+        self, calls: Sequence[Call], worlds: int, needed: Array | None, pool: Pool
+    ) -> None:
+        self._worlds, self._needed = worlds, needed
+        self._tile = _TILE if pool.threads == 1 else _TILE // 2
+        # Whatever the tables point at must stay alive.
+        self._calls, self._buffers = calls, list[Array]()
+        # By an array's id, where the words are that hold its address.
+        self._pointers: dict[int, list[int]] = {}
+        self._repointing: dict[int, Callable[[Array], None]] = {}
+        self._by_entry: dict[int, Call] = {}
+        self._rounds: list[Callable[[], int]] = []
+        if worlds > 1 or pool.threads == 1:
+            tables = [self._table(calls, lo, hi) for lo, hi in _ranges(worlds, pool.threads)]
+            self._rounds.append(pool.runner(tables))
+        else:  # items depend on other calls' results, so the threads meet after each call
+            for call in calls:
+                parts = pool.threads if call.kernel.loops.parallel else 1
+                tables = [self._table([call], 0, 1, (n, parts)) for n in range(parts)]
+                self._rounds.append(pool.runner(tables))
+
+    def _row(self, call: Call, nest: Nest, share: tuple[int, int]) -> tuple[int, int]:
+        """The addresses of a call's entry and words, for one of so many shares of its items."""
+        part, parts = share
+        words = [bound for count in call.counts for bound in (0, count)]
+        if parts > 1:
+            words[-2:] = (call.counts[-1] * n // parts for n in (part, part + 1))
+        words.append(_address(call.where))
+        places = []
+        for leaf, its_words in argument_words(call, nest):
+            places.append((id(leaf), len(words)))
+            words += its_words
+        self._buffers.append(buffer := np.array(words, np.int64))
+        first = _address(buffer)
+        for identity, place in places:
+            self._pointers.setdefault(identity, []).append(first + place * buffer.itemsize)
+        entry = entry_address(call, nest)
+        self._by_entry[entry] = call
+        return entry, first
+
+    def _table(
+        self, calls: Sequence[Call], lo: int, hi: int, share: tuple[int, int] = (0, 1)
+    ) -> int:
+        """One part for the whole tiles, and one for the worlds that are left."""
+        words, edge = [], hi - (hi - lo) % self._tile
+        for first, end in (lo, edge), (edge, hi):
+            if first < end:
+                stretch = min(end - first, self._tile)
+                nests = {call: nest_of(call, self._worlds, stretch) for call in calls}
+                rows = {call: self._row(call, nest, share) for call, nest in nests.items()}
+                words += [len(calls), first, end, self._tile, _address(self._needed)]
+                words += [word for call in calls for word in rows[call]]
+        self._buffers.append(np.array([*words, 0], np.int64))
+        return _address(self._buffers[-1])
+
+    def run(self) -> None:
+        for run in self._rounds:
+            if failed := run():
+                # A user's function that was handed to one of our kernels is the likelier cause.
+                culprit = min(functions_of(self._by_entry[failed]), key=is_ours).__qualname__
+                raise KernelError(f'{culprit} raised an error; run with backend="python" to see it')
+
+    def run_with(self, old: Array, new: Array) -> None:
+        if id(old) not in self._repointing:
+            words = np.array(self._pointers.get(id(old), []), np.int64)
+            compiled = routine(_repoint, numba.typeof(words), numba.typeof(old))
+            self._repointing[id(old)] = partial(compiled, words)
+        repoint = self._repointing[id(old)]
+        repoint(new)
+        try:
+            self.run()
+        finally:
+            repoint(old)
+
+
+def _repoint(words: Array, array: Array) -> None:
+    """Compiled, since Python takes a microsecond to find an array's address."""
+    for address in words:
+        words_at(address)[0] = array.ctypes.data
+
+
+def _address(array: Array | None) -> int:
+    return 0 if array is None else words_of(array)[0]
+
+
+def _ranges(worlds: int, threads: int) -> list[tuple[int, int]]:
+    """In a large batch they end on whole tiles, so that threads share no cache line."""
+    unit = next(size for size in (_TILE, _NARROW, 1) if worlds >= size * threads or size == 1)
+    edges = [round(worlds * part / threads / unit) * unit for part in range(threads)]
+    return [(lo, hi) for lo, hi in pairwise([*edges, worlds]) if lo < hi]

@@ -1,0 +1,130 @@
+"""Declaring a kernel, and binding it to its arguments by name."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from swarmsim.engine.code import Function, lost_results
+from swarmsim.engine.fields import Array, Row, Vectors
+from swarmsim.engine.records import parts_of, recorded
+from swarmsim.errors import KernelError, unknown
+
+Kernel = TypeVar("Kernel", bound=Function)
+When = Literal["step", "start", "before"]
+
+
+class Loops(NamedTuple):
+    """What `over` declares."""
+
+    groups: tuple[str, ...]
+    parallel: bool
+    by_world: bool
+    by_tile: bool
+    registers: int
+    when: When
+
+
+def over(
+    *groups: str,
+    parallel: bool = False,
+    by_world: bool = False,
+    by_tile: bool = False,
+    registers: int = 4,
+    when: When = "step",
+) -> Callable[[Kernel], Kernel]:
+    """Declare a kernel. Its last parameters are an index into each of `groups`, and the world.
+
+    `over("worlds")` has no other index. A kernel touches only its own world, whose items it
+    meets in order, so it may add them up.
+
+    - `parallel`: no item of the last group depends on another, so threads may share them out.
+    - `by_world`: finish one world before the next, which suits a kernel that jumps about in memory.
+    - `by_tile`: for the cpu's own kernels, which take a short range of worlds in place of one.
+    - `registers`: for tuning. The cpu keeps each value for as many worlds as fill so many vector
+      registers. More hide a long chain of dependent instructions, and fewer leave room for values.
+    - `when`: for a component's kernel, the moment at which it runs.
+    """
+
+    def declare(function: Any) -> Any:
+        items = tuple(group for group in groups if group != "worlds")
+        function.loops = Loops(items, parallel, by_world, by_tile, registers, when)
+        return function
+
+    if not groups or not all(isinstance(group, str) for group in groups):
+        raise KernelError('name what the kernel runs over, as in @over("herders")')
+    return declare
+
+
+def parameters_of(kernel: Any) -> tuple[str, ...]:
+    """Those that come before the indices."""
+    code = kernel.__code__
+    indices = len(kernel.loops.groups) + (2 if kernel.loops.by_tile else 1)
+    return code.co_varnames[: max(0, code.co_argcount - indices)]
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A kernel with its arguments, and the size of each group that it runs over."""
+
+    kernel: Any
+    arguments: dict[str, Any]
+    counts: tuple[int, ...]
+    # A mask of the worlds to run in, which is read as it runs.
+    where: Array | None = None
+    # For a primitive: calls that give the same result sooner in a batch on the cpu.
+    on_cpu: tuple["Call", ...] = ()
+    # A call whose results this one gives too.
+    covers: "Call | None" = None
+
+    def only(self, worlds: Array) -> "Call":
+        return replace(self, where=worlds, on_cpu=())
+
+    def check_shapes(self, worlds: int) -> None:
+        for name, argument in self.arguments.items():
+            for field in parts_of(argument):
+                if isinstance(field, Vectors | Row):
+                    shape, rows = field.array.shape, field.row + 1 + isinstance(field, Vectors)
+                    if len(shape) != 3 or shape[0] < rows or shape[2] != worlds:
+                        wanted = f"{rows} rows or more, and {worlds} worlds"
+                        raise _refusal(self.kernel, f"{name} has shape {shape}, and needs {wanted}")
+
+
+# A call, which a back end runs, or Python code that handles the whole batch.
+Stage = Call | Callable[[], None]
+
+
+def bind(kernel: Any, /, **offered: Any) -> Call:
+    """Give a kernel those of the arguments that it names. A group is a number, or has a `count`."""
+    groups, parameters = kernel.loops.groups, parameters_of(kernel)
+    _check_form(kernel, offered)
+    for name in (*groups, *parameters):
+        if name not in offered:
+            raise _refusal(kernel, unknown("argument", name, offered))
+    counts = tuple(getattr(offered[group], "count", offered[group]) for group in groups)
+    if not all(isinstance(count, int) for count in counts):
+        raise _refusal(kernel, f"{' or '.join(groups)} has no items to run over")
+    return Call(kernel, recorded(kernel, {name: offered[name] for name in parameters}), counts)
+
+
+def _check_form(kernel: Any, offered: dict[str, Any]) -> None:
+    code, parameters, wanted = kernel.__code__, parameters_of(kernel), len(kernel.loops.groups) + 1
+    indices = code.co_varnames[len(parameters) : code.co_argcount]
+    misplaced = {"w", "world"} & {*parameters, *indices[:-1]}
+    if len(indices) < wanted or indices[0] in offered or misplaced:
+        problem = f"{kernel.__name__} must end in {wanted} indices, the last for the world"
+        raise _refusal(kernel, problem)
+    for name, line in lost_results(code).items():
+        if name == "return" or (name in parameters and hasattr(offered.get(name), "__setitem__")):
+            problem = "this has no effect: a kernel gives its result by index, as in reward[w] = 1"
+            raise KernelError.at(code.co_filename, line, problem)
+
+
+def _refusal(kernel: Function, problem: str) -> KernelError:
+    return KernelError.at(kernel.__code__.co_filename, kernel.__code__.co_firstlineno, problem)
+
+
+def once(stages: Iterable[Stage]) -> list[Stage]:
+    """The stages without repeats, and with one that covers another in that one's place."""
+    stages = list(stages)
+    fuller: dict[Any, Stage] = {each.covers: each for each in stages if isinstance(each, Call)}
+    return list(dict.fromkeys(fuller.get(each, each) for each in stages))

@@ -1,0 +1,1 @@
+"""Work that crosses items: sums over neighbours, the k nearest, and moving arrays about."""

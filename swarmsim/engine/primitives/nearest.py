@@ -1,0 +1,61 @@
+"""Exact nearest-neighbour queries. Of two points equally far, the lower index wins."""
+
+import math
+from dataclasses import replace
+
+from swarmsim.engine.fields import Fields, Vectors, zeros
+from swarmsim.engine.kernel import Call
+from swarmsim.engine.primitives.ranking import make_ranks, rank_all
+from swarmsim.engine.primitives.tree import tree_search
+from swarmsim.engine.space import Space, between
+from swarmsim.engine.vectors import squared
+
+# Measured: what a tree costs for each query and each point, in pairs that are simply tried.
+_TREE_COST, _TREE_COST_IN_LANES = 60, 400
+
+
+class Nearest:
+    """The `k` nearest `points` within `reach` of each query, once `calls` have run.
+
+    `who[rank, query, world]` is -1 for a missing neighbour. If `measured`, `distance[query, world]`
+    is that of the nearest, and `distance_calls` find that alone.
+    """
+
+    def __init__(
+        self,
+        queries: Vectors,
+        points: Vectors,
+        k: int,
+        space: Space,
+        reach: float = math.inf,
+        *,
+        measured: bool = False,
+        use_tree: bool | None = None,
+    ) -> None:
+        (_, count, worlds), candidates = queries.array.shape, points.array.shape[1]
+        ranks, limit = make_ranks(k, count, worlds), math.nextafter(reach * reach, math.inf)
+        self.who, self.distance = ranks.who, zeros(count, worlds) if measured else None
+        among_themselves = queries.array is points.array
+        if use_tree is None:  # both methods agree to the bit, so the batch may have a say
+            cost = _TREE_COST_IN_LANES if worlds >= 8 else _TREE_COST
+            use_tree = count * candidates * math.ceil(k / 2) > cost * (count + candidates)
+        self.calls: list[Call] = []
+        if k and use_tree:
+            self.calls = tree_search(queries, points, space, limit, ranks, self.distance)
+            self.distance_calls = self.calls
+        elif k:
+            key_of = _to_another if among_themselves else _to_point
+            about = Fields(queries=queries, points=points, space=space)
+            self.calls = rank_all(key_of, about, candidates, limit, *ranks, self.distance)
+            if measured:
+                bare = rank_all(key_of, about, candidates, limit, ranks.key, None, self.distance)
+                self.calls = [replace(a, covers=b) for a, b in zip(self.calls, bare, strict=True)]
+                self.distance_calls = bare
+
+
+def _to_point(about: Fields, q: int, j: int, w: int) -> float:
+    return squared(between(about.points[j, w], about.queries[q, w], about.space))
+
+
+def _to_another(about: Fields, q: int, j: int, w: int) -> float:
+    return _to_point(about, q, j, w) + (math.inf if j == q else 0.0)

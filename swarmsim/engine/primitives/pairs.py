@@ -1,0 +1,85 @@
+"""Summing a force law over pairs of agents."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from swarmsim.engine.cpu.shortcuts import sifted_pairs
+from swarmsim.engine.fields import Array
+from swarmsim.engine.kernel import Call, bind, over
+from swarmsim.engine.primitives.cells import (
+    Cells,
+    around,
+    locate,
+    make_cells,
+    slot_in,
+    sort_into_cells,
+    three_runs,
+)
+from swarmsim.engine.primitives.pair_law import Pairs, add_pair, pair_force
+from swarmsim.engine.space import between
+from swarmsim.engine.vectors import ZERO, Vec
+
+# Measured: what cell lists cost for each agent, in pairs that are simply tried.
+_CELL_COST = 60
+# Measured: with fewer pairs than this, trying them all is quicker than sifting them.
+_FEWEST_SIFTED = 40
+
+
+def pair_forces(pairs: Pairs, use_cells: bool | None = None) -> list[Call]:
+    """The calls that add to `pairs.force`.
+
+    Cell lists change the order of the sums, so the batch has no say in whether they are used.
+    """
+    (_, targets, worlds), sources = pairs.targets.array.shape, pairs.sources.array.shape[1]
+    if use_cells is None:
+        use_cells = targets * sources > _CELL_COST * (targets + sources)
+    if use_cells and math.isfinite(pairs.cutoff):
+        table = max(3, math.ceil(math.sqrt(2 * sources))), pairs.cutoff, pairs.space.period
+        theirs = mine = make_cells(sources, worlds, *table)
+        if min(theirs.columns, theirs.rows) >= 3:  # or the nine cells round an agent would repeat
+            calls = [bind(sort_into_cells, points=pairs.sources, cells=theirs)]
+            if pairs.targets.array is not pairs.sources.array:
+                mine = make_cells(targets, worlds, *table)
+                calls.append(bind(sort_into_cells, points=pairs.targets, cells=mine))
+            shared = {
+                "pairs": pairs,
+                "mine": mine,
+                "totals": np.zeros_like(mine.xy),
+                "slots": targets,
+            }
+            return [*calls, bind(_near_pairs, theirs=theirs, **shared), bind(_hand_back, **shared)]
+    call = bind(_all_pairs, pairs=pairs, sources=sources, targets=targets)
+    if math.isinf(pairs.cutoff) or pairs.space.period or targets * sources < _FEWEST_SIFTED:
+        return [call]
+    return [replace(call, on_cpu=sifted_pairs(pairs))]
+
+
+@over("sources", "targets", parallel=True)
+def _all_pairs(pairs: Pairs, j: int, i: int, w: int) -> None:
+    add_pair(pairs, i, j, w)
+
+
+@over("slots", parallel=True, by_world=True)
+def _near_pairs(pairs: Pairs, mine: Cells, theirs: Cells, totals: Array, slot: int, w: int) -> None:
+    """Targets are taken in cell order, so that their neighbours are still in the cache."""
+    i, here, total = mine.who[w, slot], Vec(mine.xy[w, slot, 0], mine.xy[w, slot, 1]), ZERO
+    column, row = locate(theirs, here)
+    # Three cells of a row are one run of slots, unless the table wraps between them.
+    width = 3 if 0 < column < theirs.columns - 1 else 1
+    for left in range(column - 1, column + 2, width):
+        runs = three_runs(theirs, around(left, theirs.columns), row, width, w)
+        for n in range(runs.total):  # one loop for all three: each loop's exit is mispredicted
+            other = slot_in(runs, n)
+            there = Vec(theirs.xy[w, other, 0], theirs.xy[w, other, 1])
+            total += pair_force(
+                pairs, between(there, here, pairs.space), i, theirs.who[w, other], w
+            )
+    totals[w, slot, 0], totals[w, slot, 1] = total
+
+
+@over("slots", parallel=True, by_world=True)
+def _hand_back(pairs: Pairs, mine: Cells, totals: Array, slot: int, w: int) -> None:
+    """Cache misses overlap best in a loop with nothing else to wait for."""
+    pairs.force[mine.who[w, slot], w] += Vec(totals[w, slot, 0], totals[w, slot, 1])

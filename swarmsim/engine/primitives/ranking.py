@@ -1,0 +1,142 @@
+"""For each query, the candidates with the least keys. Of two equal keys, the lower index wins."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarmsim.engine.fields import MOST_UNROLLED, Array, Fields, Static, zeros
+from swarmsim.engine.kernel import Call, bind, over
+
+
+class Ranks(NamedTuple):
+    """Both are indexed by rank, query and world. An empty rank has `who` -1."""
+
+    key: Array
+    who: Array
+
+
+def make_ranks(ranks: int, queries: int, worlds: int) -> Ranks:
+    return Ranks(zeros(ranks, queries, worlds), zeros(ranks, queries, worlds, dtype=np.int64))
+
+
+def empty(ranks: Ranks, limit: float, q: int, w: int) -> None:
+    """Only keys below the limit will get in."""
+    for rank in range(ranks.key.shape[0]):
+        ranks.key[rank, q, w], ranks.who[rank, q, w] = limit, -1
+
+
+def insert(ranks: Ranks, key: float, who: int, q: int, w: int) -> None:
+    """One step of an insertion sort. Candidates may come in any order."""
+    last = ranks.key.shape[0] - 1
+    for rank in range(last, -1, -1):
+        held, holder = ranks.key[rank, q, w], ranks.who[rank, q, w]
+        if not (key < held or (key == held and who < holder)):
+            return
+        if rank < last:
+            ranks.key[rank + 1, q, w], ranks.who[rank + 1, q, w] = held, holder
+        ranks.key[rank, q, w], ranks.who[rank, q, w] = key, who
+
+
+class Blocks(NamedTuple):
+    """`number` blocks of `size` candidates, from candidate `first` on."""
+
+    first: int
+    size: int
+    number: int
+
+
+def blocks_of(candidates: int) -> list[Blocks]:
+    """Blocks that are short enough to unroll: of one size if possible, and else of two."""
+    if candidates <= MOST_UNROLLED:
+        return [Blocks(0, Static(candidates), Static(1))]
+    sizes = range(MOST_UNROLLED, MOST_UNROLLED // 2, -1)
+    size = next((each for each in sizes if candidates % each == 0), MOST_UNROLLED)
+    number, rest = divmod(candidates, size)
+    last = [Blocks(size * number, Static(rest), Static(1))] if rest else []
+    return [Blocks(0, Static(size), number), *last]
+
+
+def rank_all(
+    key_of: Callable[..., float],
+    about: Fields,
+    candidates: int,
+    limit: float,
+    key: Array,
+    who: Array | None,
+    root: Array | None = None,
+) -> list[Call]:
+    """Fill `who` by trying every `key_of(about, query, candidate, world)`, two ranks to a pass.
+
+    `key` is working space. For a single rank, `who` may be None.
+    `root` gets the square roots of the first rank's keys.
+    """
+    (ranks, queries, _), all_blocks = key.shape, blocks_of(candidates)
+    return [
+        bind(
+            _rank_two,
+            key_of=key_of,
+            about=about,
+            search=Fields(
+                first=blocks.first,
+                size=blocks.size,
+                resumes=Static(candidates > MOST_UNROLLED),
+                rank=rank if rank else Static(0),
+                both=Static(rank + 1 < ranks),
+                limit=limit,
+            ),
+            key=key if ranks > 1 or candidates > MOST_UNROLLED else None,
+            who=who,
+            root=None if rank else root,
+            blocks=int(blocks.number),
+            queries=queries,
+        )
+        for rank in range(0, ranks, 2)
+        for blocks in all_blocks
+    ]
+
+
+@over("blocks", "queries", parallel=True, registers=2)
+def _rank_two(
+    key_of: Callable[..., float],
+    about: Fields,
+    search: Fields,
+    key: Any,
+    who: Any,
+    root: Array | None,
+    block: int,
+    q: int,
+    w: int,
+) -> None:
+    """The two best so far stay in registers, and are updated without a branch."""
+    start, rank = search.first + block * search.size, search.rank
+    least, second = search.limit, search.limit
+    winner = runner_up = ranked = -1
+    floor = 0.0
+    if key is not None:
+        if search.resumes and start > 0:
+            least, second = key[rank, q, w], key[rank + search.both, q, w]
+            if who is not None:
+                winner, runner_up = who[rank, q, w], who[rank + search.both, q, w]
+        if who is not None and rank:
+            floor, ranked = key[rank - 1, q, w], who[rank - 1, q, w]
+    for n in range(search.size):
+        j = start + n
+        value = key_of(about, q, j, w)
+        if rank:  # leave out those of the earlier passes
+            value = value if (value > floor) | ((value == floor) & (j > ranked)) else math.inf
+        runner_up = winner if value < least else j if value < second else runner_up
+        second = least if value < least else value if value < second else second
+        winner = j if value < least else winner
+        least = value if value < least else least
+    if key is not None:
+        key[rank, q, w] = least
+        if search.both:
+            key[rank + 1, q, w] = second
+    if who is not None:
+        who[rank, q, w] = winner
+        if search.both:
+            who[rank + 1, q, w] = runner_up
+    if root is not None:
+        root[q, w] = math.sqrt(least)

@@ -1,0 +1,75 @@
+"""A dense layer. Unlike a BLAS product, its result does not depend on the size of the batch."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import float32
+
+from swarmsim.engine import Array, Call, bind, over
+
+
+class Layer(NamedTuple):
+    weight: Array  # [input, output]
+    bias: Array
+    activation: str
+
+
+def _identity(x: float32) -> float32:
+    return x
+
+
+def _tanh(x: float32) -> float32:
+    """Lambert's continued fraction at x/2, doubled. It vectorises, and is right to 3e-7."""
+    half = min(max(x * float32(0.5), float32(-4.5)), float32(4.5))
+    square = half * half
+    above = ((square + float32(378)) * square + float32(17325)) * square + float32(135135)
+    below = ((float32(28) * square + float32(3150)) * square + float32(62370)) * square
+    t = half * above / (below + float32(135135))
+    return float32(2) * t / (float32(1) + t * t)
+
+
+def _relu(x: float32) -> float32:
+    return max(x, float32(0))
+
+
+ACTIVATIONS = {"identity": _identity, "tanh": _tanh, "relu": _relu}
+
+
+def forward(layers: Any, x: Array) -> tuple[list[Call], Array]:
+    """The calls that take `x[world, slot, input]` through the layers, and their output."""
+    calls = []
+    for weight, bias, name in layers:
+        out = np.zeros((*x.shape[:2], len(bias)), dtype=np.float32)
+        calls.append(
+            bind(
+                _dense,
+                x=x,
+                weight=weight,
+                bias=bias,
+                activation=ACTIVATIONS[name],
+                out=out,
+                slots=x.shape[1],
+            )
+        )
+        x = out
+    return calls, x
+
+
+@over("slots", parallel=True, by_world=True)
+def _dense(
+    x: Array, weight: Array, bias: Array, activation: Any, out: Array, slot: int, w: int
+) -> None:
+    (inputs, outputs), row, total = weight.shape, x[w, slot], out[w, slot]
+    for o in range(outputs):
+        total[o] = bias[o]
+    for group in range(inputs // 4):  # four inputs to each load and store of the total
+        i = 4 * group
+        a, b, c, d = row[i], row[i + 1], row[i + 2], row[i + 3]
+        for o in range(outputs):
+            first = a * weight[i, o] + b * weight[i + 1, o]
+            total[o] += first + (c * weight[i + 2, o] + d * weight[i + 3, o])
+    for i in range(inputs - inputs % 4, inputs):
+        for o in range(outputs):
+            total[o] += row[i] * weight[i, o]
+    for o in range(outputs):
+        total[o] = activation(total[o])

@@ -1,0 +1,44 @@
+"""Putting a population at its start, in the worlds that are restarting."""
+
+from functools import partial
+
+import numpy as np
+
+from swarmsim.engine import Array, Stage, zeros
+from swarmsim.engine.primitives.arrays import copy, fill
+from swarmsim.populations.agents import Agents
+from swarmsim.populations.starts import Start
+from swarmsim.state import Draws
+from swarmsim.support.checks import checked_result
+
+
+def first_draw(agents: Agents, start: Start, attempt: str, controlled: bool) -> list[Stage]:
+    state, label = agents.state, f"{agents.name}/start/{attempt}"
+    calls = [fill(agents.f), *([fill(agents.u)] if controlled else [])]
+    if start.in_numpy:
+        return [
+            *(call.only(state.restarting) for call in calls),
+            partial(_sample, agents, start, label),
+        ]
+    if (velocities := start.velocities()) is not None:
+        initial = zeros(*agents.x.shape)
+        initial[2:4] = velocities[..., None]
+        calls.append(copy(initial, agents.x))
+    elif len(agents.x) > 2:
+        calls.append(fill(agents.x))
+    calls.append(start.drawing(agents.x, state.noise(label), state.ground))
+    return [call.only(state.restarting) for call in calls]
+
+
+def sampled(agents: Agents, start: Start, label: str, worlds: Array) -> Array:
+    """Whole states `[coordinate, agent, world]`, from a start's `sample`."""
+    drawn = start.sample(agents.count, Draws(agents.state, label, worlds))
+    x = np.zeros((len(agents.x), agents.count, len(worlds)))
+    given = x[: max(2, len(drawn)) if np.ndim(drawn) == 3 else 2]
+    given[...] = checked_result(start.sample, drawn, given.shape, broadcast=True)
+    return x
+
+
+def _sample(agents: Agents, start: Start, label: str) -> None:
+    worlds = agents.state.restarting.nonzero()[0]
+    agents.x[..., worlds] = sampled(agents, start, label, worlds)

@@ -1,0 +1,238 @@
+"""Where agents and obstacles start."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from swarmsim.config.fields import FilePath, Fraction, NonNegative, Point, Points, Positive
+from swarmsim.config.tables import read_columns
+from swarmsim.engine import (
+    Array,
+    Call,
+    Noise,
+    Vec,
+    between,
+    direction,
+    rotated,
+    uniform,
+    unit,
+    unrotated,
+)
+from swarmsim.engine.noise import skipping
+from swarmsim.engine.space import beside
+from swarmsim.errors import ConfigError
+from swarmsim.state.draws import Drawing, Draws, Sampler
+from swarmsim.state.ground import Ground
+
+
+class Start(Sampler):
+    """A distribution of starting positions.
+
+    A subclass defines `sample(count, draws)`, which returns `[coordinate, agent, world]`:
+    positions, and perhaps velocities too.
+    """
+
+    is_base = True
+    rows = 2
+
+    def numbers_used(self, count: int) -> int:
+        return 2 * count
+
+    def velocities(self) -> Array | None:
+        """`[axis, agent]`, for a start that gives fixed ones."""
+        return None
+
+    def check_fits(self, count: int, state_dim: int) -> None:
+        """Raise a `ConfigError` if this start cannot place such a population."""
+
+    def extent(self) -> list[Any]:
+        """Points whose bounding box holds all starts, for the camera; empty if that is unknown."""
+        return []
+
+
+def corners(center: Any, half: float) -> list[Any]:
+    """Two opposite corners of a square."""
+    return [np.subtract(center, half), np.add(center, half)]
+
+
+def _annulus(inner: float, outer: float, center: Any, drawing: Drawing, i: int, w: int) -> Vec:
+    radius = math.sqrt(inner**2 + (outer**2 - inner**2) * uniform(drawing.noise, i, w))
+    return center + direction(2 * math.pi * uniform(drawing.noise, drawing.size + i, w)) * radius
+
+
+class Disc(Start):
+    """Uniform by area within `radius` of `center`."""
+
+    radius: NonNegative = 25
+    center: Point = (0, 0)
+
+    @staticmethod
+    def draw(disc: "Disc", drawing: Drawing, i: int, w: int) -> Vec:
+        return _annulus(0.0, disc.radius, disc.center, drawing, i, w)
+
+    def extent(self) -> list[Any]:
+        return corners(self.center, self.radius)
+
+
+class Ring(Start):
+    """Uniform by area between `inner` and `outer` radii of `center`."""
+
+    inner: NonNegative
+    outer: NonNegative
+    center: Point = (0, 0)
+
+    def check(self) -> None:
+        if self.inner > self.outer:
+            raise ConfigError(f"must not exceed outer ({self.outer:g})", ("inner",))
+
+    @staticmethod
+    def draw(ring: "Ring", drawing: Drawing, i: int, w: int) -> Vec:
+        return _annulus(ring.inner, ring.outer, ring.center, drawing, i, w)
+
+    def extent(self) -> list[Any]:
+        return corners(self.center, self.outer)
+
+
+class Box(Start):
+    """Uniform between the corners `low` and `high`."""
+
+    low: Point
+    high: Point
+
+    def check(self) -> None:
+        if np.greater(self.low, self.high).any():
+            raise ConfigError(f"must not exceed high {self.high}", ("low",))
+
+    @staticmethod
+    def draw(box: "Box", drawing: Drawing, i: int, w: int) -> Vec:
+        (left, bottom), (right, top) = box.low, box.high
+        across, up = uniform(drawing.noise, i, w), uniform(drawing.noise, drawing.size + i, w)
+        return Vec(left + (right - left) * across, bottom + (top - bottom) * up)
+
+    def extent(self) -> list[Any]:
+        return [self.low, self.high]
+
+
+class _Listed(Start):
+    """It has `positions`, with a row for each agent."""
+
+    is_base = True
+
+    @staticmethod
+    def draw(start: Any, drawing: Drawing, i: int, w: int) -> Vec:
+        return Vec(start.positions[i][0], start.positions[i][1])
+
+    def numbers_used(self, count: int) -> int:
+        return 0
+
+    def velocities(self) -> Array | None:
+        rows = np.array(vars(self)["positions"])
+        return rows.T[2:] if rows.shape[1] > 2 else None
+
+    def sample(self, count: int, draws: Draws) -> Array:
+        return np.array(vars(self)["positions"]).T[..., None].repeat(len(draws.worlds), axis=2)
+
+
+class Explicit(_Listed):
+    """The given `positions`: a row `[x, y]` or `[x, y, vx, vy]` for each agent."""
+
+    positions: Points
+
+    def check(self) -> None:
+        if {len(row) for row in self.positions} not in ({2}, {4}):
+            raise ConfigError("rows must all be [x, y], or all [x, y, vx, vy]", ("positions",))
+
+    def check_fits(self, count: int, state_dim: int) -> None:
+        if len(self.positions) != count:
+            raise ConfigError(f"has {len(self.positions)} positions for {count} agents")
+        if len(self.positions[0]) > state_dim:
+            raise ConfigError("gives velocities, which this population does not have")
+
+
+class FromFile(_Listed):
+    """The columns `x` and `y` of a CSV or NPZ `file`, and `vx` and `vy` for second-order agents."""
+
+    file: FilePath
+
+    def check(self) -> None:
+        self.positions = read_columns(self.file, ("x", "y"), ("vx", "vy"))
+
+    def check_fits(self, count: int, state_dim: int) -> None:
+        if len(self.positions) != count:
+            raise ConfigError(f"{self.file} has {len(self.positions)} rows for {count} agents")
+        self.positions = self.positions[:, : 4 if state_dim >= 4 else 2]
+
+    def to_config(self) -> Any:
+        """The numbers themselves, so that a saved config does not depend on the file."""
+        if type(self) is not FromFile:
+            return super().to_config()
+        return {"type": "Explicit", "positions": self.positions.tolist()}
+
+
+def _near(anchor: Vec | None, point: Vec, period: Any) -> Vec:
+    if anchor is None:
+        return point
+    return beside(anchor, point, period)
+
+
+class BehindObstacle(Start):
+    """In a `share` of episodes, up to `depth` behind the first obstacle; else as `otherwise`.
+
+    Behind is as seen from the goal, and at least `gap` away.
+    """
+
+    share: Fraction = 0.5
+    gap: NonNegative = 1
+    depth: Positive = 5
+    otherwise: Start = Disc()
+
+    def check(self) -> None:
+        # Starts keep near this point in a periodic box, which would otherwise cut them off.
+        self.anchor = tuple(np.mean(extent, axis=0).tolist()) if (extent := self.extent()) else None
+
+    def check_fits(self, count: int, state_dim: int) -> None:
+        self.otherwise.check_fits(count, 2)
+
+    @property
+    def in_numpy(self) -> bool:
+        return super().in_numpy or self.otherwise.in_numpy
+
+    @staticmethod
+    def draw(start: Any, drawing: Any, i: int, w: int) -> Vec:
+        noise, count, (space, obstacles, goal) = drawing
+        if not noise.key[w] < start.share * 2.0**64:  # the same on every redraw
+            rest = Drawing(skipping(noise, 2 * count), count, drawing.ground)
+            return start.otherwise.draw(start.otherwise, rest, i, w)
+        centre = obstacles.centre[0, w]
+        half = obstacles.half[0, w]
+        rounding = obstacles.rounding[0, w]
+        away = unit(between(goal[w], centre, space))
+        away = Vec(1, 0) if away.x == 0 and away.y == 0 else away
+        along, across = unrotated(away, obstacles.axis[0, w])
+        thickness = half.x * abs(along) + half.y * abs(across) + rounding
+        breadth = half.x * abs(across) + half.y * abs(along) + rounding
+        back = thickness + start.gap + start.depth * uniform(noise, i, w)
+        side = breadth * (2 * uniform(noise, count + i, w) - 1)
+        return _near(start.anchor, centre + rotated(Vec(back, side), away), space.period)
+
+    def numbers_used(self, count: int) -> int:
+        return 2 * count + self.otherwise.numbers_used(count)
+
+    def drawing(self, out: Array, noise: Noise, ground: Ground) -> Call:
+        if ground.goal is None or ground.obstacles is None:
+            raise ConfigError("BehindObstacle needs an environment with a goal and an obstacle")
+        return super().drawing(out, noise, ground)
+
+    def sample(self, count: int, draws: Draws) -> Array:
+        if not self.otherwise.in_numpy:
+            return super().sample(count, draws)
+        always = BehindObstacle(
+            share=1, gap=self.gap, depth=self.depth, otherwise=Explicit(positions=[[0, 0]])
+        )
+        always.anchor = self.anchor
+        hidden = draws.current("key") < self.share * 2.0**64
+        return np.where(hidden, always.sample(count, draws), self.otherwise.sample(count, draws))
+
+    def extent(self) -> list[Any]:
+        return self.otherwise.extent()

@@ -1,0 +1,91 @@
+"""Starting episodes in the worlds that the state marks as restarting."""
+
+import numpy as np
+
+from swarmsim.engine import Array, Stage, zeros
+from swarmsim.environments.layout import CROWDED, redraw_stages
+from swarmsim.errors import ConfigError
+from swarmsim.populations.starts import Start
+from swarmsim.simulators.parts import Parts
+from swarmsim.state import State
+
+# How often obstacles are laid out again: if they leave no room for an agent, and for each other.
+_ATTEMPTS = _LAYOUTS = 20
+
+
+class Restarts:
+    def __init__(self, parts: Parts, state: State) -> None:
+        self._parts, self._state = parts, state
+        self._stuck = zeros(state.worlds, dtype=np.int64)
+        self._may_stick = bool(parts.environment.obstacles or parts.environment.boundary)
+        self._placing = [state.clock.starting().only(state.restarting), *self._placing_stages("0")]
+        hooked = *parts.populations, *parts.interactions
+        self._hooks = [stage for each in hooked for stage in each.reset_stages()]
+        self._hooks += [stage for each in parts.controllers for stage in each.reset_stages(state)]
+        self._place = state.schedule(self._placing, state.restarting)
+        self._finish = state.schedule([])
+
+    def _placing_stages(self, attempt: str) -> list[Stage]:
+        environment = self._parts.environment
+        stages = environment.placing_stages(self._stuck, attempt)
+        for mark, population in enumerate(self._parts.populations, CROWDED + 1):
+            stages += population.placing_stages()
+            if self._may_stick:
+                stages += redraw_stages(population, environment.boundary, self._stuck, mark)
+        return stages
+
+    def _starters(self) -> tuple[list[Stage], list[Stage]]:
+        """Those of populations, which may yet move their agents, and the rest."""
+        own: list[Stage] = []
+        rest: list[Stage] = []
+        for role, stages in self._state.starters.items():
+            (own if role.startswith("populations/") else rest).extend(stages)
+        return [*own, *self._hooks], rest
+
+    def stages(self) -> tuple[list[Stage], list[Stage]]:
+        """A restart to fold into a step: up to where agents stand still, and the rest.
+
+        It must be followed by a `run` for the `stuck_worlds`.
+        """
+        moving, rest = self._starters()
+        return [*self._placing, *moving], rest
+
+    def stuck_worlds(self) -> Array:
+        worlds = self._stuck.nonzero()[0] if self._may_stick else self._stuck[:0]
+        self._stuck[worlds] = 0
+        return worlds
+
+    def run(self, worlds: Array) -> None:
+        state, mask = self._state, self._state.mask(worlds)
+        state.restarting[:] = mask
+        for memory in state.memories.values():
+            memory.restart(mask)
+        self._place.run()
+        if self._may_stick and self._stuck.any():
+            self._try_other_layouts(0, 0)
+            state.restarting[:] = mask
+        moving, rest = self._starters()
+        if self._finish.stages != [*moving, *rest]:  # a policy or an encoding has been added
+            self._finish = state.schedule([*moving, *rest], state.restarting)
+        with state.only(worlds):
+            self._finish.run()
+
+    def _try_other_layouts(self, attempt: int, layout: int) -> None:
+        """For the worlds that the latest layout has left stuck."""
+        marks, self._stuck[:] = self._stuck.copy(), 0
+        crowded, blocked = marks == CROWDED, marks > CROWDED
+        if crowded.any() and layout + 1 == _LAYOUTS:
+            raise ConfigError("there is no room for them all apart", ("environment", "obstacles"))
+        movable = any(isinstance(each.center, Start) for each in self._parts.environment.obstacles)
+        if blocked.any() and (attempt + 1 == _ATTEMPTS or not movable):
+            name = list(self._parts.named)[marks[blocked].min() - CROWDED - 1]
+            problem = "cannot be placed: the starts lie inside an obstacle or outside the boundary"
+            raise ConfigError(problem, ("populations", name, "start"))
+        for mask, (attempts, layouts) in (
+            (crowded, (attempt, layout + 1)),
+            (blocked, (attempt + 1, 0)),
+        ):
+            if mask.any():
+                self._state.restarting[:] = mask
+                self._state.schedule(self._placing_stages(f"{attempts}" + "+" * layouts)).run()
+                self._try_other_layouts(attempts, layouts)

@@ -1,0 +1,134 @@
+"""The kernels that a component has as methods, and the memory that it declares for them."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from swarmsim.config.component import Component, is_builtin
+from swarmsim.engine import Array, Row, Single, Stage, Vec, Vectors, bind, once, zeros
+from swarmsim.engine.code import is_ours, names_in
+from swarmsim.engine.kernel import parameters_of
+from swarmsim.engine.primitives.arrays import fill
+from swarmsim.errors import KernelError, unknown
+from swarmsim.state.batch import State
+
+
+@dataclass(frozen=True)
+class _Declared:
+    per: str
+    kind: type
+
+
+def memory(per: str = "worlds", kind: type = float) -> Any:
+    """Declare a field with a float, int, bool or `Vec` for each world, or each item of a group.
+
+    It is zero when an episode begins, and snapshots hold it.
+    """
+    if kind not in (float, int, bool, Vec):
+        raise KernelError(f"memory holds a float, int, bool or Vec, not {kind!r}")
+    return _Declared(per, kind)
+
+
+def _members(component: Component | type) -> dict[str, Any]:
+    """In the order in which they were first defined."""
+    kinds = (component if isinstance(component, type) else type(component)).__mro__
+    return {name: value for kind in reversed(kinds) for name, value in vars(kind).items()}
+
+
+def kernels_of(component: Component | type) -> list[Any]:
+    return [
+        each
+        for each in _members(component).values()
+        if inspect.isfunction(each) and hasattr(each, "loops")
+    ]
+
+
+def has_users_kernels(component: Component) -> bool:
+    return not all(map(is_ours, kernels_of(component)))
+
+
+def names_field(component: Component, name: str) -> bool:
+    return any(name in names_in(kernel) for kernel in kernels_of(component))
+
+
+def runs_in_numpy(component: Component, hook: Callable[..., Any]) -> bool:
+    """Whether it has its own version of a NumPy hook, which then stands in for its kernels."""
+    if not component.overrides(hook):
+        return False
+    reached = False
+    for kind in (each for each in type(component).__mro__ if not is_builtin(each)):
+        for name, value in vars(kind).items():
+            is_kernel = inspect.isfunction(value) and hasattr(value, "loops")
+            lasting = isinstance(value, _Declared) or (is_kernel and value.loops.when == "start")
+            if lasting or (is_kernel and not reached):
+                problem = f"{kind.__name__}.{name} would go unused, as {hook.__name__} runs instead"
+                raise KernelError(f"{problem}; write the class in NumPy or in kernels, not both")
+        reached |= hook.__name__ in vars(kind)
+    return True
+
+
+@dataclass
+class Bound:
+    """A component's kernels at work."""
+
+    # What they read, which the caller must bring up to date before `step` and before `before`.
+    measurements: list[Stage] = field(default_factory=list)
+    step: list[Stage] = field(default_factory=list)
+    before: list[Stage] = field(default_factory=list)
+    memory: list[Array] = field(default_factory=list)
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [*self.measurements, *self.step]
+
+
+def bind_kernels(component: Component, state: State, role: str, scope: Mapping[str, Any]) -> Bound:
+    """Bind each kernel to what it names in the `scope`, and enter those that start an episode.
+
+    A `partial` in the scope is called if it is named. A value may have `stages` that update it.
+    `own` holds fields that kernels see as the component's.
+    """
+    kernels, offered = kernels_of(component), {"noise": state.noise(role), **scope}
+    declared = {k: v for k, v in _members(component).items() if isinstance(v, _Declared)}
+    named = [name for each in kernels for name in (*each.loops.groups, *parameters_of(each))]
+    values = {
+        name: offered[name]() if isinstance(offered[name], partial) else offered[name]
+        for name in dict.fromkeys([*named, *(each.per for each in declared.values())])
+        if name in offered
+    }
+    fields = {k: _allocate(state, f"{role}/{k}", v, values) for k, v in declared.items()}
+    itself = copy(component)
+    vars(itself).update(offered.pop("own", {}), **fields)
+    measurements = once(each for value in values.values() for each in getattr(value, "stages", ()))
+
+    bound = Bound(measurements, memory=[each.array for each in fields.values()])
+    clearing = [fill(each.array).only(state.restarting) for each in fields.values()]
+    starting: list[Stage] = []
+    for kernel in kernels:
+        call, when = bind(kernel, **offered | values | {"self": itself}), kernel.loops.when
+        component.fix(call.arguments.get("self", ()))
+        if when not in (moments := ("step", "start", "before")[: 3 if role == "reward" else 2]):
+            raise KernelError(f"{kernel.__qualname__}: {unknown('when', when, moments)}")
+        if when == "start":
+            starting.append(call.only(state.restarting))
+        else:
+            getattr(bound, when).append(call)
+    # Memory that a built-in writes before each step needs no clearing.
+    clearing = [] if bound.before and not has_users_kernels(component) else clearing
+    state.starters[role] = [*clearing, *(measurements if starting else ()), *starting]
+    return bound
+
+
+def _allocate(state: State, name: str, declared: _Declared, groups: Mapping[str, Any]) -> Any:
+    count = 1 if declared.per == "worlds" else getattr(groups.get(declared.per), "count", None)
+    if count is None:
+        raise KernelError(f"{name} is declared for {declared.per!r}, which is no group here")
+    vector = declared.kind is Vec
+    fresh = zeros(1 + vector, count, state.worlds, dtype=float if vector else declared.kind)
+    kept = state.arrays.get(name)
+    if kept is None or (kept.shape, kept.dtype) != (fresh.shape, fresh.dtype):
+        state.arrays[name] = fresh
+    return (Vectors if vector else Single if declared.per == "worlds" else Row)(state.arrays[name])

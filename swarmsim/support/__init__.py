@@ -1,0 +1,1 @@
+"""Plumbing that any program needs: files, folders, copies and checks on arguments."""

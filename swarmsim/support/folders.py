@@ -1,0 +1,86 @@
+"""Making a folder our own, so that no two commands write over each other's results."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from swarmsim.errors import OutputError
+from swarmsim.support.files import writing
+
+# It marks a folder as taken for good.
+MARKER = ".swarmsim"
+
+
+def check_free(path: Path, advice: str = "choose another") -> None:
+    with writing(path):
+        if path.exists() and any(path.iterdir()):
+            raise OutputError(f"{path} already exists and is not empty; {advice}")
+
+
+def claim_folder(path: str | Path, advice: str = "choose another") -> Path:
+    """Make a new or empty folder our own. Of two processes that try at once, one fails."""
+    path = Path(path)
+    check_free(path, advice)
+    with writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+        (path / MARKER).touch(exist_ok=False)
+    return path
+
+
+def numbered_folder(parent: str | Path, name: str) -> Path:
+    """A new folder `name-1`, `name-2` and so on, which no other process can also get."""
+    parent = Path(parent)
+    with writing(parent):
+        parent.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            with suppress(FileExistsError):
+                folder = parent / f"{file_name(name)}-{number}"
+                folder.mkdir()
+                (folder / MARKER).touch(exist_ok=False)
+                break
+    return folder
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other commands out meanwhile. The system lifts the lock if the process dies."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / ".lock", timeout=0)
+    with writing(folder):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise OutputError(
+                f"{folder} is in use by another process, perhaps a suspended one"
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def refuse_existing(folder: Path, names: Sequence[str]) -> None:
+    for name in names:
+        if (folder / name).exists():
+            raise OutputError(
+                f"{folder} holds other results, such as {name}; choose another folder"
+            )
+
+
+@contextmanager
+def claiming(folder: Path, names: Sequence[str]) -> Iterator[None]:
+    """Write these files meanwhile, in a folder that may hold others but has none of them."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        refuse_existing(folder, names)
+        yield
+
+
+def file_name(name: str) -> str:
+    """A name that stays within its folder."""
+    return re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", name))[:60].strip("_") or "unnamed"

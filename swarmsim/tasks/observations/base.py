@@ -1,0 +1,131 @@
+"""What all observations share."""
+
+import math
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from swarmsim.config.component import Component
+from swarmsim.engine import Array, Fields, Stage, zeros
+from swarmsim.engine.primitives.arrays import fill, to_rows
+from swarmsim.errors import ConfigError
+from swarmsim.sensing.sandbox import sandbox
+from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.view import View
+from swarmsim.state.own_kernels import bind_kernels, kernels_of, runs_in_numpy
+
+UNBOUNDED = float(np.finfo(np.float32).max)
+
+
+@dataclass
+class Observer:
+    """An observation at work: `stages` fill `values[world, row, entry]`."""
+
+    values: Array
+    stages: list[Stage]
+    # The targets that each herder's row describes, by place; None if it describes all in order.
+    listed: Array | None = None
+    # The kernels among the stages that have memory, and so must see each state just once.
+    remembering: list[Any] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, columns: Array, stages: list[Stage], listed: Array | None = None) -> Self:
+        """From stages that fill `columns[row, entry, world]`."""
+        values = np.zeros((columns.shape[2], *columns.shape[:2]), dtype=np.float32)
+        return cls(values, [*stages, to_rows(columns, values)], listed)
+
+
+class Observation(Component):
+    """A flat vector made from what the herders sense.
+
+    A subclass defines a `size` and kernels that write `observation[h, entry, w]`, or `compute` in
+    NumPy.
+    """
+
+    is_base = True
+    default_type = "Egocentric"
+    takes_kernels = True
+    # Whether actions are in each herder's own frame rather than the world's.
+    egocentric: ClassVar[bool] = False
+    # No entry is larger than this.
+    bound: ClassVar[float] = UNBOUNDED
+    # Whether a built-in's `compute` has a row for each herder. An encoding may ask for that.
+    _per_herder = False
+
+    def compute(self, view: View) -> Array:
+        """An array `[world, entry]` for the team, or `[world, herder, entry]` for each herder."""
+
+        def bind(senses: Senses) -> tuple[list[Stage], list[Stage], Array]:
+            observer = self.fitted(senses).kernels(senses, self._per_herder)
+            return [], observer.stages, observer.values
+
+        values = sandbox(self, view, bind).run(view)
+        return (
+            values if self._per_herder or self.egocentric or kernels_of(self) else values[:, 0]
+        ).copy()
+
+    def kernels(self, senses: Senses, per_herder: bool) -> Observer:
+        """`compute`, compiled."""
+        size = getattr(self, "size", None)
+        if not kernels_of(self) or not isinstance(size, int) or size < 1:
+            raise ConfigError(f"{type(self).__name__} must define compute, or a size and a kernel")
+        columns = _in_state(senses, senses.herders.count, size)
+        bound = bind_kernels(
+            self, senses.state, "observation", senses.scope(self, observation=columns)
+        )
+        writing = [fill(columns), *bound.step]
+        observer = Observer.of(columns, [*bound.measurements, *writing])
+        observer.remembering = writing if bound.memory else []
+        return observer
+
+    def fitted(self, senses: Senses) -> Self:
+        """This observation with whatever it leaves to the task filled in."""
+        return self
+
+    def claims(self, senses: Senses) -> Fields | None:
+        """The targets that its rows describe, unless they describe all."""
+        return None
+
+    def observer(self, senses: Senses, per_herder: bool) -> Observer:
+        if not runs_in_numpy(self, Observation.compute):
+            return self.kernels(senses, per_herder)
+        self._per_herder = per_herder
+        shapes: list[tuple[int, ...]] = []
+        with np.errstate(all="ignore"):  # nobody has been placed yet
+            self._hook(senses, lambda: shapes.append(np.shape(self.compute(senses.view()))))()
+        senses.state.memories["observation"].replace(None)
+        (shape,), rows = shapes, (senses.worlds, senses.herders.count)
+        if shape[:-1] != rows and (per_herder or shape[:-1] != rows[:1]):
+            wanted = "[world, herder, entry]" if per_herder else "[world, entry]"
+            raise ConfigError(f"{type(self).__name__}.compute must return {wanted}, found {shape}")
+        columns, claims = _in_state(senses, math.prod(shape[1:-1]), shape[-1]), self.claims(senses)
+        compute = self._hook(senses, partial(self._write, senses, shape, columns))
+        search = claims.stages if claims else []
+        return Observer.of(
+            columns, [*senses.look, *search, compute], claims.ranked if claims else None
+        )
+
+    def _hook(self, senses: Senses, function: Any) -> Any:
+        return senses.state.hook("observation", self, function)
+
+    def _write(self, senses: Senses, shape: tuple[int, ...], columns: Array) -> None:
+        values = np.asarray(self.compute(senses.view()), dtype=float)
+        if values.shape != shape:
+            raise ConfigError(
+                f"{type(self).__name__}.compute went from shape {shape} to {values.shape}"
+            )
+        columns[...] = values.reshape(senses.worlds, *columns.shape[:2]).transpose(1, 2, 0)
+
+    @property
+    def limit(self) -> float:
+        """The `bound`, unless it was inherited along with a `compute` that has been replaced."""
+        declares = (kind for kind in type(self).__mro__ if {"bound", "compute"} & vars(kind).keys())
+        return self.bound if "bound" in vars(next(declares)) else UNBOUNDED
+
+
+def _in_state(senses: Senses, rows: int, size: int) -> Array:
+    """An observation with memory cannot be computed again from a snapshot, which must hold it."""
+    senses.state.arrays["observation"] = zeros(rows, size, senses.worlds, dtype=np.float32)
+    return senses.state.arrays["observation"]
