@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 from statistics import median
 
 from benchmarks.common import IMAGES, ROOT, markdown, processor, publish
@@ -12,31 +13,33 @@ from benchmarks.speed import peers
 from benchmarks.speed.cases import CASES, Case
 from swarmsim.renderers.plots import new_axes, save_figure
 
+# No case may take longer than this, relative to the first release.
+ALLOWANCE = 1.15
 
-def measure(case: Case, pythons: dict[str, str]) -> tuple[float, float, float]:
-    """Our median time, the peer's, and our peak memory. The two take turns, after a warm-up."""
+
+def measure(case: Case, pythons: dict[str, str], release: Path | None) -> tuple[list[float], float]:
+    """Median times (ours, the peer's, and perhaps the release's) and our peak memory.
+
+    They take turns, after a warm-up.
+    """
+    contenders = [(case.ours, ""), (case.peer, "")]
+    contenders += [(case.ours, str(release))] if release and case.in_release else []
     with ExitStack() as stack:
         workers = []
-        for each in case.ours, case.peer:
-            command = [
-                pythons[each.python],
-                "-m",
-                "benchmarks.speed.worker",
-                each.function,
-                each.arguments,
-            ]
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            workers.append(
-                stack.enter_context(subprocess.Popen(command, cwd=ROOT, text=True, **pipes))
-            )
+        for each, path in contenders:
+            command = [pythons[each.python], "-m", "benchmarks.speed.worker"]
+            command += [each.function, each.arguments]
+            options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+            options |= {"cwd": ROOT, "env": os.environ | {"PYTHONPATH": path}}
+            workers.append(stack.enter_context(subprocess.Popen(command, **options)))
 
         def ask(worker):
             print(file=worker.stdin, flush=True)
             return json.loads(worker.stdout.readline())
 
         _, *rounds = [[ask(worker) for worker in workers] for _ in range(1 + case.rounds)]
-    ours, peer = (median(each[side]["seconds"] for each in rounds) for side in (0, 1))
-    return ours, peer, rounds[-1][0]["megabytes"]
+    medians = [median(each["seconds"] for each in side) for side in zip(*rounds, strict=True)]
+    return medians, rounds[-1][0]["megabytes"]
 
 
 def duration(seconds: float) -> str:
@@ -65,8 +68,16 @@ def describe(case: Case, ours: float, peer: float, megabytes: float) -> list[str
     return [case.title, *timings, ratio, target + ("" if met else " **(missed)**")]
 
 
+def against_release(case: Case, ours: float, release: float | None = None) -> str:
+    if release is None:
+        return ""
+    return times(ours / release) + (
+        " **(missed)**" if ours / release > (case.allowance or ALLOWANCE) else ""
+    )
+
+
 def plot(speed_ups: dict[str, float]) -> None:
-    axes = new_axes("the peer's time over ours", "", (9.5, 6))
+    axes = new_axes("the peer's time over ours", "", (9.5, 8))
     bars = axes.barh(list(speed_ups), [value - 1 for value in speed_ups.values()], left=1)
     axes.bar_label(bars, list(map(times, speed_ups.values())), padding=3)
     axes.set_xscale("log")
@@ -77,14 +88,17 @@ def plot(speed_ups: dict[str, float]) -> None:
 
 def main(words: list[str]) -> None:
     pythons, rows, speed_ups = peers.install(), [], {}
+    release = peers.release_folder()
     for case in CASES:
         if case.peer.python in pythons and (not words or any(word in case.title for word in words)):
-            ours, peer, megabytes = measure(case, pythons)
-            rows.append(describe(case, ours, peer, megabytes))
+            (ours, peer, *earlier), megabytes = measure(case, pythons, release)
+            rows.append(
+                [*describe(case, ours, peer, megabytes), against_release(case, ours, *earlier)]
+            )
             speed_ups[f"{case.title} ({case.peer.label})"] = peer / ours
             print(*rows[-1], sep=" | ", flush=True)
     if not words:
-        table = markdown(["Case", "swarmsim", "Peer", "Ratio", "Target"], rows)
+        table = markdown(["Case", "swarmsim", "Peer", "Ratio", "Target", "Time over 0.1.0's"], rows)
         machine = f"{os.cpu_count()} cores of an {processor()}; {peers.versions(pythons)}."
         publish("docs/performance.md", "speed", f"{table}\n\nMeasured on {machine}")
         plot(speed_ups)

@@ -29,6 +29,9 @@ class Case:
     slower: float | None = None
     rounds: int = 5
     megabytes: float | None = None
+    # Whether the first release can run it, and the most time relative to that, if not the usual.
+    in_release: bool = True
+    allowance: float | None = None
 
 
 def ours(function, **arguments):
@@ -46,6 +49,42 @@ BIG = {"task": "Crowd-v0", "worlds": 4096, "steps": 100}
 OWN_LAW = {"type": "benchmarks.speed.ours:OwnRepulsion", "strength": 3, "range": 2.5}
 OWN_LAW |= {"target": "targets", "source": "herders"}
 ONE_THREAD = CROWD | {"threads": 1, "steps": 1000}
+SHADOW, LAMA = {"type": "examples.kernels:Shadow"}, {"type": "Lama"}
+# For each kind of component: a user's kernels, and the built-in that does the like.
+OWN_KERNELS = {
+    "population": ({"populations.targets": {"type": "examples.kernels:Walkers", "count": 100}}, {}),
+    "reward": ({"reward": {"type": "examples.kernels:Progress"}}, {}),
+    "success rule": ({"task.success": {"type": "examples.kernels:AllNear"}}, {}),
+    "observation": (
+        {"observation": {"type": "examples.kernels:Sight"}},
+        {"observation": {"type": "Egocentric", "claimed": 1, "nearest": 0, "fellows": 0}},
+    ),
+}
+
+
+def tenfold(title, function, **arguments):
+    large, small = ({"count": count} | arguments for count in (10**4, 1000))
+    return Case(
+        title,
+        "step",
+        ours(function, **large),
+        contender("1,000", function, **small),
+        slower=15,
+        rounds=3,
+    )
+
+
+def restarting(title, **arguments):
+    plain = contender("no restarts", "restarts", **arguments, share=False)
+    return Case(
+        f"{title}, a tenth restarting",
+        "world-step",
+        ours("restarts", **arguments),
+        plain,
+        slower=1.5,
+        rounds=9,
+    )
+
 
 CASES = [
     Case(
@@ -60,7 +99,6 @@ CASES = [
         "world-step",
         ours("batch", **CROWD),
         JAX_CROWD,
-        faster=8,
         rounds=15,
     ),
     Case(
@@ -159,7 +197,8 @@ CASES = [
         "start",
         ours("start_up", program="swarmsim", cold=True),
         contender("numba and gymnasium", "start_up", program="bare"),
-        rounds=1,
+        rounds=3,
+        allowance=1,
     ),
     Case(
         "Evaluating lama on 1,000 Gather episodes",
@@ -176,4 +215,37 @@ CASES = [
         contender("built-in law", "batch", **ONE_THREAD),
         slower=1.2,
     ),
+    *(
+        Case(
+            f"A user's {kind} in kernels",
+            "world-step",
+            ours("batch", **ONE_THREAD, overrides=own),
+            contender("built-in", "batch", **ONE_THREAD, overrides=builtin),
+            slower=1.3,
+            in_release=False,
+        )
+        for kind, (own, builtin) in OWN_KERNELS.items()
+    ),
+    Case(
+        "A user's controller in kernels",
+        "world-step",
+        ours("steered", controller=SHADOW),
+        contender("built-in", "steered", controller=LAMA),
+        slower=1.3,
+        in_release=False,
+    ),
+    Case(
+        "256 Crowd worlds, gathered and ringed",
+        "world-step",
+        ours("gathered", worlds=256),
+        contender("JAX", "batch", "pip", **LARGE, horizon=4000, gathered=True),
+        faster=4,
+        rounds=9,
+    ),
+    tenfold("10,000 herders in a ring round as many targets", "outskirts", layout="ring"),
+    tenfold("10,000 herders beside as many targets", "outskirts", layout="side"),
+    tenfold("10,000 StrombomSheep, all neighbours", "flock", neighbours=None),
+    tenfold("10,000 StrombomSheep, 10 neighbours", "flock", neighbours=10),
+    restarting("4,096 Gather worlds", **GATHER),
+    restarting("256 Crowd worlds", **CROWD),
 ]

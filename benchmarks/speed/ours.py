@@ -43,6 +43,93 @@ def batch(task, worlds, threads=2, positions=True, steps=None, overrides=None):
     return block
 
 
+def gathered(worlds):
+    """Targets in the goal and herders just outside it, put back before they can disperse."""
+    starts = {
+        "populations.targets.start.radius": 5,
+        "populations.herders.start": {"type": "Ring", "inner": 5.5, "outer": 6.5},
+    }
+    envs = gym.make_vec("swarmsim/Crowd-v0", worlds, threads=2, overrides=POSITIONS | starts)
+    actions = [each / 4 for each in _actions(envs.action_space.shape, 10)]
+
+    def block():
+        spent = 0.0
+        for seed in range(200):
+            envs.reset(seed=seed)
+            began = time.perf_counter()
+            for action in actions:
+                envs.step(action)
+            spent += time.perf_counter() - began
+        return spent, 200 * len(actions) * worlds
+
+    return block
+
+
+def restarts(task, worlds, share=True):
+    """Episodes of nine steps and a reset, staggered at random; or else episodes without end."""
+    rules = {"task.horizon": 9 if share else 10**9, "task.hold": 10**9}
+    envs = gym.make_vec(f"swarmsim/{task}", worlds, threads=2, overrides=rules)
+    envs.reset(seed=0)
+    actions = _actions(envs.action_space.shape, 1000)
+    phases = np.random.default_rng(0).permutation(worlds) % 10
+    for phase in range(10):
+        envs.step(actions[phase])
+        envs.reset(options={"reset_mask": phases == phase})
+
+    def block():
+        for action in actions:
+            envs.step(action)
+        return len(actions) * worlds
+
+    return block
+
+
+def steered(controller):
+    task = swarmsim.Task(swarmsim.TaskConfig.load("Crowd-v0"), 256)
+    stepper = task.stepper(swarmsim.Controller.from_config(controller).stages(task.senses))
+
+    def block():
+        task.reset(task.state.everywhere, range(256))
+        for _ in range(300):
+            stepper.run()
+        return 300 * 256
+
+    return block
+
+
+def _first_steps(task, overrides):
+    env = swarmsim.SwarmEnv(task, overrides)
+    still = np.zeros(env.action_space.shape)
+
+    def block():
+        env.reset(seed=0)
+        began = time.perf_counter()
+        for _ in range(5):
+            env.step(still)
+        return time.perf_counter() - began, 5
+
+    return block
+
+
+def outskirts(count, layout):
+    """As many herders as targets, at a density that does not change with their number."""
+    radius = count**0.5
+    starts = {
+        "ring": {"type": "Ring", "inner": 3 * radius, "outer": 3 * radius + 1},
+        "side": {"radius": radius, "center": [5 * radius, 0]},
+    }
+    targets, herders = (
+        {"count": count, "start": each} for each in ({"radius": radius}, starts[layout])
+    )
+    return _first_steps("Crowd-v0", {"populations": {"targets": targets, "herders": herders}})
+
+
+def flock(count, neighbours):
+    field = {"low": [0, 0], "high": [10 * count**0.5] * 2}
+    sheep = {"count": count, "start": field, "neighbours": neighbours}
+    return _first_steps("Flock-v0", {"populations.targets": sheep})
+
+
 def numpy_batch(herders, targets, worlds, steps):
     generator = np.random.default_rng(0)
     actions = _actions((worlds, herders, 2), steps)

@@ -13,9 +13,9 @@ import numpy as np
 DT, GOAL, HOLD = 0.05, 5.0, 200
 
 
-def _disc(key, count, worlds):
+def _disc(key, count, worlds, inner=0, outer=25):
     u = jax.random.uniform(key, (2, count, worlds))
-    radius, angle = 25 * jnp.sqrt(u[0]), 2 * jnp.pi * u[1]
+    radius, angle = jnp.sqrt(inner**2 + (outer**2 - inner**2) * u[0]), 2 * jnp.pi * u[1]
     return radius * jnp.cos(angle), radius * jnp.sin(angle)
 
 
@@ -66,12 +66,16 @@ def _step(horizon, state, key, actions):
     return state, key, (observation, reward, terminated, truncated, captured)
 
 
-def batch(herders, targets, worlds, horizon, generator="threefry2x32"):
+def batch(herders, targets, worlds, horizon, generator="threefry2x32", gathered=False):
     step = jax.jit(partial(_step, horizon), donate_argnums=0)
     drawn = np.random.default_rng(0).uniform(-1, 1, (8, worlds, 2 * herders))
     actions = [jnp.asarray(each, jnp.float32) for each in drawn]
     key = jax.random.key(0, impl=generator)
     state = _start(key, herders, targets, worlds)
+    if gathered:  # it need not be kept so, as no branch depends on where agents are
+        first, second = jax.random.split(key)
+        ring = _disc(second, herders, worlds, 5.5, 6.5)
+        state = *_disc(first, targets, worlds, 0, GOAL), *ring, *state[4:]
 
     def block():
         nonlocal state, key

@@ -5,6 +5,7 @@ units of work it did.
 """
 
 import json
+import os
 import pkgutil
 import resource
 import sys
@@ -13,6 +14,7 @@ import time
 
 def main() -> None:
     replies, sys.stdout = sys.stdout, sys.stderr
+    sys.path[:0] = filter(None, [os.environ.get("PYTHONPATH")])  # ahead of the working folder
     block = pkgutil.resolve_name(sys.argv[1])(**json.loads(sys.argv[2]))
     for _ in sys.stdin:
         began = time.perf_counter()
