@@ -14,6 +14,7 @@ from swarmsim.config.documents import merge, traced
 from swarmsim.config.fixed import fixed
 from swarmsim.config.imports import import_named
 from swarmsim.config.yaml_io import read_yaml
+from swarmsim.engine.kernel import is_kernel
 from swarmsim.errors import ConfigError, FixedError, KernelError, Key, unknown
 
 _Result = TypeVar("_Result")
@@ -90,13 +91,10 @@ class Component(Settings):
 
     def __init_subclass__(cls) -> None:
         for name, value in vars(cls).items():
-            if not inspect.isfunction(value):
-                continue
-            if hasattr(value, "loops") and not cls.takes_kernels:
+            if is_kernel(value) and not cls.takes_kernels:
                 raise KernelError(f"{cls.__name__}.{name}: this kind of component runs no kernels")
-            if hasattr(getattr(super(cls, cls), name, None), "loops") and not hasattr(
-                value, "loops"
-            ):
+            is_plain = inspect.isfunction(value) and not is_kernel(value)
+            if is_plain and is_kernel(getattr(super(cls, cls), name, None)):
                 raise KernelError(f"{cls.__name__}.{name} replaces a kernel, so it needs @over too")
 
     def fix(self, names: Iterable[str]) -> None:

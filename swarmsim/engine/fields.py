@@ -55,6 +55,11 @@ class Fields(SimpleNamespace):
     """Named fields and numbers. A kernel is handed those that it names."""
 
 
+def changed(fields: Fields, **changes: Any) -> Fields:
+    """A copy with some fields added or replaced."""
+    return Fields(**vars(fields) | changes)
+
+
 class Vectors(_Field):
     """Two rows of `array[row, item, world]`. With one item, `[w]` will do as the index."""
 

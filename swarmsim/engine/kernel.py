@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from types import FunctionType
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from swarmsim.engine.code import Function, lost_results
@@ -53,6 +54,10 @@ def over(
     if not groups or not all(isinstance(group, str) for group in groups):
         raise KernelError('name what the kernel runs over, as in @over("herders")')
     return declare
+
+
+def is_kernel(value: Any) -> bool:
+    return isinstance(value, FunctionType) and hasattr(value, "loops")
 
 
 def parameters_of(kernel: Any) -> tuple[str, ...]:

@@ -174,3 +174,18 @@ class Batch:
             "fraction_captured": self.task.truth.herd.captured.item(world),
             "is_success": self.task.terminated.item(world),
         }
+
+
+class HoldsBatch:
+    """What every env shows of its batch. It comes before the library's class among the bases."""
+
+    def _adopt(self, batch: Batch) -> None:
+        self.batch, self.simulator, self.guard = batch, batch.simulator, batch.simulator.guard
+
+    @property
+    def render_mode(self) -> Any:
+        return self.simulator.render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self.simulator.render_mode = mode

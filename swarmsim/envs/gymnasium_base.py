@@ -4,21 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from swarmsim.config.component import parameters_of
-from swarmsim.envs.batch import Batch
+from swarmsim.config.component import is_builtin, parameters_of
+from swarmsim.envs.batch import Batch, HoldsBatch
 from swarmsim.errors import FixedError
 from swarmsim.state import Snapshot
 from swarmsim.tasks import TaskConfig
 
 
-class OverBatch:
-    """Comes before Gymnasium's class among an env's bases."""
-
+class OverBatch(HoldsBatch):
     def _adopt(self, batch: Batch) -> None:
-        self.batch, self.simulator, self.config = batch, batch.simulator, batch.task.config
-        self.guard = batch.simulator.guard
+        super()._adopt(batch)
+        self.config = batch.task.config
         self._fixed = {"batch", "simulator", "config", "overrides", "threads", "backend"}
-        if type(self).__module__.startswith("swarmsim."):  # a subclass may want these names
+        if is_builtin(type(self)):  # a subclass may want these names
             self._fixed |= _parameter_names(self.config)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -27,14 +25,6 @@ class OverBatch:
         if name == "np_random":
             self.batch.generator = value if isinstance(value, np.random.Generator) else None
         super().__setattr__(name, value)
-
-    @property
-    def render_mode(self) -> Any:
-        return self.simulator.render_mode
-
-    @render_mode.setter
-    def render_mode(self, mode: str | None) -> None:
-        self.simulator.render_mode = mode
 
     def snapshot(self) -> Snapshot:
         return self.simulator.snapshot()

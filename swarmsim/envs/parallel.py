@@ -10,7 +10,7 @@ from gymnasium.spaces import Box
 from pettingzoo import ParallelEnv
 
 from swarmsim.engine import Array
-from swarmsim.envs.batch import Batch, env_arguments, refuse_options
+from swarmsim.envs.batch import Batch, HoldsBatch, env_arguments, refuse_options
 from swarmsim.errors import ActionError
 from swarmsim.support.checks import check_count, numeric_action
 from swarmsim.support.exclusive import exclusive
@@ -18,7 +18,7 @@ from swarmsim.tasks import Positions
 from swarmsim.tasks.config import TaskSource
 
 
-class SwarmParallelEnv(ParallelEnv[str, Array, Any]):
+class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
     """One world, with an agent `herder_0`, `herder_1` and so on for each herder.
 
     `state()` is the true state, laid out as a `Positions` observation. Setting `max_cycles`
@@ -35,8 +35,7 @@ class SwarmParallelEnv(ParallelEnv[str, Array, Any]):
         arguments = env_arguments(
             task, overrides=overrides, render_mode=render_mode, backend=backend
         )
-        self.batch = Batch(**arguments, per_herder=True)
-        self.simulator, self.guard = self.batch.simulator, self.batch.simulator.guard
+        self._adopt(Batch(**arguments, per_herder=True))
         encoding, config = self.batch.encoding, self.batch.task.config
         self.metadata = self.batch.metadata() | {"name": config.name, "is_parallelizable": True}
         self.possible_agents = [f"herder_{n}" for n in range(encoding.slots)]
@@ -57,14 +56,6 @@ class SwarmParallelEnv(ParallelEnv[str, Array, Any]):
     def max_cycles(self, steps: int) -> None:
         check_count("max_cycles", steps)
         self.batch.task.horizon[:] = steps
-
-    @property
-    def render_mode(self) -> str | None:
-        return self.simulator.render_mode
-
-    @render_mode.setter
-    def render_mode(self, mode: str | None) -> None:
-        self.simulator.render_mode = mode
 
     def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]

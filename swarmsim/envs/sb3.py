@@ -9,22 +9,21 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from swarmsim.engine import Array
-from swarmsim.envs.batch import Batch, Endings, refuse_options
+from swarmsim.envs.batch import Batch, Endings, HoldsBatch, refuse_options
 from swarmsim.errors import ConfigError, FixedError, unknown
 from swarmsim.state.seeds import training_seeds
 from swarmsim.support.exclusive import exclusive
 from swarmsim.tasks.config import TaskSource
 
 
-class SwarmVecEnv(VecEnv):
+class SwarmVecEnv(HoldsBatch, VecEnv):
     """`worlds` worlds, with a slot for each or, `per_herder`, for each of their herders.
 
     The last info of an episode has `episode` statistics, as under SB3's `Monitor`.
     """
 
     def __init__(self, batch: Batch, seed: int | None = None) -> None:
-        self.batch, self.simulator = batch, batch.simulator
-        self.guard = batch.simulator.guard
+        self._adopt(batch)
         encoding = batch.encoding
         self.num_envs = encoding.slots
         super().__init__(encoding.slots, encoding.observation_space, encoding.action_space)
@@ -33,14 +32,6 @@ class SwarmVecEnv(VecEnv):
         self._returns = np.zeros(encoding.slots)
         self._began = time.time()
         self._seed = seed
-
-    @property
-    def render_mode(self) -> Any:
-        return self.simulator.render_mode
-
-    @render_mode.setter
-    def render_mode(self, mode: str | None) -> None:
-        self.simulator.render_mode = mode
 
     def set_options(self, options: Any = None) -> None:
         for each in options if isinstance(options, list) else [options]:

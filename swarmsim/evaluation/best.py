@@ -7,6 +7,7 @@ from typing import Any
 
 import gymnasium as gym
 
+from swarmsim.config.component import is_builtin
 from swarmsim.errors import PolicyError
 from swarmsim.policies import Network, Policy
 from swarmsim.policies.base import ControllerPolicy
@@ -76,4 +77,4 @@ class Candidate:
 
 def _is_its_parameters(policy: ControllerPolicy) -> bool:
     """A user's controller may hold weights in attributes of its own."""
-    return type(policy.controller).__module__.startswith("swarmsim.")
+    return is_builtin(type(policy.controller))

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from swarmsim.config.component import Component, Settings, schema_of
+from swarmsim.config.component import Component, Settings, is_builtin, schema_of
 from swarmsim.config.documents import builtin_tasks
 from swarmsim.experiments.named_tests import NamedTest
 from swarmsim.experiments.sweep_section import Sweep
@@ -20,7 +20,7 @@ class _Generator(GenerateJsonSchema):
 
 
 def _descendants(kind: type[Settings]) -> dict[str, Any]:
-    found = {kind.__name__: kind} if kind.__module__.startswith("swarmsim.") else {}
+    found = {kind.__name__: kind} if is_builtin(kind) else {}
     for subclass in kind.__subclasses__():
         found |= _descendants(subclass)
     return found

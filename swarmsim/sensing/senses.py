@@ -9,6 +9,7 @@ import numpy as np
 
 from swarmsim.config.component import Component
 from swarmsim.engine import Array, Fields, Row, Stage, zeros
+from swarmsim.engine.fields import changed
 from swarmsim.engine.primitives.nearest import Nearest
 from swarmsim.environments import Environment, ShepherdingEnvironment
 from swarmsim.errors import ConfigError
@@ -52,12 +53,12 @@ class Senses:
             )
         else:
             goal = group_of(zeros(4, 1, state.worlds), radius=_NO_GOAL_RADIUS, moves=False)
-        seeing = _with(herders.agents.fields(), reach=math.inf)
+        seeing = changed(herders.agents.fields(), reach=math.inf)
         return cls(state, seeing, targets.agents.fields(), goal, herders)
 
     def limited(self, reach: float | None, noise: float) -> "Senses":
         """What herders make of this: targets within `reach`, blurred by Gaussian `noise`."""
-        herders = _with(self.herders, reach=math.inf if reach is None else reach)
+        herders = changed(self.herders, reach=math.inf if reach is None else reach)
         if noise:
             targets = blurred(self.targets, noise, self.state.noise("sensing"))
             return replace(self, herders=herders, targets=targets)
@@ -148,7 +149,3 @@ class Senses:
             moved[..., :2] - self.goal.coordinates[:2].T, self.space.period
         )
         return moved
-
-
-def _with(fields: Fields, **changes: Any) -> Fields:
-    return Fields(**vars(fields) | changes)

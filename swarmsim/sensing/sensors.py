@@ -3,14 +3,14 @@
 import math
 
 from swarmsim.engine import Fields, Noise, Stage, bind, normal, over, zeros
+from swarmsim.engine.fields import changed
 from swarmsim.engine.primitives.arrays import copy
 from swarmsim.populations.agents import group_of
 
 
 def _copy_of(targets: Fields) -> tuple[Fields, Stage]:
     coordinates = zeros(*targets.coordinates.shape)
-    fields = vars(targets) | vars(group_of(coordinates))
-    return Fields(**fields), copy(targets.coordinates, coordinates)
+    return changed(targets, **vars(group_of(coordinates))), copy(targets.coordinates, coordinates)
 
 
 def blurred(targets: Fields, sigma: float, noise: Noise) -> Fields:

@@ -17,6 +17,7 @@ from swarmsim.engine import (
     using_backend,
     zeros,
 )
+from swarmsim.engine.code import is_ours
 from swarmsim.errors import ConfigError
 from swarmsim.state.clock import Clock
 from swarmsim.state.ground import Ground
@@ -76,7 +77,7 @@ class State(Shared):
         """
         if role not in self.memories or self.memories[role].component is not component:
             reset = getattr(component, "reset", None)
-            resets_itself = not getattr(reset, "__module__", "swarmsim.").startswith("swarmsim.")
+            resets_itself = hasattr(reset, "__module__") and not is_ours(reset)
             self.memories[role] = Memory(component, self.worlds, resets_itself)
         return partial(self._run_hook, self.memories[role], function, outputs)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from swarmsim.config.component import Component
 from swarmsim.engine import Array, Call, Noise, Row, Vectors, bind, over, zeros
+from swarmsim.engine.code import is_ours
 from swarmsim.engine.noise import random_bits, skipping, to_fraction
 from swarmsim.errors import ConfigError
 from swarmsim.state.batch import State
@@ -55,7 +56,7 @@ class Sampler(Component):
 
     @property
     def in_numpy(self) -> bool:
-        return type(self).sample.__module__.partition(".")[0] != "swarmsim"
+        return not is_ours(self.sample)
 
     def numbers_used(self, count: int) -> int:
         """How many of the stream's numbers `draw` takes for so many items."""

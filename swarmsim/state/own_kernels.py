@@ -1,6 +1,5 @@
 """The kernels that a component has as methods, and the memory that it declares for them."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from typing import Any
 from swarmsim.config.component import Component, is_builtin
 from swarmsim.engine import Array, Row, Single, Stage, Vec, Vectors, bind, once, zeros
 from swarmsim.engine.code import is_ours, names_in
-from swarmsim.engine.kernel import parameters_of
+from swarmsim.engine.kernel import is_kernel, parameters_of
 from swarmsim.engine.primitives.arrays import fill
 from swarmsim.errors import KernelError, unknown
 from swarmsim.state.batch import State
@@ -39,11 +38,7 @@ def _members(component: Component | type) -> dict[str, Any]:
 
 
 def kernels_of(component: Component | type) -> list[Any]:
-    return [
-        each
-        for each in _members(component).values()
-        if inspect.isfunction(each) and hasattr(each, "loops")
-    ]
+    return list(filter(is_kernel, _members(component).values()))
 
 
 def has_users_kernels(component: Component) -> bool:
@@ -61,9 +56,10 @@ def runs_in_numpy(component: Component, hook: Callable[..., Any]) -> bool:
     reached = False
     for kind in (each for each in type(component).__mro__ if not is_builtin(each)):
         for name, value in vars(kind).items():
-            is_kernel = inspect.isfunction(value) and hasattr(value, "loops")
-            lasting = isinstance(value, _Declared) or (is_kernel and value.loops.when == "start")
-            if lasting or (is_kernel and not reached):
+            lasting = isinstance(value, _Declared) or (
+                is_kernel(value) and value.loops.when == "start"
+            )
+            if lasting or (is_kernel(value) and not reached):
                 problem = f"{kind.__name__}.{name} would go unused, as {hook.__name__} runs instead"
                 raise KernelError(f"{problem}; write the class in NumPy or in kernels, not both")
         reached |= hook.__name__ in vars(kind)

@@ -5,6 +5,7 @@ from typing import Any
 from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.controllers import Lama
 from swarmsim.engine import Array, Fields, Row, Vec, Vectors, capped, norm, over, squared, zeros
+from swarmsim.engine.fields import changed
 from swarmsim.sensing.senses import Senses
 from swarmsim.state.own_kernels import Bound, memory
 from swarmsim.tasks.rewards import Reward
@@ -93,7 +94,7 @@ class HerderReward(Reward):
         lama = Lama(delta=self.standoff, clearance=self.clearance)
         claims = truth.claims(1, self.distance_weight)
         control = Vectors(zeros(2, truth.herders.count, truth.worlds))
-        pupils = Fields(**vars(truth.herders) | {"control": control})
+        pupils = changed(truth.herders, control=control)
         advising = lama.kernels(truth, "reward/teacher", herders=pupils, claims=claims)
         teacher = Fields(control=control, alpha=lama.alpha, stages=advising)
         return super().kernels(truth, reward, teacher=teacher, claims=claims, **more)
