@@ -39,6 +39,7 @@ from swarmsim.evaluation import *
 from swarmsim.integrators import *
 from swarmsim.interactions import *
 from swarmsim.loggers import *
+from swarmsim.navigation.routes import way_home, way_to
 from swarmsim.policies import *
 from swarmsim.populations import *
 from swarmsim.populations.starts import BehindObstacle, Box, Disc, Explicit, FromFile, Ring, Start

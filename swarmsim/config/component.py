@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, get_origin, get_type_hints
@@ -54,12 +55,15 @@ class Settings:
 
     def to_config(self) -> Any:
         """Every parameter, as plain data that `from_config` accepts."""
-        return {name: _plain(getattr(self, name)) for name in parameters_of(type(self))}
+        return _plain(self._keywords())
+
+    def _keywords(self) -> dict[str, Any]:
+        """Those that would make it again."""
+        return {name: getattr(self, name) for name in parameters_of(type(self))}
 
     def replace(self, **changes: Any) -> Self:
         """A new object with some parameters changed."""
-        current = {name: getattr(self, name) for name in parameters_of(type(self))}
-        return type(self)(**current | changes)
+        return type(self)(**self._keywords() | changes)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in parameters_of(type(self)):  # kernels hold the old value, and would keep it
@@ -67,7 +71,7 @@ class Settings:
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        listed = ", ".join(f"{name}={getattr(self, name)!r}" for name in parameters_of(type(self)))
+        listed = ", ".join(f"{name}={value!r}" for name, value in self._keywords().items())
         return f"{type(self).__name__}({listed})"
 
     @classmethod
@@ -88,6 +92,9 @@ class Component(Settings):
     wiring: ClassVar[tuple[str, ...]] = ()
     # Whether methods that are declared with `over` are run.
     takes_kernels: ClassVar[bool] = False
+    # The parameters that, unless they are given, are these multiples of the task's length.
+    relative: ClassVar[dict[str, float]] = {}
+    _following: tuple[str, ...] = ()
 
     def __init_subclass__(cls) -> None:
         for name, value in vars(cls).items():
@@ -96,6 +103,22 @@ class Component(Settings):
             is_plain = inspect.isfunction(value) and not is_kernel(value)
             if is_plain and is_kernel(getattr(super(cls, cls), name, None)):
                 raise KernelError(f"{cls.__name__}.{name} replaces a kernel, so it needs @over too")
+
+    def fit(self, length: float) -> None:
+        """Fill in the `relative` parameters for a task. They will follow the next task too."""
+        if unset := tuple(name for name in self.relative if self._keywords()[name] is None):
+            vars(self).update({name: self.relative[name] * length for name in unset})
+            vars(self)["_following"] = unset
+
+    def at_length(self, length: float) -> Self:
+        """A copy whose `relative` parameters are filled in for good."""
+        pinned = copy(self)
+        pinned.fit(length)
+        vars(pinned).pop("_following", None)
+        return pinned
+
+    def _keywords(self) -> dict[str, Any]:
+        return super()._keywords() | dict.fromkeys(self._following)
 
     def fix(self, names: Iterable[str]) -> None:
         """Kernels have been given these attributes, and would not see new values."""

@@ -14,6 +14,7 @@ Source = str | Path | Mapping[str, Any]
 
 BUILTIN_FOLDER = Path(__file__).parents[1] / "tasks" / "builtin"
 MAX_EXTENDS = 16
+DISC_KEYS = "goal_position", "goal_radius", "goal_velocity", "goal_turn_rate"
 
 
 class _Inherited(dict[str, Any]):
@@ -38,6 +39,14 @@ def _without_stale_shaping(document: Document, changes: Mapping[str, Any]) -> Do
     ):
         return {**document, "training": {k: v for k, v in training.items() if k != "shaping"}}
     return document
+
+
+def _without_disc(document: Document, changes: Mapping[str, Any]) -> Document:
+    """`goals` replace a disc that is inherited."""
+    old, new = document.get("environment"), changes.get("environment")
+    if not (isinstance(old, Mapping) and isinstance(new, Mapping) and new.get("goals")):
+        return document
+    return {**document, "environment": {k: v for k, v in old.items() if k not in DISC_KEYS}}
 
 
 def builtin_tasks() -> list[str]:
@@ -84,7 +93,7 @@ def load_document(source: Source, _descendants: tuple[Path, ...] = ()) -> Docume
             base = load_document(document["extends"], _descendants)
         except ConfigError as error:
             raise error if error.source else ConfigError(error.problem, ("extends",)) from None
-    merged = _without_stale_shaping(merge(_inheriting(base), own), own)
+    merged = _without_stale_shaping(merge(_without_disc(_inheriting(base), own), own), own)
     return _inheriting(merged) if builtin else merged
 
 
@@ -104,12 +113,15 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Document:
 
 def override(document: Document, overrides: Mapping[str, Any] | None) -> Document:
     """Apply overrides such as `{"populations.targets.count": 20}`. A number indexes a list."""
-    changes: Document = {}
     # Types go first, since a new type empties its block.
-    for dotted in sorted(overrides or {}, key=lambda key: not str(key).endswith(".type")):
-        path, value = str(dotted).split("."), (overrides or {})[dotted]
-        document = _set(document, path, value, dotted)
-        changes = merge(changes, {path[0]: dict.fromkeys(path[1:2]) or value})
+    ordered = sorted((overrides or {}).items(), key=lambda item: not str(item[0]).endswith(".type"))
+    changes: Document = {}
+    for dotted, value in ordered:
+        section, *rest = str(dotted).split(".")
+        changes = merge(changes, {section: {rest[0]: rest[1:] or value} if rest else value})
+    document = _without_disc(document, changes)
+    for dotted, value in ordered:
+        document = _set(document, str(dotted).split("."), value, dotted)
     return _without_stale_shaping(document, changes)
 
 

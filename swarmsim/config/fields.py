@@ -1,5 +1,6 @@
 """The types that components declare their parameters with."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,6 +24,29 @@ def _path(value: Any) -> Any:
     return resolve_path(value) if isinstance(value, str | Path) else value
 
 
+def _without_nulls(block: Any) -> Any:
+    if isinstance(block, Mapping):
+        return {name: value for name, value in block.items() if value is not None}
+    return {} if block is None else block
+
+
+def _names(value: Any) -> Any:
+    if isinstance(value, list | tuple) and value and all(isinstance(x, str) for x in value):
+        if len(set(value)) < len(value):
+            raise ValueError("a name is repeated")
+        return tuple(map(str, value))
+    if not isinstance(value, str):
+        raise ValueError(f"expected a name or a list of names, found {value!r:.60}")
+    return value
+
+
+def listed(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+# For a block of named entries, in which a null removes one that was inherited.
+Sparse = BeforeValidator(_without_nulls)
+Names = Annotated[str | tuple[str, ...], BeforeValidator(_names)]
 _NUMERIC = BeforeValidator(_number)
 
 Number = Annotated[float, Field(allow_inf_nan=False), _NUMERIC]

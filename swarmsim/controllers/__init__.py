@@ -2,7 +2,7 @@
 
 from swarmsim.controllers.base import Controller
 from swarmsim.controllers.baselines import Idle, Random
-from swarmsim.controllers.lama import Lama
+from swarmsim.controllers.lama import Guard, Lama
 from swarmsim.controllers.strombom import Strombom
 
-__all__ = ["Controller", "Idle", "Lama", "Random", "Strombom"]
+__all__ = ["Controller", "Guard", "Idle", "Lama", "Random", "Strombom"]

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from swarmsim.config.component import Component
 from swarmsim.engine import Array, Stage
 from swarmsim.errors import ConfigError
@@ -12,7 +14,7 @@ from swarmsim.sensing.view import View
 from swarmsim.state import State
 from swarmsim.state.own_kernels import bind_kernels, kernels_of, names_field, runs_in_numpy
 from swarmsim.state.seeds import derived_seeds
-from swarmsim.support.checks import checked_action
+from swarmsim.support.checks import checked_action, numeric_action
 
 
 class Controller(Component):
@@ -42,10 +44,11 @@ class Controller(Component):
         return bind_kernels(self, senses.state, role, senses.scope(self, **more)).stages
 
     def stages(self, senses: Senses) -> list[Stage]:
+        self.fit(senses.site.length)
         if not runs_in_numpy(self, Controller.control):
             return [*self.kernels(senses), *senses.capping()]
         hook = senses.state.hook("controller", self, partial(self._write_controls, senses))
-        return [*senses.look, hook, *senses.capping()]
+        return [*senses.viewing, hook, *senses.capping()]
 
     def reset_stages(self, state: State) -> list[Stage]:
         if not self.overrides(Controller.reset):
@@ -57,4 +60,7 @@ class Controller(Component):
 
     def _write_controls(self, senses: Senses) -> None:
         u = senses.herders.inputs.T
-        u[...] = checked_action(self.control(senses.view()), u.shape)
+        view = senses.view()
+        controls = numeric_action(self.control(view), u.shape)
+        absent = np.isnan(view.herders[..., :1]) & senses.herders.varies
+        u[...] = checked_action(np.where(absent, 0, controls), u.shape)

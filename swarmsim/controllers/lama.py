@@ -1,44 +1,92 @@
-"""The heuristic of Lama and di Bernardo (2024)."""
+"""The heuristic of Lama and di Bernardo (2024), and its counterpart for guarding."""
+
+from typing import Any
 
 from swarmsim.config.fields import NonNegative, Positive
-from swarmsim.controllers.base import Controller
-from swarmsim.engine import Fields, Space, between, norm, over, unit
-from swarmsim.environments.detours import detour
-from swarmsim.state.ground import Obstacles
+from swarmsim.controllers.heuristic import Heuristic
+from swarmsim.engine import ZERO, Fields, Space, Stage, Vec, between, norm, over, unit
+from swarmsim.errors import ConfigError
+from swarmsim.navigation.routes import way_by, way_home, within_reach
+from swarmsim.sensing.senses import Senses
 
 
-class Lama(Controller):
+def approach(routes: Fields, herder: Vec, move: Vec, gain: float, w: int) -> Vec:
+    """A proportional control, along the route to where a move ends."""
+    length, toward = way_by(routes, herder, move, w)
+    return toward * (gain * (length / norm(toward))) if length > 0 else ZERO
+
+
+class Lama(Heuristic):
     """u = −α (H − T − δ T/|T|).
 
-    T is the farthest from the goal of the targets in sight that the herder H is the nearest to.
+    T is the farthest from its goal of the targets in sight that the herder H is the nearest to.
     With none, the herder goes to the goal at full speed and waits there. `alpha` α is a gain (per
-    time) and `delta` δ a length. Where an obstacle is in the way, the target is driven, and the
-    herder goes, round its corner at a distance of `clearance`; 0 turns that off.
+    time) and `delta` δ a length. Targets are driven, and herders go, along routes that keep a
+    `clearance` from the terrain; 0 ignores it.
     """
 
+    relative = {"delta": 0.5, "clearance": 1}  # noqa: RUF012
+
     alpha: Positive = 5
-    delta: NonNegative = 1.25
-    clearance: NonNegative = 2.5
+    delta: NonNegative | None = None
+    clearance: NonNegative | None = None
 
     @over("herders", parallel=True)
     def steer(
-        self,
+        self: Any,
         herders: Fields,
         targets: Fields,
         claims: Fields,
-        goal: Fields,
-        obstacles: Obstacles | None,
+        routes: Fields,
         space: Space,
         h: int,
         w: int,
     ) -> None:
         herder, i = herders.position[h, w], claims.target[h, w]
+        target = targets.position[i, w] if i >= 0 else herder
+        home = way_home(routes, target, i if i >= 0 else h * targets.count // herders.count, w)
         if i >= 0:
-            target = targets.position[i, w]
-            home = between(target, goal.position[w], space)
-            ahead = unit(detour(target, home, obstacles, self.clearance, space, w))
-            move, gain = between(herder, target, space) - ahead * self.delta, self.alpha
+            behind = within_reach(routes, target, unit(home.toward) * -self.delta, w)
+            move = between(herder, target, space) + behind
+            herders.control[h, w] = approach(routes, herder, move, self.alpha, w)
         else:
-            move = between(herder, goal.position[w], space)
-            gain = herders.limit[h, w] / norm(move) if norm(move) > goal.radius else 0.0
-        herders.control[h, w] = detour(herder, move, obstacles, self.clearance, space, w) * gain
+            gain = herders.limit[h, w] / norm(home.toward) if home.length > 0 else 0.0
+            herders.control[h, w] = home.toward * gain
+
+
+class Guard(Lama):
+    """Each herder stands `delta` from its most threatening target, on the side of the zone.
+
+    That is the nearest to its `Avoid` zone of the targets in sight that the herder is the nearest
+    to. The herder follows it no farther from the zone than its `leash`, and with none goes back.
+    """
+
+    relative = Lama.relative | {"leash": 3}
+
+    alpha: Positive = 20
+    leash: Positive | None = None
+
+    @over("herders", parallel=True)
+    def steer(
+        self: Any,
+        herders: Fields,
+        targets: Fields,
+        claims: Fields,
+        routes: Fields,
+        space: Space,
+        h: int,
+        w: int,
+    ) -> None:
+        herder, i = herders.position[h, w], claims.target[h, w]
+        threat = targets.position[i, w] if i >= 0 else herder
+        inside, away = way_home(routes, threat, max(i, 0), w)
+        standoff = max(self.delta, -inside - self.leash) if i >= 0 else -inside
+        move = between(herder, threat, space) + within_reach(
+            routes, threat, unit(away) * -standoff, w
+        )
+        herders.control[h, w] = approach(routes, herder, move, self.alpha, w)
+
+    def kernels(self, senses: Senses, role: str = "controller", **more: Any) -> list[Stage]:
+        if not senses.site.lasting:
+            raise ConfigError("guard is for tasks whose goals are all Avoid")
+        return super().kernels(senses, role, **more)

@@ -54,6 +54,8 @@ def _record(owner: Any, wanted: set[str], names: set[str], taken: Any = ()) -> R
     """Properties may have side effects, so only those that are `taken` by name are read."""
     static = {name: inspect.getattr_static(owner, name, _MISSING) for name in wanted}
     functions = [each.__func__ for each in static.values() if isinstance(each, staticmethod)]
+    if isinstance(owner, Fields):
+        functions += [each for each in static.values() if isinstance(each, FunctionType)]
     if more := set().union(*map(names_in, functions)) - wanted:  # which may be handed the record
         return _record(owner, wanted | more, names | more, taken)
     record = Record()

@@ -2,16 +2,23 @@
 
 from swarmsim.environments.base import EmptyEnvironment, Environment, ShepherdingEnvironment
 from swarmsim.environments.boundaries import Boundary, Periodic, Walls
-from swarmsim.environments.obstacles import Circle, Obstacle, Rectangle
+from swarmsim.environments.goals import Avoid, Goal, Reach, Waypoints
+from swarmsim.environments.obstacles import Circle, Fence, Obstacle, Polygon, Rectangle
 
 __all__ = [
+    "Avoid",
     "Boundary",
     "Circle",
     "EmptyEnvironment",
     "Environment",
+    "Fence",
+    "Goal",
     "Obstacle",
     "Periodic",
+    "Polygon",
+    "Reach",
     "Rectangle",
     "ShepherdingEnvironment",
     "Walls",
+    "Waypoints",
 ]

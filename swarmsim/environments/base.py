@@ -3,15 +3,18 @@
 import cmath
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from swarmsim.config.component import Component
-from swarmsim.config.fields import NonNegative, Number, Point, Positive
+from swarmsim.config.documents import DISC_KEYS
+from swarmsim.config.fields import NonNegative, Number, Point, Positive, Sparse
 from swarmsim.engine import (
     Array,
     Fields,
+    Noise,
     Period,
     Space,
     Stage,
@@ -20,17 +23,25 @@ from swarmsim.engine import (
     bind,
     over,
     rotated,
+    uniform,
     zeros,
 )
 from swarmsim.environments.boundaries import Boundary, Periodic, Walls
 from swarmsim.environments.collisions import repel, stopping
+from swarmsim.environments.goals import MAX_GOALS, Goal
 from swarmsim.environments.layout import obstacle_stages
-from swarmsim.environments.obstacles import Obstacle
+from swarmsim.environments.obstacles import MAX_SEGMENTS, Convex, Obstacle
+from swarmsim.environments.screens import screen_of
+from swarmsim.environments.segments import Layouts, fences_of
+from swarmsim.errors import ConfigError
 from swarmsim.populations.agents import group_of
 from swarmsim.populations.base import Population
 from swarmsim.populations.starts import corners
 from swarmsim.state import State
+from swarmsim.state.borders import extent_of
 from swarmsim.state.ground import OBSTACLE_ROWS, Ground, Obstacles
+
+MAX_LAYOUTS = 64
 
 
 class Environment(Component):
@@ -38,7 +49,8 @@ class Environment(Component):
 
     At a distance s < d from an obstacle an agent feels k (1/s − 1/d) / s², which is the gradient
     of ½ k (1/s − 1/d)², with `obstacle_strength` k and `obstacle_range` d. The force is at most
-    `obstacle_max_force`; whatever it is, no agent enters an obstacle.
+    `obstacle_max_force`; whatever it is, no agent enters an obstacle. Fences and polygons exert
+    none. Each episode also has one of the `layouts`, which are lists of fences and polygons.
     """
 
     is_base = True
@@ -47,9 +59,35 @@ class Environment(Component):
 
     boundary: Boundary | None = None
     obstacles: tuple[Obstacle, ...] = ()
+    layouts: Annotated[tuple[tuple[Obstacle, ...], ...], Field(max_length=MAX_LAYOUTS)] = ()
     obstacle_strength: NonNegative = 10
     obstacle_range: Positive = 3
     obstacle_max_force: Positive = 20
+
+    def check(self) -> None:
+        for n, layout in enumerate(self.layouts):
+            for k in (k for k, each in enumerate(layout) if isinstance(each, Convex)):
+                raise ConfigError("a layout holds only fences and polygons", ("layouts", n, k))
+        segments = max(sum(len(each.segments) for each in layout) for layout in self.fences)
+        key = ("layouts" if self.layouts else "obstacles",)
+        if segments > MAX_SEGMENTS:
+            raise ConfigError(f"has {segments:,} segments, and the limit is {MAX_SEGMENTS:,}", key)
+        if segments and self.period:
+            raise ConfigError("a Periodic boundary takes no fences or polygons", key)
+        for name in ("obstacle_strength", "obstacle_range", "obstacle_max_force"):
+            unusual = getattr(self, name) not in (0, getattr(Environment, name))
+            if unusual and segments and not self.convex:
+                raise ConfigError("is for circles and rectangles: fences exert no force", (name,))
+
+    @property
+    def convex(self) -> list[Convex]:
+        return [each for each in self.obstacles if isinstance(each, Convex)]
+
+    @property
+    def fences(self) -> Layouts:
+        """The fences and polygons of each layout, with those that all layouts have."""
+        shared = [each for each in self.obstacles if not isinstance(each, Convex)]
+        return tuple(tuple(x.border() for x in (*shared, *own)) for own in self.layouts or [()])
 
     @property
     def period(self) -> Period:
@@ -62,13 +100,18 @@ class Environment(Component):
 
     def extent(self, duration: float) -> list[Any]:
         """Points that the camera should take in."""
-        return []
+        return extent_of(border for layout in self.fences for border in layout)
 
     def attach(self, state: State, dt: float) -> None:
         self.state, self.dt = state, dt
-        count = len(self.obstacles)
-        obstacles = Obstacles.of(state.add("obstacles", OBSTACLE_ROWS, count)) if count else None
-        state.ground = Ground(Space(self.period), obstacles)
+        state.ground, opaque = Ground(Space(self.period)), [each.opaque for each in self.convex]
+        if opaque:
+            rows = state.add("obstacles", OBSTACLE_ROWS, len(opaque))
+            state.ground = state.ground._replace(obstacles=Obstacles.of(rows, opaque))
+        if fences := fences_of(self.fences):
+            layout = state.add("layout", dtype=np.int64)
+            state.ground = state.ground._replace(fences=fences, layout=layout)
+        state.screen = screen_of(state.ground)
 
     @cached_property
     def state(self) -> State:
@@ -83,10 +126,17 @@ class Environment(Component):
 
     def placing_stages(self, stuck: Array, attempt: str) -> list[Stage]:
         """Stages that lay it out in the worlds that are restarting."""
-        return obstacle_stages(self.obstacles, self.state, Vec(*self.landmark), stuck, attempt)
+        state = self.state
+        stages = obstacle_stages(self.convex, state, Vec(*self.landmark), stuck, attempt)
+        if self.layouts and state.ground.fences:
+            choice = {"layout": state.ground.layout, "layouts": len(self.layouts)}
+            stages.append(
+                bind(_choose, noise=state.noise("layout"), **choice).only(state.restarting)
+            )
+        return stages
 
     def force_stages(self, population: Population) -> list[Stage]:
-        space, obstacles, _ = self.state.ground
+        space, obstacles = self.state.ground[:2]
         if not obstacles or not self.obstacle_strength:
             return []
         return [
@@ -101,18 +151,21 @@ class Environment(Component):
 
     def confine(self, populations: Sequence[Population], move: list[Stage]) -> list[Stage]:
         """Wrap the stages that move agents in those that keep them where they may be."""
-        space, obstacles, _ = self.state.ground
+        ground, walls = (
+            self.state.ground,
+            self.boundary if isinstance(self.boundary, Walls) else None,
+        )
         before: list[Stage] = []
         after: list[Stage] = []
-        for agents in (population.agents.fields() for population in populations):
-            if isinstance(self.boundary, Walls):
-                after.append(self.boundary.confining(agents))
-            if obstacles:
-                noting, stops = stopping(agents, obstacles, space)
+        for agents in (population.agents for population in populations):
+            if walls:
+                after.append(walls.confining(agents.fields()))
+            if ground.obstacles or ground.fences:
+                noting, stops = stopping(agents, ground, walls)
                 before.append(noting)
                 after += stops
             if isinstance(self.boundary, Periodic):
-                after.append(self.boundary.confining(agents))
+                after.append(self.boundary.confining(agents.fields()))
         return [*before, *move, *after]
 
     def update(self) -> None:
@@ -136,16 +189,37 @@ class ShepherdingEnvironment(Environment):
     """A plane with a circular goal of `goal_radius`, which starts at `goal_position`.
 
     The goal moves at `goal_velocity`, which turns at `goal_turn_rate` (radians per time).
+    Named `goals` take the place of that disc.
     """
 
     goal_position: Point = (0, 0)
     goal_radius: Positive = 5
     goal_velocity: Point = (0, 0)
     goal_turn_rate: Number = 0
+    goals: Annotated[dict[str, Goal], Field(max_length=MAX_GOALS), Sparse] = {}  # noqa: RUF012
+
+    def __init__(self, **parameters: Any) -> None:
+        super().__init__(**parameters)
+        for name in (name for name in DISC_KEYS if self.goals and name in parameters):
+            raise ConfigError(
+                "is for the disc, which `goals` replace; give one or the other", (name,)
+            )
+
+    def check(self) -> None:
+        super().check()
+        if self.goals and self.period:
+            raise ConfigError("a Periodic boundary takes only the one disc", ("goals",))
+
+    def _keywords(self) -> dict[str, Any]:
+        unused = DISC_KEYS if self.goals else ()
+        return {name: value for name, value in super()._keywords().items() if name not in unused}
 
     @property
     def landmark(self) -> Point:
-        return self.goal_position
+        """The centre of the disc, or of the first goal's last region."""
+        if not self.goals:
+            return self.goal_position
+        return next(iter(self.goals.values())).borders()[-1].core[0]
 
     @property
     def goal_moves(self) -> bool:
@@ -160,6 +234,7 @@ class ShepherdingEnvironment(Environment):
         """Where the goal's centre is now, with a leading world axis in a batch; writable."""
         self.state.exposed = True
         position = self.goal_array[:2, 0].T
+        position.flags.writeable = not self.goals
         return position[0] if self.state.worlds == 1 else position
 
     @goal.setter
@@ -167,7 +242,9 @@ class ShepherdingEnvironment(Environment):
         self.goal[...] = position
 
     def extent(self, duration: float) -> list[Any]:
-        return [p for centre in self.goal_path(duration) for p in corners(centre, self.goal_radius)]
+        regions = extent_of(border for goal in self.goals.values() for border in goal.borders())
+        disc = (p for centre in self.goal_path(duration) for p in corners(centre, self.goal_radius))
+        return [*super().extent(duration), *(regions or disc)]
 
     def goal_path(self, duration: float) -> Array:
         """Points `[time, axis]` along the way of the goal's centre."""
@@ -185,7 +262,9 @@ class ShepherdingEnvironment(Environment):
         state.ground = state.ground._replace(goal=Vectors(state.add("goal", 4, 1)))
 
     def placing_stages(self, stuck: Array, attempt: str) -> list[Stage]:
-        goal = bind(_place_goal, ground=self, goal=group_of(self.goal_array))
+        goal = bind(
+            _place_goal, ground=self, centre=Vec(*self.landmark), goal=group_of(self.goal_array)
+        )
         return [goal.only(self.state.restarting), *super().placing_stages(stuck, attempt)]
 
     def _own_motion(self) -> list[Stage]:
@@ -197,8 +276,13 @@ class ShepherdingEnvironment(Environment):
 
 
 @over("worlds")
-def _place_goal(ground: Any, goal: Fields, w: int) -> None:
-    goal.position[w], goal.velocity[w] = ground.goal_position, ground.goal_velocity
+def _choose(layout: Array, layouts: int, noise: Noise, w: int) -> None:
+    layout[w] = int(uniform(noise, 0, w) * layouts)
+
+
+@over("worlds")
+def _place_goal(ground: Any, centre: Vec, goal: Fields, w: int) -> None:
+    goal.position[w], goal.velocity[w] = centre, ground.goal_velocity
 
 
 @over("worlds")

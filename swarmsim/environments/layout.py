@@ -3,6 +3,7 @@
 A world in which that fails is marked in `stuck`, for the simulator to try another layout.
 """
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -18,21 +19,23 @@ from swarmsim.engine import (
     Vec,
     between,
     bind,
-    direction,
     norm,
     over,
     unit,
     zeros,
 )
+from swarmsim.engine.fields import changed
 from swarmsim.environments.boundaries import Boundary
-from swarmsim.environments.obstacles import Obstacle
-from swarmsim.environments.outlines import outline_of, surface
+from swarmsim.environments.fences import is_within
+from swarmsim.environments.obstacles import Convex, axis_of
+from swarmsim.environments.outlines import obstacle_gap, outline_of
 from swarmsim.populations import Population
 from swarmsim.populations.placing import sampled
 from swarmsim.populations.starts import Explicit, Start
+from swarmsim.populations.teams import Team
 from swarmsim.state import Draws, State
 from swarmsim.state.draws import Drawing
-from swarmsim.state.ground import Obstacles
+from swarmsim.state.ground import Fences, layout_of
 from swarmsim.state.seeds import streams
 
 # In `stuck`: there was no room for an obstacle. Higher numbers stand for populations.
@@ -42,10 +45,10 @@ _AGENT_DRAWS = 300
 
 
 def obstacle_stages(
-    obstacles: Sequence[Obstacle], state: State, goal: Vec, stuck: Array, attempt: str
+    obstacles: Sequence[Convex], state: State, goal: Vec, stuck: Array, attempt: str
 ) -> list[Stage]:
     """Fixed obstacles go first. Drawn ones keep their enclosing circles clear of the others'."""
-    order = sorted(range(len(obstacles)), key=lambda k: isinstance(obstacles[k].center, Start))
+    order = sorted(range(len(obstacles)), key=lambda k: obstacles[k].drawn)
     stages: list[Stage] = []
     for place, k in enumerate(order):
         centre, label = obstacles[k].center, f"obstacles/{k}/{attempt}"
@@ -73,12 +76,6 @@ def _look_up(start: Fields, drawing: Drawing, i: int, w: int) -> Vec:
     return Vec(start.table[drawing.noise.stream, 0, w], start.table[drawing.noise.stream, 1, w])
 
 
-def _axis(angle: float | None, outward: Vec) -> Vec:
-    if angle is None:
-        return Vec(-outward.y, outward.x) if norm(outward) > 0 else Vec(0, 1)
-    return direction(angle)
-
-
 @over("worlds")
 def _lay_out(
     start: Any,
@@ -97,7 +94,7 @@ def _lay_out(
     for n in range(len(uses)):
         centre = start.draw(start, Drawing(Noise(key, uses[n]), 1, ground), 0, w)
         obstacles.centre[k, w] = centre
-        obstacles.axis[k, w] = _axis(shape.angle, unit(between(goal, centre, ground.space)))
+        obstacles.axis[k, w] = axis_of(shape.angle, unit(between(goal, centre, ground.space)))
         clear = True
         for place in range(len(others)):
             other = outline_of(obstacles, others[place], w)
@@ -109,20 +106,33 @@ def _lay_out(
 
 
 def redraw_stages(
-    population: Population, boundary: Boundary | None, stuck: Array, mark: int
+    population: Population,
+    boundary: Boundary | None,
+    zones: Fences | None,
+    earlier: Sequence[Population],
+    stuck: Array,
+    mark: int,
 ) -> list[Stage]:
-    """Stages that follow the first draw. They leave `mark` in a world where they fail."""
+    """Stages that follow the first draw. They leave `mark` in a world where they fail.
+
+    No agent starts in the `zones`, and no body on one of its own population or an `earlier` one.
+    """
     agents, start, state = population.agents, population.start, population.agents.state
     box = boundary.allowed_starts(start.extent()) if boundary else None
-    scope = {"agents": agents.fields(), "box": box, "ground": state.ground, "stuck": stuck}
-    stages: list[Stage] = []
+    bodies, stages = None, list[Stage]()
+    if population.body_radius:
+        team = Team([*(each for each in earlier if each.body_radius), population])
+        bodies = changed(team.group, first=team.count - population.count)
+        stages += [call.only(state.restarting) for call in bodies.stages]
+    rules = Fields(box=box, zones=zones, bodies=bodies, ground=state.ground)
+    scope = {"agents": agents.fields(), "rules": rules, "stuck": stuck}
     if start.in_numpy:
         blocked = zeros(agents.count, state.worlds, dtype=bool)
         marking = state.schedule(
             [bind(_mark_blocked, blocked=blocked, **scope).only(state.restarting)]
         )
         stages.append(partial(_redraw_in_numpy, population, marking, blocked, stuck, mark))
-    elif box or state.ground.obstacles:
+    elif box or zones or bodies or state.ground.obstacles or state.ground.fences:
         uses = streams(f"{agents.name}/start", _AGENT_DRAWS)
         redraw = bind(_redraw, start=start, key=state.key, uses=uses, mark=mark, **scope)
         stages.append(redraw.only(state.restarting))
@@ -131,14 +141,33 @@ def redraw_stages(
     return stages
 
 
-def _is_blocked(point: Vec, box: Any, obstacles: Obstacles | None, space: Space, w: int) -> bool:
-    blocked = False
-    if box is not None:
-        blocked = not (box.low.x <= point.x <= box.high.x and box.low.y <= point.y <= box.high.y)
-    if obstacles is not None:
-        for k in range(obstacles.count):
-            blocked |= surface(outline_of(obstacles, k, w), point, space)[0] <= 0
-    return blocked
+def _is_blocked(agents: Fields, rules: Fields, i: int, w: int) -> bool:
+    point, body, ground = agents.position[i, w], agents.body_radius[i, w], rules.ground
+    return (
+        _is_outside(rules.box, point)
+        or obstacle_gap(ground.obstacles, point, math.inf, ground.space, w) <= body
+        or is_within(ground.fences, layout_of(ground.layout, w), point, body)
+        or is_within(rules.zones, 0, point, 0.0)
+        or _overlaps(rules.bodies, agents, ground.space, i, w)
+    )
+
+
+def _is_outside(box: Any, point: Vec) -> bool:
+    if box is None:
+        return False
+    return not (box.low.x <= point.x <= box.high.x and box.low.y <= point.y <= box.high.y)
+
+
+def _overlaps(bodies: Fields | None, agents: Fields, space: Space, i: int, w: int) -> bool:
+    """With a body that was placed before it."""
+    found = False
+    if bodies is not None:
+        for j in range(bodies.first + i):
+            own = j - bodies.first
+            other = bodies.position[j, w] if own < 0 else agents.position[own, w]
+            apart = norm(between(other, agents.position[i, w], space))
+            found |= apart <= bodies.body_radius[j, w] + agents.body_radius[i, w]
+    return found
 
 
 @over("agents")
@@ -147,27 +176,24 @@ def _redraw(
     start: Any,
     key: Array,
     uses: Array,
-    box: Any,
-    ground: Any,
+    rules: Fields,
     stuck: Array,
     mark: int,
     i: int,
     w: int,
 ) -> None:
     for n in range(1, len(uses)):
-        if stuck[w] or not _is_blocked(
-            agents.position[i, w], box, ground.obstacles, ground.space, w
-        ):
+        if stuck[w] or not _is_blocked(agents, rules, i, w):
             return
         agents.position[i, w] = start.draw(
-            start, Drawing(Noise(key, uses[n]), agents.count, ground), i, w
+            start, Drawing(Noise(key, uses[n]), agents.count, rules.ground), i, w
         )
     stuck[w] = mark
 
 
 @over("agents")
-def _mark_blocked(agents: Fields, box: Any, ground: Any, blocked: Array, i: int, w: int) -> None:
-    blocked[i, w] = _is_blocked(agents.position[i, w], box, ground.obstacles, ground.space, w)
+def _mark_blocked(agents: Fields, rules: Fields, blocked: Array, i: int, w: int) -> None:
+    blocked[i, w] = _is_blocked(agents, rules, i, w)
 
 
 def _redraw_in_numpy(

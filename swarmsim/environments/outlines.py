@@ -28,6 +28,11 @@ def outline_of(obstacles: Obstacles, k: int, w: int) -> Outline:
     )
 
 
+def grown(outline: Outline, body: float) -> Outline:
+    """As the centre of a body of this radius meets it."""
+    return Outline(outline.centre, outline.axis, outline.half, outline.rounding + body)
+
+
 def skin(outline: Outline) -> float:
     return _SKIN * (outline.half.x + outline.half.y + outline.rounding)
 
@@ -74,3 +79,14 @@ def free_share(outline: Outline, offset: Vec, move: Vec, most: float) -> float:
         if room <= 1e-3 * margin:
             break
     return share
+
+
+def obstacle_gap(
+    obstacles: Obstacles | None, point: Vec, most: float, space: Space, w: int
+) -> float:
+    """The distance to the nearest obstacle, up to `most`."""
+    gap = most
+    if obstacles is not None:
+        for k in range(obstacles.count):
+            gap = min(gap, surface(outline_of(obstacles, k, w), point, space)[0])
+    return gap

@@ -42,6 +42,7 @@ class Endings(NamedTuple):
     worlds: Array
     observations: Array  # [world, slot, entry]
     fraction_captured: Array
+    won: Array
     terminated: Array
     steps: Array
 
@@ -132,7 +133,7 @@ class Batch:
         """Start new episodes in the worlds that have ended, and put in their observations."""
         task, worlds = self.task, self.task.ended.nonzero()[0]
         by_world = observations.reshape(task.worlds, -1, observations.shape[-1])
-        outcome = by_world, task.truth.herd.captured, task.terminated, task.steps
+        outcome = by_world, task.truth.herd.captured, task.won, task.terminated, task.steps
         endings = Endings(worlds, *(each[worlds] for each in outcome))
         diverged = self.state.diverged.copy()
         self.reset(worlds)
@@ -172,7 +173,7 @@ class Batch:
     def info(self, world: int) -> dict[str, Any]:
         return {
             "fraction_captured": self.task.truth.herd.captured.item(world),
-            "is_success": self.task.terminated.item(world),
+            "is_success": self.task.won.item(world),
         }
 
 

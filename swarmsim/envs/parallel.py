@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from swarmsim.tasks.config import TaskSource
 
 class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
     """One world, with an agent `herder_0`, `herder_1` and so on for each herder.
+    Where their number varies, `agents` has those that take part in the episode.
 
     `state()` is the true state, laid out as a `Positions` observation. Setting `max_cycles`
     changes the horizon.
@@ -67,7 +69,8 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
         refuse_options(options, "options")  # the placeholder that PettingZoo's API test passes
         self.batch.reset(self.simulator.state.everywhere, None if seed is None else [seed])
-        self.agents = list(self.possible_agents)
+        self._present = ~np.isnan(self.simulator.senses().herders.coordinates[0, :, 0])
+        self.agents = list(compress(self.possible_agents, self._present))
         return self._observations(), self._infos()
 
     @exclusive
@@ -77,9 +80,10 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
         if set(actions) != set(self.agents):
             raise ActionError(f"expected actions for {self.agents}, found {list(actions)}")
         task, shape = self.batch.task, self.batch.encoding.action_shape
-        self.batch.step([numeric_action(actions[agent], shape) for agent in self.agents])
+        idle = np.zeros(shape)
+        self.batch.step([numeric_action(actions.get(x, idle), shape) for x in self.possible_agents])
         self.simulator.check_finite()
-        rewards = np.broadcast_to(task.rewards[:, 0], len(self.agents)).tolist()
+        rewards = np.broadcast_to(task.rewards[:, 0], len(self._present))[self._present].tolist()
         terminated, truncated = task.terminated.item(), task.truncated.item()
         outcome = (
             self._observations(),
@@ -96,7 +100,7 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
 
     def _observations(self) -> dict[str, Array]:
         rows = self.batch.encoding.hand_out(self.batch.encoding.observations.copy())
-        return dict(zip(self.agents, rows, strict=True))
+        return dict(zip(self.agents, compress(rows, self._present), strict=True))
 
     def _infos(self) -> dict[str, Any]:
         return {agent: self.batch.info(0) for agent in self.agents}

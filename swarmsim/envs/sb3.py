@@ -75,7 +75,7 @@ class SwarmVecEnv(HoldsBatch, VecEnv):
             for slot, last in enumerate(endings.observations[n], world * self._slots_per_world):
                 infos[slot] = {
                     "fraction_captured": endings.fraction_captured.item(n),
-                    "is_success": endings.terminated.item(n),
+                    "is_success": endings.won.item(n),
                     "terminal_observation": last,
                     "TimeLimit.truncated": not endings.terminated.item(n),
                     "episode": {

@@ -69,7 +69,7 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
             reward = task.paid.item() if task.paid.size == 1 else task.team_rewards().item()
             info = batch.info(0)
             observation = batch.encoding.hand_out(batch.encoding.observations[0].copy())
-            return observation, reward, info["is_success"], task.truncated.item(), info
+            return observation, reward, task.terminated.item(), task.truncated.item(), info
         finally:
             lock.release()
 

@@ -116,7 +116,7 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         return finals | {"final_obs": last}
 
     def _infos(self, mask: Array | None = None) -> Infos:
-        captured, success = self.batch.task.truth.herd.captured, self.batch.task.terminated
+        captured, success = self.batch.task.truth.herd.captured, self.batch.task.won
         present = self._all if mask is None else mask
         return {
             "fraction_captured": captured.copy() if mask is None else captured * mask,

@@ -80,12 +80,12 @@ class Episodes:
         task.state.forget()
         task.reset(task.state.everywhere, np.resize(seeds, task.worlds))
         self._decide.compile()  # not part of the decision time
-        for total in self.totals:
+        for total in *self.totals, *(x for each in self._tally.followed.values() for x in each[1:]):
             total[:] = 0
         self.totals.running[: len(seeds)] = True
         self.totals.captured[:] = task.truth.herd.captured
         self._tally.previous.array[...] = task.truth.herders.coordinates[:2]
-        beyond = np.maximum(task.truth.herd.from_goal - task.truth.goal.radius, 0)
+        beyond = np.fmax(_from_goal(task) - task.truth.goal.radius, 0)
         self._initial_distance = np.cumsum(beyond, axis=0)[-1]
         self._tally.escape_radius[:] = task.rules.escape_radius or _escape_radius(task)
         self._most_calls = np.zeros(task.worlds, np.int64)
@@ -170,14 +170,27 @@ class Episodes:
             "over_budget": over_budget,
             "decision_ms": 1e3 * elapsed.item(decisions - 1) / decisions,
         }
-        return row | dict.fromkeys(_OF_A_WHOLE_EPISODE) if disqualified else row
+        row |= {name: each.result(world) for name, each in self._tally.followed.items()}
+        if self.task.truth.site.lasting:
+            row |= dict.fromkeys(("gathering_steps", "settling_steps", "path_efficiency"))
+        return (
+            row | dict.fromkeys([*_OF_A_WHOLE_EPISODE, *self._tally.followed])
+            if disqualified
+            else row
+        )
+
+
+def _from_goal(task: Task) -> Array:
+    """`[target, world]`, to the end of any course."""
+    herd = task.truth.herd
+    return herd.from_goal if task.truth.plain else herd.from_goal + herd.ahead
 
 
 def _escape_radius(task: Task) -> Array | float:
     """In each world, for a task that gives none."""
     if (goal_radius := task.truth.goal.radius) < 0:  # there is no goal to be lost from
         return math.inf
-    return np.maximum(10 * goal_radius, task.truth.herd.from_goal.max(axis=0) + 3 * goal_radius)
+    return np.maximum(10 * goal_radius, np.nanmax(_from_goal(task), axis=0) + 3 * goal_radius)
 
 
 def run_episodes(

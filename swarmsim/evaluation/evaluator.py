@@ -11,17 +11,19 @@ from typing import Any
 
 from swarmsim.errors import ConfigError, SwarmSimError, unknown
 from swarmsim.evaluation.best import Candidate
-from swarmsim.evaluation.metrics import METRICS
+from swarmsim.evaluation.metrics import METRICS, score_named
 from swarmsim.evaluation.policy_scores import evaluate
 from swarmsim.evaluation.replay import player_html, record_video
 from swarmsim.evaluation.results import Result
 from swarmsim.evaluation.statistics import Estimate
 from swarmsim.evaluation.suites import Suite
+from swarmsim.evaluation.tally import Tally
 from swarmsim.policies import load_policy
 from swarmsim.policies.loading import BEST_FILES
 from swarmsim.support.checks import check_count
 from swarmsim.support.files import write_json, writing
 from swarmsim.support.folders import claiming, refuse_existing
+from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
 
 _FILES = "history.json", *BEST_FILES
@@ -57,8 +59,8 @@ class Evaluator:
     ) -> None:
         check_count("every", every)
         self.metrics = [metric] if isinstance(metric, str) else list(metric)
-        check_metrics(self.metrics)
         self.suite = Suite(task, overrides, seed)
+        self._signs = metric_signs(self.metrics, self.suite.config)
         self.episodes = len(self.suite.seeds("validation", episodes))
         self.every, self.writer = every, writer
         self.run_dir = None if run_dir is None else Path(run_dir)
@@ -124,7 +126,7 @@ class Evaluator:
         return self._score(policy, 1).episodes == [first_episode]
 
     def _rank(self, summary: dict[str, Estimate]) -> list[float]:
-        values = ((METRICS[name].sign, summary[name]["value"]) for name in self.metrics)
+        values = ((sign, summary[name]["value"]) for name, sign in self._signs.items())
         return [-math.inf if value is None else sign * value for sign, value in values]
 
     def _log(self, result: EvalResult) -> None:
@@ -156,10 +158,15 @@ class Evaluator:
         return record_video(self.best_actor, config, path, seed=seed)
 
 
-def check_metrics(names: Sequence[str]) -> None:
-    for name in names:
-        if name not in METRICS:
-            raise ConfigError(unknown("metric", name, METRICS))
+def metric_signs(names: Sequence[str], config: TaskConfig) -> dict[str, int]:
+    """For each name, 1 if more is better and -1 if less is."""
+    known = list(METRICS)
+    if set(names) - set(known):
+        known += Tally(Task(config)).followed
+    for name in (name for name in names if name not in known):
+        raise ConfigError(unknown("metric", name, known))
+    own = {name: 1 if each.better == "higher" else -1 for name, each in config.metrics.items()}
+    return {name: own.get(name, score_named(name).sign) for name in names}
 
 
 def _write_events(folder: Path, scalars: dict[str, float], step: int) -> None:

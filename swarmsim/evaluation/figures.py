@@ -1,15 +1,18 @@
 """Plots of results."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from swarmsim.evaluation.metrics import METRICS
-from swarmsim.evaluation.statistics import rate_bounds
-from swarmsim.evaluation.tables import HEADLINE
+from swarmsim.evaluation.metrics import score_named
+from swarmsim.evaluation.statistics import rate_bounds, unknown
+from swarmsim.evaluation.tables import headline
 from swarmsim.renderers.plots import literal, new_axes
+
+_PANELS = 3  # in a row
 
 
 def success_against_time(evaluation: dict[str, Any]) -> Figure:
@@ -29,14 +32,19 @@ def success_against_time(evaluation: dict[str, Any]) -> Figure:
 
 def curves(xlabel: str, series: Mapping[str, Sequence[tuple[Any, Any]]]) -> Figure:
     """The headline metrics with error bars. Each series lists pairs of an x and a summary."""
-    figure = Figure(figsize=(11, 3.5 + 0.12 * len(series)), layout="constrained")
+    names = headline(*(summary for points in series.values() for _, summary in points))
+    rows = math.ceil(len(names) / _PANELS)
+    figure = Figure(figsize=(11, 3.5 * rows + 0.12 * len(series)), layout="constrained")
     numeric = all(type(x) in (int, float) for points in series.values() for x, _ in points)
-    for axes, name in zip(figure.subplots(1, len(HEADLINE)), HEADLINE, strict=True):
+    for place, name in enumerate(names, 1):
+        axes = figure.add_subplot(rows, _PANELS, place)
         for label, points in series.items():
             points = sorted(points, key=lambda point: point[0]) if numeric else points
             xs = [x if numeric else literal(x) for x, _ in points]
-            _plot_estimates(axes, xs, [summary[name] for _, summary in points], label, numeric)
-        axes.set(xlabel=literal(xlabel), ylabel=METRICS[name].label)
+            _plot_estimates(
+                axes, xs, [each.get(name, unknown()) for _, each in points], label, numeric
+            )
+        axes.set(xlabel=literal(xlabel), ylabel=literal(score_named(name).label))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
         if not numeric:

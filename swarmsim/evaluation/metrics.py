@@ -1,7 +1,7 @@
 """What is summarised, and how."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ Rows = Sequence[dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Metric:
+class Score:
     column: str  # of an episode's row
     label: str
     sign: int  # +1 if more is better, -1 if less is
@@ -25,11 +25,13 @@ class Metric:
     solved_only: bool = False
     # Whether it means anything in an episode that was stopped for going over its budget.
     survives_disqualification: bool = False
+    # Whether only some tasks have it. An episode may then lack a value, which is left out.
+    extra: bool = False
 
     def values(self, rows: Rows, never: float) -> Array:
         """What did not happen counts as `never` in a median, and what is unknown is NaN."""
-        if self.solved_only:
-            found = [row[self.column] for row in rows if row["success"]]
+        if self.solved_only or self.extra:
+            found = [row[self.column] for row in rows if row["success"] or self.extra]
             return np.array([value for value in found if value is not None], dtype=float)
         missing = never if self.statistic == "median" else math.nan
         found = [row[self.column] for row in rows]
@@ -39,11 +41,15 @@ class Metric:
         """Stopping early saves costs, so a disqualified policy would look better than it is."""
         return self.survives_disqualification or not any(row["return"] is None for row in rows)
 
+    def _is_rate(self, rows: Rows) -> bool:
+        return self.statistic == "rate" or isinstance(rows[0][self.column], bool)
+
     def estimate(self, rows: Rows, horizon: int) -> Estimate:
-        if not self.is_known(rows):
+        # Where success is to last, nothing is ever gathered.
+        if not self.is_known(rows) or (self.statistic == "median" and "lasted" in rows[0]):
             return statistics.unknown()
         values, (lowest, highest) = self.values(rows, math.inf), self.limits
-        if self.statistic == "rate":
+        if self._is_rate(rows):
             return statistics.wilson(values)
         if self.statistic == "median":
             return statistics.median(values, horizon)
@@ -57,8 +63,16 @@ class Metric:
         """Paired, episode by episode."""
         if not (self.is_known(rows) and self.is_known(baseline)):
             return statistics.unknown()
+        if self.extra:
+            pairs = zip(rows, baseline, strict=True)
+            known = [pair for pair in pairs if all(row[self.column] is not None for row in pair)]
+            rows, baseline = [a for a, _ in known], [b for _, b in known]
+        if not rows or (self.statistic == "median" and "lasted" in rows[0]):
+            return statistics.unknown()
         a, b = self.values(rows, math.inf), self.values(baseline, math.inf)
-        if self.statistic == "mean":  # even if it happens to be of zeros alone
+        if self.statistic == "mean" and not self._is_rate(
+            rows
+        ):  # even if it happens to be of zeros alone
             return statistics.mean(a - b)
         statistic: Any = np.median if self.statistic == "median" else np.mean
         return statistics.paired_difference(statistic, a, b, horizon)
@@ -84,11 +98,11 @@ class Metric:
 
 _SHARE, _AMOUNT = (0.0, 1.0), (0.0, math.inf)
 METRICS = {
-    "success_rate": Metric(
+    "success_rate": Score(
         "success", "success", +1, ".1%", "rate", _SHARE, survives_disqualification=True
     ),
-    "return": Metric("return", "return", +1),
-    "gathering_steps": Metric(
+    "return": Score("return", "return", +1),
+    "gathering_steps": Score(
         "gathering_steps",
         "gathering steps",
         -1,
@@ -97,7 +111,7 @@ METRICS = {
         _AMOUNT,
         survives_disqualification=True,
     ),
-    "settling_steps": Metric(
+    "settling_steps": Score(
         "settling_steps",
         "settling steps",
         -1,
@@ -106,19 +120,19 @@ METRICS = {
         _AMOUNT,
         survives_disqualification=True,
     ),
-    "solved_steps": Metric(
+    "solved_steps": Score(
         "length", "steps when solved", -1, ".0f", limits=_AMOUNT, solved_only=True
     ),
-    "fraction_captured": Metric(
+    "fraction_captured": Score(
         "fraction_captured", "final fraction captured", +1, ".3f", limits=_SHARE
     ),
-    "path_length": Metric("path_length", "herder path length", -1, ".0f", limits=_AMOUNT),
-    "control_effort": Metric("control_effort", "control effort", -1, ".0f", limits=_AMOUNT),
-    "path_efficiency": Metric(
+    "path_length": Score("path_length", "herder path length", -1, ".0f", limits=_AMOUNT),
+    "control_effort": Score("control_effort", "control effort", -1, ".0f", limits=_AMOUNT),
+    "path_efficiency": Score(
         "path_efficiency", "path efficiency", +1, ".3f", limits=_AMOUNT, solved_only=True
     ),
-    "lost_target_rate": Metric("lost_target", "lost a target", -1, ".1%", "rate", _SHARE),
-    "model_calls": Metric(
+    "lost_target_rate": Score("lost_target", "lost a target", -1, ".1%", "rate", _SHARE),
+    "model_calls": Score(
         "model_calls",
         "model calls per action",
         -1,
@@ -126,10 +140,35 @@ METRICS = {
         limits=_AMOUNT,
         survives_disqualification=True,
     ),
-    "over_budget_rate": Metric(
+    "over_budget_rate": Score(
         "over_budget", "over budget", -1, ".1%", "rate", _SHARE, survives_disqualification=True
     ),
 }
+_EXTRAS = {
+    "failed": Score("failed", "failed", -1, ".1%", "rate", _SHARE, extra=True),
+    "collisions": Score("collisions", "collisions", -1, ".2f", limits=_AMOUNT, extra=True),
+    "lasted": Score("lasted", "steps lasted", +1, ".0f", limits=_AMOUNT, extra=True),
+}
+
+
+def score_named(name: str) -> Score:
+    """One of ours, one of a goal's, or else one of the task's own `metrics`."""
+    if name in METRICS or name in _EXTRAS:
+        return (METRICS | _EXTRAS)[name]
+    what, _, goal = name.partition("/")
+    if what == "entered" and goal:
+        return Score(name, f"entered {goal}", -1, ".1%", "rate", _SHARE, extra=True)
+    if goal:
+        limits = _SHARE if what == "captured" else _AMOUNT
+        return Score(name, f"{what}: {goal}", +1, ".3f", limits=limits, extra=True)
+    return Score(name, name, +1, ".3f", extra=True)
+
+
+def extras_of(*summaries: Mapping[str, Any] | None) -> list[str]:
+    """The names in some summaries that not every task has."""
+    return list({name: None for each in summaries for name in each or () if name not in METRICS})
+
+
 _COSTS = METRICS["path_length"], METRICS["control_effort"]
 # The metrics that are compared between policies and across training seeds.
 COMPARED = "success_rate", "return", "gathering_steps", "settling_steps", "path_length"
@@ -142,7 +181,7 @@ def marked(summary: dict[str, Any], horizon: int | None = None) -> dict[str, Any
     horizon = horizon or (settling["high"] if unsolved else None)
     for name in "gathering_steps", "settling_steps":
         estimate = summary[name]
-        if "censored" not in estimate:
+        if "censored" not in estimate and estimate["value"] is not None:
             cut_off = {part: horizon for part, x in estimate.items() if horizon and x == horizon}
             if estimate is settling and unsolved:
                 cut_off["value"] = estimate["value"]

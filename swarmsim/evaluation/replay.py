@@ -78,5 +78,5 @@ def player_html(policy: Policy, config: TaskConfig, seed: int) -> str:
     frames = film(episodes, seed, math.ceil(points / (PLAYER_FRAMES - 1)))
     with tempfile.TemporaryDirectory() as folder:
         video = write_video(frames, Path(folder) / "episode.mp4", _PLAYER_FPS).read_bytes()
-    width = getattr(config.renderer, "size", 512)
+    width = getattr(config.renderer, "dimensions", (512,))[0]
     return _PLAYER.format(video=base64.b64encode(video).decode(), width=width)

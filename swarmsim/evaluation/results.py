@@ -12,7 +12,7 @@ import numpy as np
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.episodes import Row
-from swarmsim.evaluation.metrics import COMPARED, METRICS
+from swarmsim.evaluation.metrics import COMPARED, METRICS, score_named
 from swarmsim.evaluation.statistics import Estimate, interquartile_mean, mean
 from swarmsim.support.files import FORMAT_VERSION, read_json, write_csv, write_json
 from swarmsim.support.folders import claiming
@@ -34,11 +34,18 @@ class Result:
         self.episodes = rows
 
     def values(self, metric: str) -> Array:
-        return METRICS[metric].values(self.episodes, self.horizon)
+        return score_named(metric).values(self.episodes, self.horizon)
 
     @cached_property
     def summary(self) -> dict[str, Estimate]:
-        return {name: each.estimate(self.episodes, self.horizon) for name, each in METRICS.items()}
+        names = *METRICS, *self.extras
+        return {name: score_named(name).estimate(self.episodes, self.horizon) for name in names}
+
+    @property
+    def extras(self) -> list[str]:
+        """The columns that follow from the task's own goals, bodies and metrics."""
+        columns = list(self.episodes[0])
+        return columns[columns.index("over_budget") + 1 :]
 
     @cached_property
     def timing(self) -> dict[str, Any]:
@@ -80,8 +87,10 @@ class Evaluation:
                 "policy": other.policy,
                 "baseline": baseline.policy,
                 "summary": {
-                    name: METRICS[name].difference(other.episodes, baseline.episodes, other.horizon)
-                    for name in COMPARED
+                    name: score_named(name).difference(
+                        other.episodes, baseline.episodes, other.horizon
+                    )
+                    for name in (*COMPARED, *other.extras)
                 },
             }
             for other in others
@@ -147,8 +156,10 @@ def _holds(path: Path, content: dict[str, Any]) -> bool:
 def across_runs(results: list[Result]) -> dict[str, Estimate]:
     """Interquartile means over results from several training seeds, on the same episodes."""
     return {
-        name: METRICS[name].clipped(interquartile_mean([each.summary[name] for each in results]))
-        for name in COMPARED
+        name: score_named(name).clipped(
+            interquartile_mean([each.summary[name] for each in results])
+        )
+        for name in (*COMPARED, *results[0].extras)
     }
 
 

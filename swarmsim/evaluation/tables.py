@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from swarmsim.evaluation.metrics import COMPARED, METRICS
+from swarmsim.evaluation.metrics import METRICS, extras_of, score_named
 
 HEADLINE = "success_rate", "settling_steps", "return"
 _POLICIES_PER_TABLE = 3
@@ -28,7 +28,10 @@ def as_text(table: Table) -> str:
 
 def _by_metric(title: str, columns: Sequence[tuple[str, Any]], names: Iterable[str]) -> Table:
     rows = [
-        [METRICS[name].label, *(METRICS[name].show(summary[name]) for _, summary in columns)]
+        [
+            score_named(name).label,
+            *(score_named(name).show(summary[name]) for _, summary in columns),
+        ]
         for name in names
     ]
     return Table(title, ["", *(label for label, _ in columns)], rows)
@@ -38,9 +41,10 @@ def evaluation_tables(evaluation: dict[str, Any]) -> list[Table]:
     results = evaluation["results"]
     plans = any(result["summary"]["model_calls"]["value"] for result in results)
     names = [name for name in METRICS if plans or name not in ("model_calls", "over_budget_rate")]
+    names += extras_of(results[0]["summary"])
     count = f"{len(results[0]['episodes'])} {evaluation['split']} episodes"
     title = f"{evaluation['task']}: {count}, seed {evaluation['seed']}, with 95% intervals"
-    if (rules := evaluation["config"]["task"])["hold"] > rules["horizon"]:
+    if (rules := evaluation["config"]["task"])["hold"] > rules["horizon"] and "lasted" not in names:
         title += f"; none can succeed, since the hold ({rules['hold']}) exceeds the horizon"
     tables = []
     for first in range(0, len(results), _POLICIES_PER_TABLE):
@@ -52,19 +56,35 @@ def evaluation_tables(evaluation: dict[str, Any]) -> list[Table]:
     if differences := evaluation["differences"]:
         columns = [(each["policy"], each["summary"]) for each in differences]
         title = f"Paired differences from {differences[0]['baseline']}"
-        tables.append(_by_metric(title, columns, COMPARED))
+        tables.append(_by_metric(title, columns, columns[0][1]))
     for group in evaluation["across_seeds"]:
         title = f"Across the training seeds of {', '.join(group['policies'])}"
-        tables.append(_by_metric(title, [("interquartile mean", group["summary"])], COMPARED))
+        tables.append(
+            _by_metric(title, [("interquartile mean", group["summary"])], group["summary"])
+        )
     return tables
+
+
+def headline(*summaries: Any) -> list[str]:
+    """The main metrics of some summaries, and then their task's own."""
+    extras = extras_of(*summaries)
+    return [
+        *(name for name in HEADLINE if name != "settling_steps" or "lasted" not in extras),
+        *extras,
+    ]
 
 
 def summary_table(
     title: str, labels: Sequence[str], rows: Iterable[tuple[Sequence[Any], Any]]
 ) -> Table:
     """The headline metrics of many summaries, each after its labels. A summary may be None."""
+    rows = list(rows)
+    names = headline(*(summary for _, summary in rows))
     body = [
-        [*map(str, cells), *(METRICS[n].show(summary[n]) if summary else "–" for n in HEADLINE)]
+        [
+            *map(str, cells),
+            *(score_named(n).show(summary[n]) if n in (summary or ()) else "–" for n in names),
+        ]
         for cells, summary in rows
     ]
-    return Table(title, [*labels, *(METRICS[name].label for name in HEADLINE)], body)
+    return Table(title, [*labels, *(score_named(name).label for name in names)], body)

@@ -1,11 +1,26 @@
 """Adding up an evaluation's metrics, step by step."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmsim.engine import Array, Fields, Space, Stage, Vectors, between, bind, norm, over, zeros
+from swarmsim.engine import (
+    Array,
+    Fields,
+    Row,
+    Space,
+    Stage,
+    Vectors,
+    between,
+    bind,
+    norm,
+    over,
+    zeros,
+)
 from swarmsim.tasks import Task
+from swarmsim.tasks.metrics import Reduction
 
 
 class Totals(NamedTuple):
@@ -22,6 +37,48 @@ class Totals(NamedTuple):
     effort: Array
 
 
+class Followed(NamedTuple):
+    """One more column of an episode's row: a `reduce` over its steps."""
+
+    reduce: Reduction
+    total: Array
+    steps: Array  # those on which it was not NaN
+
+    def result(self, world: int) -> float | bool | None:
+        total, steps = self.total.item(world), self.steps.item(world)
+        if self.reduce == "any":
+            return bool(total)
+        return (
+            total / (steps if self.reduce == "mean" else 1)
+            if steps and math.isfinite(total)
+            else None
+        )
+
+
+def _columns(task: Task, stages: list[Stage]) -> Iterator[tuple[str, Array, int, Reduction]]:
+    """Those that a task's goals, bodies and metrics call for. They add to the `stages`."""
+    site, incidents, arrays = task.truth.site, task.simulator.incidents, task.state.arrays
+    if task.can_fail:
+        yield "failed", task.truth.forfeited[None], 0, "any"
+    if site.lasting:
+        yield "lasted", task.steps[None], 0, "final"
+    if incidents.collisions is not None:
+        yield "collisions", incidents.collisions, 0, "final"
+    for g, aim in enumerate(site.aims):
+        if len(aim.regions) > 1:
+            yield f"waypoints/{aim.name}", arrays["legs"], g, "final"
+        elif aim.attracts and len(site.aims) > 1:
+            stages += task.truth.shares.stages
+            yield f"captured/{aim.name}", task.truth.shares.inside, g, "final"
+    for n, aim in enumerate(incidents.zones):
+        yield f"entered/{aim.name}", arrays["entered"], n, "any"
+    for name, metric in task.metrics.items():
+        value = zeros(1, 1, task.worlds)
+        with task.config.locating_errors("metrics", name):
+            stages += metric.stages(task.truth, value, f"metrics/{name}")
+        yield str(name), value, 0, metric.reduce
+
+
 class Tally:
     """`moved` follows each substep of the task, and `scored` each step."""
 
@@ -33,8 +90,36 @@ class Tally:
         scope = (
             vars(task.truth) | vars(self) | {"episode": task, "dt": task.simulator.integrator.dt}
         )
-        self.moved: list[Stage] = [bind(_add_motion, **scope)]
-        self.scored: list[Stage] = [bind(_note_escape, **scope), bind(_add_outcome, **scope)]
+        self.moved: list[Stage] = [*task.truth.herders.stages, bind(_add_motion, **scope)]
+        self.scored: list[Stage] = []
+        self.followed: dict[str, Followed] = {}
+        for name, values, row, reduce in _columns(task, self.scored):
+            self.followed[name] = followed = Followed(
+                reduce, zeros(task.worlds), zeros(task.worlds)
+            )
+            own = {"total": followed.total, "steps": followed.steps, "join": _JOINS[reduce]}
+            field = Row(values) if values.ndim == 3 else values
+            self.scored.append(bind(_follow, values=field, row=row, totals=self.totals, **own))
+        self.scored += [bind(_note_escape, **scope), bind(_add_outcome, **scope)]
+
+
+_JOINS = {
+    "mean": lambda total, value: total + value,
+    "sum": lambda total, value: total + value,
+    "final": lambda total, value: value,
+    "max": lambda total, value: max(total, value),
+    "min": lambda total, value: min(total, value),
+    "any": lambda total, value: abs(total) + abs(value),
+}
+
+
+@over("worlds")
+def _follow(
+    values: Any, row: int, join: Any, total: Array, steps: Array, totals: Totals, w: int
+) -> None:
+    value = values[row, w] * 1.0
+    if totals.running[w] and not math.isnan(value):
+        total[w], steps[w] = join(total[w], value) if steps[w] else value, steps[w] + 1
 
 
 @over("herders")
@@ -44,14 +129,17 @@ def _add_motion(
     moved, power = norm(between(previous[h, w], herders.position[h, w], space)), 0.0
     for axis in range(len(herders.inputs)):
         power += herders.inputs[axis, h, w] ** 2
-    totals.path[w] += moved if totals.running[w] else 0.0
-    totals.effort[w] += min(power, herders.limit[h, w] ** 2) * dt if totals.running[w] else 0.0
+    counts = totals.running[w] & (moved >= 0)  # not so of a herder that is absent
+    totals.path[w] += moved if counts else 0.0
+    totals.effort[w] += min(power, herders.limit[h, w] ** 2) * dt if counts else 0.0
     previous[h, w] = herders.position[h, w]
 
 
 @over("targets")
 def _note_escape(herd: Fields, escape_radius: Array, totals: Totals, i: int, w: int) -> None:
-    totals.lost_target[w] |= totals.running[w] & (herd.from_goal[i, w] > escape_radius[w])
+    totals.lost_target[w] |= totals.running[w] & (
+        herd.from_goal[i, w] + herd.ahead[i, w] > escape_radius[w]
+    )
 
 
 @over("worlds")
@@ -62,5 +150,5 @@ def _add_outcome(episode: Task, herd: Fields, totals: Totals, w: int) -> None:
             totals.reward[w] += episode.paid[0, h, w] / episode.paid.shape[1]
         if episode.met[w] and totals.gathering[w] == 0:
             totals.gathering[w] = totals.length[w]
-        totals.captured[w], totals.success[w] = herd.captured[w], episode.terminated[w]
+        totals.captured[w], totals.success[w] = herd.captured[w], episode.won[w]
         totals.running[w] = not episode.ended[w]

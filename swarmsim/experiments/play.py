@@ -5,13 +5,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from swarmsim.engine import Array
+from swarmsim.engine import Array, Vec, capped, direction
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.episodes import Episodes
 from swarmsim.experiments.single_run import require_display
 from swarmsim.policies import Policy
 from swarmsim.policies.base import PolicyStages
 from swarmsim.populations.agents import values_of
+from swarmsim.populations.unicycles import tracking
 from swarmsim.renderers import ShepherdingRenderer
 from swarmsim.renderers.sdl import pygame
 from swarmsim.state.seeds import as_seeds
@@ -35,7 +36,11 @@ class _Assisted(Policy):
 
     def stages(self, task: Task) -> PolicyStages:
         def take_over() -> None:
-            task.simulator.herders.u[0] = self.command
+            command, herders = Vec(*self.command), task.truth.herders
+            if task.simulator.herder_team.populations[0].agents.direct[0]:
+                facing, time = direction(herders.heading[0, 0]), task.truth.site.reaction_time
+                command = tracking(capped(command, herders.limit[0, 0]), facing, time)
+            task.simulator.herders.u[0] = tuple(command)
 
         acting = self.policy.stages(task)
         return replace(acting, drive=[*acting.drive, take_over, *task.senses.capping()])
@@ -88,13 +93,20 @@ class Game:
     def _frame(self, side: Episodes) -> Array:
         simulator: Any = side.task.simulator
         scene, totals = simulator.scene(), side.totals
-        outcome = "" if totals.running[0] else ": solved" if totals.success[0] else ": out of time"
+        ending = (
+            "solved"
+            if totals.success[0]
+            else "failed"
+            if side.task.terminated[0]
+            else "out of time"
+        )
+        outcome = "" if totals.running[0] else f": {ending}"
         if side.policy is not self.person:
             return simulator.renderer.draw(replace(scene, label=side.policy.name + outcome))
         frame = self.renderer.draw(
             replace(scene, label=f"you{outcome}" + " (paused)" * self.paused)
         )
-        surface = pygame.image.frombuffer(frame.data, frame.shape[:2], "RGB")
+        surface = pygame.image.frombuffer(frame.data, frame.shape[1::-1], "RGB")
         centre = self.renderer.painter.camera.to_pixels(self.simulator.herders.x[0])
         pygame.draw.aacircle(surface, "black", centre.tolist(), 12, 1)
         return frame
@@ -109,5 +121,5 @@ class Game:
         pressed = pygame.key.get_pressed()
         held = [way for keys, way in _DIRECTIONS.items() if any(pressed[key] for key in keys)]
         return np.sum([(0, 0), *held], axis=0) * np.max(
-            values_of(self.simulator.herders.agents.limit)
+            values_of(self.simulator.senses().herders.limit)
         )

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from swarmsim.evaluation.figures import curves
-from swarmsim.evaluation.metrics import METRICS
+from swarmsim.evaluation.metrics import score_named
 from swarmsim.renderers.plots import literal
 
 _MOST_HEAT_MAPS = 12
@@ -55,13 +55,14 @@ def _heat_maps(rows: list[dict[str, Any]], x: str, y: str, title: str) -> Figure
     xs, ys = _levels(rows, x), _levels(rows, y)
     figure = Figure(figsize=(11, 4), layout="constrained")
     figure.suptitle(literal(title))
-    for axes, name in zip(figure.subplots(1, 2), ("success_rate", "settling_steps"), strict=True):
-        metric, cells = METRICS[name], defaultdict(list)
+    steps = "lasted" if all("lasted" in row["summary"] for row in rows) else "settling_steps"
+    for axes, name in zip(figure.subplots(1, 2), ("success_rate", steps), strict=True):
+        metric, cells = score_named(name), defaultdict(list)
         for row in rows:
             cells[ys.index(_value(row, y)), xs.index(_value(row, x))].append(row["summary"][name])
         grid = np.full((len(ys), len(xs)), np.nan)
         for cell, estimates in cells.items():
-            grid[cell] = np.mean([estimate["value"] for estimate in estimates])
+            grid[cell] = np.array([estimate["value"] for estimate in estimates], float).mean()
         cut_off = {c for c in cells if any("value" in e.get("censored", ()) for e in cells[c])}
         is_rate, labelled = metric.statistic == "rate", grid.size <= _MOST_LABELLED_CELLS
         limits = {"vmin": 0, "vmax": 1} if is_rate else {}

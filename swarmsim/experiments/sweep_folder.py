@@ -38,7 +38,9 @@ class SweepFolder:
             whole = len(saved["episodes"]) == trial.episodes and flatten(saved["summary"])
             current = all(self._digest(path) == old for path, old in saved["files"].items())
             if whole and current:
-                return {"summary": {name: saved["summary"][name] for name in METRICS}}
+                return {
+                    "summary": {name: saved["summary"][name] for name in METRICS | saved["summary"]}
+                }
         return {}
 
     def make_room(self) -> Path | None:

@@ -51,7 +51,7 @@ def euler_stages(
 def drifting(population: Population, rows: Array, rate: Array, dt: float) -> Stage:
     """x ← x + rate dt, for some coordinates."""
     x, diverged = population.agents.x, population.agents.state.diverged
-    counts = {"listed": len(rows), "agents": population.count}
+    counts = {"listed": len(rows), "agents": population.agents.fields()}
     return bind(_move_row, x=x, rate=rate, rows=rows, dt=dt, diverged=diverged, **counts)
 
 
@@ -73,16 +73,24 @@ def _move_pair(
     agents.force[i, w] = ZERO
     finite = squared(end) < _HUGE**2
     agents.moving[i, w] = end if finite else start
-    if not finite:
+    if not finite and i < agents.present[w]:
         diverged[w] = True
 
 
 @over("listed", "agents", parallel=True)
 def _move_row(
-    x: Array, rate: Array, rows: Array, dt: float, diverged: Array, n: int, i: int, w: int
+    agents: Fields,
+    x: Array,
+    rate: Array,
+    rows: Array,
+    dt: float,
+    diverged: Array,
+    n: int,
+    i: int,
+    w: int,
 ) -> None:
     end = fma(rate[rows[n], i, w], dt, x[rows[n], i, w])
     if abs(end) < _HUGE:
         x[rows[n], i, w] = end
-    else:
+    elif i < agents.present[w]:
         diverged[w] = True

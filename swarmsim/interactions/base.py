@@ -160,5 +160,6 @@ class PairInteraction(Interaction):
             force=Vectors(force),
             space=target.state.ground.space,
             velocities=(Vectors(target.x, 2), Vectors(source.x, 2)) if self.aligning else None,
+            screen=target.state.screen,
         )
         return pair_forces(pairs)

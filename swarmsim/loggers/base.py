@@ -19,6 +19,7 @@ from swarmsim.support.files import write_json
 from swarmsim.support.folders import numbered_folder
 
 _STATIC = "herders", "targets", "goal_radius", "boundary", "bounds", "reach", "extent"
+_OPTIONAL = "field_of_view", "opaque", "layouts", "goals", "bodies", "headings"
 
 
 class Logbook(Shared):
@@ -39,6 +40,7 @@ class Logbook(Shared):
             folder = self.fixed or numbered_folder(parent, "run")
             shapes = {name: x.shape for name, x in scene.agents.items()}
             static = {name: getattr(scene, name) for name in _STATIC}
+            static |= {name: value for name in _OPTIONAL if (value := getattr(scene, name))}
             about = {"seed": scene.seed, "config": self.describe(), "populations": shapes}
             write_json(folder / "log.json", about | {"scene": static})
             self._folders[parent] = folder

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,30 @@ from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 from swarmsim.loggers.writers import coordinate_names
 from swarmsim.renderers import Renderer, write_video
+from swarmsim.state.borders import Aim, Border
 from swarmsim.state.scene import Scene
 from swarmsim.support.files import check_version, read_json, reading
 
 _CLOCK = "episode", "seed", "step", "time", "goal_x", "goal_y"
+
+
+def _columns_of_samples(names: Iterable[str]) -> list[str]:
+    """Those that every log has, and those that only some tasks' have."""
+    return [*_CLOCK, *(x for x in names if x in ("layout", "captured") or x.startswith("leg_"))]
+
+
+def _static(stored: dict[str, Any]) -> dict[str, Any]:
+    """A scene's constant parts, with their shapes made from lists again."""
+
+    def borders(rows: list[Any]) -> tuple[Border, ...]:
+        return tuple(Border.of(*row) for row in rows)
+
+    layouts = tuple(map(borders, stored.get("layouts", [[]])))
+    goals = (
+        Aim(name, tuple(who), borders(shapes), *rest)
+        for name, who, shapes, *rest in stored.get("goals", ())
+    )
+    return stored | {"layouts": layouts, "goals": tuple(goals)}
 
 
 def _whole_lines(path: Path) -> bytes:
@@ -86,14 +106,14 @@ class Run:
     def _whole(self, arrays: Any, path: Path) -> dict[str, Array]:
         """A MAT file that was cut between two arrays would load without the rest."""
         names = (f"population_{n}" for n in range(len(self._about["populations"])))
-        clock = {name: _checked(arrays, path)[name].ravel() for name in _CLOCK}
+        clock = {name: _checked(arrays, path)[name].ravel() for name in _columns_of_samples(arrays)}
         return clock | {name: arrays[name] for name in names}
 
     def _from_rows(self, table: Any) -> dict[str, Array]:
         shapes = self._about["populations"].values()
         agents, width = sum(count for count, _ in shapes), max(dim for _, dim in shapes)
         table = table[: len(table) - len(table) % agents]
-        arrays = {name: table[name].to_numpy()[::agents] for name in _CLOCK}
+        arrays = {name: table[name].to_numpy()[::agents] for name in _columns_of_samples(table)}
         states = table[coordinate_names(width)].to_numpy().reshape(-1, agents, width)
         for n, (count, dim) in enumerate(shapes):
             arrays[f"population_{n}"], states = states[:, :count, :dim], states[:, count:]
@@ -106,6 +126,7 @@ class Run:
             with reading(path):
                 for line in _whole_lines(path).splitlines():
                     obstacles |= json.loads(line)
+        static = _static(self._about["scene"])
         for part in self._parts():
             for t, number in enumerate(part["episode"]):
                 if episode in (None, number):
@@ -118,7 +139,10 @@ class Run:
                         agents={name: part[f"population_{n}"][t] for n, name in names},
                         goal=None if np.isnan(goal[0]) else goal,
                         obstacles=np.array(obstacles.get(str(number), [])).reshape(-1, 7),
-                        **self._about["scene"],
+                        layout=int(part["layout"][t]) if "layout" in part else 0,
+                        legs=tuple(int(part[f"leg_{n}"][t]) for n in range(len(static["goals"]))),
+                        captured=float(part["captured"][t]) if "captured" in part else None,
+                        **static,
                     )
 
     def _episode(self, episode: int) -> Iterator[Scene]:

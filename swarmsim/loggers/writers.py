@@ -19,6 +19,15 @@ from swarmsim.state.scene import Scene
 from swarmsim.support.files import FORMAT_VERSION, as_text, atomic
 
 
+def progress_columns(scenes: list[Scene]) -> dict[str, Array]:
+    """What a replay needs of tasks with layouts or named goals."""
+    columns = {f"leg_{n}": [x.legs[n] for x in scenes] for n in range(len(scenes[0].legs))}
+    if len(scenes[0].layouts) > 1:
+        columns["layout"] = [each.layout for each in scenes]
+    captured = {} if scenes[0].captured is None else {"captured": [x.captured for x in scenes]}
+    return {name: np.array(values) for name, values in (columns | captured).items()}
+
+
 def coordinate_names(count: int) -> list[str]:
     named = ["x", "y", "vx", "vy"] if count >= 4 else ["x", "y"]
     return named + [f"state_{n}" for n in range(len(named), count)]
@@ -110,11 +119,11 @@ class MetricLogger(FileLogger):
         super().attach(state, logbook)
 
     def _write(self, stream: Stream, clock: dict[str, Array], scenes: list[Scene]) -> None:
-        distances = np.array([scene.goal_distances() for scene in scenes])
+        distances = [scene.goal_distances() for scene in scenes]
         metrics = {
-            "fraction_captured": (distances <= scenes[0].goal_radius).mean(axis=1),
-            "mean_distance": distances.mean(axis=1),
-            "max_distance": distances.max(axis=1),
+            "fraction_captured": np.array([scene.fraction_captured for scene in scenes]),
+            "mean_distance": np.array([each.mean() for each in distances]),
+            "max_distance": np.array([each.max() for each in distances]),
         }
         self._write_table(stream, clock | metrics)
 
@@ -128,7 +137,7 @@ class TrajectoryLogger(FileLogger):
 
     def _write(self, stream: Stream, clock: dict[str, Array], scenes: list[Scene]) -> None:
         goal = np.array([(np.nan, np.nan) if each.goal is None else each.goal for each in scenes])
-        columns = clock | {"goal_x": goal[:, 0], "goal_y": goal[:, 1]}
+        columns = clock | {"goal_x": goal[:, 0], "goal_y": goal[:, 1]} | progress_columns(scenes)
         states = {
             name: np.array([each.agents[name] for each in scenes]) for name in scenes[0].agents
         }

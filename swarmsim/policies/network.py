@@ -148,7 +148,7 @@ class Network(Policy):
                     Layer(arrays[f"weight_{n}"], arrays[f"bias_{n}"], activation)
                     for n, activation in enumerate(saved["activations"])
                 ],
-                saved["observation"] and Observation.from_config(saved["observation"]),
+                saved["observation"] and Observation.from_policy(saved["observation"]),
                 saved["action"] and Action.from_config(saved["action"]),
                 saved["per_herder"],
                 saved["choices"],

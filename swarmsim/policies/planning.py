@@ -64,7 +64,7 @@ class ForwardModel(Shared):
         controls = plans.reshape(model.worlds, *plans.shape[2:])
         returns, alive = np.zeros(model.worlds), np.ones(model.worlds, bool)
         for step in range(steps):
-            model.simulator.herders.agents.u[...] = controls[:, step].T
+            model.truth.herders.inputs[...] = controls[:, step].T
             stepper.run()
             model.simulator.check_finite()
             returns += model.team_rewards() * alive
@@ -87,15 +87,20 @@ class ForwardModel(Shared):
             model = Task(task.config, task.worlds * count, backend=task.simulator.backend)
             self._simulations = {count: (model, model.stepper(model.senses.capping()))}
         model, stepper = self._simulations[count]
-        state, targets = model.state, model.simulator.targets
+        state, team = model.state, model.simulator.target_team
         state.spread(task.state.snapshot())
         state.clock.reseed(derived_seeds(task.state.seed, "model", self.total).repeat(count))
-        targets.agents.x[...] = task.senses.targets.coordinates.repeat(count, axis=-1)
-        if task.senses.reach < math.inf:
-            unseen = np.isnan(task.senses.view().targets[..., 0]).T.repeat(count, axis=-1)
-            label = f"{targets.agents.name}/start/model"
-            guesses = sampled(targets.agents, targets.start, label, state.everywhere)
-            targets.agents.x[:, unseen] = guesses[:, unseen]
+        sensed = task.senses.view().targets if task.senses.incomplete else None
+        for targets, span in team.spans():
+            x = targets.agents.x
+            absent = np.isnan(x[0])
+            x[:2] = task.senses.targets.coordinates[:2, span].repeat(count, axis=-1)
+            if sensed is not None:
+                unseen = np.isnan(sensed[:, span, 0]).T.repeat(count, axis=-1) & ~absent
+                label = f"{targets.agents.name}/start/model"
+                x[:, unseen] = sampled(targets.agents, targets.start, label, state.everywhere)[
+                    :, unseen
+                ]
         model.refresh()
         return model, stepper
 
@@ -128,12 +133,14 @@ class Mppi(Planner):
     the mean distance from a point `standoff` behind each to its nearest herder.
     """
 
+    relative = {"standoff": 0.5}  # noqa: RUF012
+
     samples: Count = 32
     horizon: Count = 4
     spread: Positive = 0.5
     temperature: Positive = 0.05
     approach: NonNegative = 0.3
-    standoff: NonNegative = 1.25
+    standoff: NonNegative | None = None
 
     def reset(self, seeds: Array) -> None:
         self._generators = [np.random.default_rng(seed) for seed in seeds]
@@ -159,6 +166,8 @@ class Mppi(Planner):
         targets = final.targets[..., :2]
         radius = np.linalg.norm(targets, axis=-1, keepdims=True)
         behind = targets * (1 + self.standoff / np.maximum(radius, _TINY))
+        if final.homeward is not None and final.beyond_goal is not None:
+            radius, behind = final.beyond_goal[..., None], targets - self.standoff * final.homeward
         offsets = behind[:, :, None] - final.herders[:, None, :, :2]
-        gaps = np.linalg.norm(nearest_image(offsets, final.period), axis=-1)
-        return (radius[..., 0] + self.approach * gaps.min(axis=2)).mean(axis=1)
+        gaps = np.fmin.reduce(np.linalg.norm(nearest_image(offsets, final.period), axis=-1), axis=2)
+        return np.nanmean(radius[..., 0] + self.approach * gaps, axis=1)

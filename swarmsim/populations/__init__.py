@@ -16,6 +16,7 @@ from swarmsim.populations.point_masses import (
     SimpleIntegrators,
 )
 from swarmsim.populations.strombom import StrombomSheep
+from swarmsim.populations.unicycles import Unicycles
 
 __all__ = [
     "BrownianMotion",
@@ -29,5 +30,6 @@ __all__ = [
     "SignedParameter",
     "SimpleIntegrators",
     "StrombomSheep",
+    "Unicycles",
     "Uniform",
 ]

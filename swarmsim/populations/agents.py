@@ -37,7 +37,7 @@ def by_agent(array: Array) -> Array:
 
 def values_of(field: PerAgent) -> Any:
     """A number, or an array `[agent, world]`."""
-    return field.value if isinstance(field, Constant) else field.array[0]
+    return field.value if isinstance(field, Constant) else field.array[field.row]
 
 
 def group_of(coordinates: Array, scalars: Sequence[str] = (), **more: Any) -> Fields:
@@ -47,7 +47,7 @@ def group_of(coordinates: Array, scalars: Sequence[str] = (), **more: Any) -> Fi
     if rows >= 4:
         fields["velocity"] = Vectors(coordinates, 2)
     fields |= {name: Row(coordinates, row) for row, name in enumerate(scalars, rows - len(scalars))}
-    return Fields(**more | fields, count=count, coordinates=coordinates)
+    return Fields(**more | fields, count=count, coordinates=coordinates, scalars=scalars)
 
 
 @dataclass
@@ -76,6 +76,13 @@ class Agents(Shared):
         self.rate = zeros(*self.x.shape)
         self.memory: list[Array] = []  # that which its kernels declare
         self.limit: PerAgent = Constant(math.inf)
+        self.body_radius = 0.0
+        # How many take part in each world's episode, if that varies. They are the first ones.
+        self.present: Array | None = None
+        # Where it is noted that an obstacle has stopped an agent, if anything asks.
+        self.bumped: Array | None = None
+        # Whether the controls are a speed and a turn rate. An action or a heuristic may set it.
+        self.direct = np.array([False])
         self.parameters: dict[str, PerAgent] = {}
         self._drawn: dict[str, _Drawn] = {}
         # The kernels behind `get_drift`, and the time step that they were bound for.
@@ -86,7 +93,14 @@ class Agents(Shared):
 
     def fields(self) -> Fields:
         inputs = {"control": Vectors(self.u)} if len(self.u) >= 2 else {}
-        fixed = {"force": Vectors(self.f), "inputs": self.u, "limit": self.limit, **inputs}
+        fixed: dict[str, Any] = {
+            "force": Vectors(self.f),
+            "inputs": self.u,
+            "limit": self.limit,
+            **inputs,
+        }
+        fixed["present"] = Constant(self.count) if self.present is None else self.present
+        fixed["body_radius"] = Constant(self.body_radius)
         return group_of(self.x, self.scalars, **self.parameters | fixed)
 
     def rates(self) -> Fields:

@@ -14,7 +14,7 @@ from swarmsim.engine.primitives.arrays import fill
 from swarmsim.errors import ActionError, ConfigError
 from swarmsim.populations.agents import Agents, PerAgent, by_agent, values_of
 from swarmsim.populations.parameters import Column, Distribution, Parameter, SignedParameter
-from swarmsim.populations.placing import first_draw
+from swarmsim.populations.placing import first_draw, leaving_out, thinning
 from swarmsim.populations.starts import Disc, FromFile, Start
 from swarmsim.state import State
 from swarmsim.state.own_kernels import (
@@ -36,6 +36,9 @@ class Population(Component):
     The first two coordinates are the position; with four or more, the next two are the velocity.
     `sigma` is the amplitude σ and `diffusion` the coefficient D = σ²/2: give one at most.
     `noise_axes` scales σ along x and y. `limits` holds `[low, high]` for each coordinate.
+
+    With a `min_count`, each episode has from that many to `count` agents, and the state of the rest
+    is NaN. An agent's centre keeps its `body_radius` from obstacles.
 
     `x`, `u` and `f` are the state, control and summed force, with a row for each agent. In a
     batch they have a leading world axis.
@@ -59,6 +62,8 @@ class Population(Component):
     limited_by: ClassVar[str | None] = None
 
     count: Count = 1
+    min_count: Count | None = None
+    body_radius: NonNegative = 0
     start: Start = Disc()
     sigma: Parameter | None = None
     diffusion: Parameter | None = None
@@ -73,6 +78,8 @@ class Population(Component):
                 "state_dim must hold the scalars after a position and, if 4 or more, a velocity"
             )
             raise ConfigError(problem)
+        if self.min_count is not None and self.min_count > self.count:
+            raise ConfigError(f"must not exceed count ({self.count})", ("min_count",))
         if self.sigma is not None and self.diffusion is not None:
             problem = "give sigma or diffusion, not both; set the other to null"
             raise ConfigError(problem, ("diffusion",))
@@ -111,7 +118,9 @@ class Population(Component):
     def attach(self, state: State, name: str) -> None:
         """Move into a simulator's state."""
         agents = Agents(state, name, self.count, self.state_dim, self.input_dim, self.scalars)
-        self.agents = agents
+        self.agents, agents.body_radius = agents, self.body_radius
+        if self.min_count not in (None, self.count):
+            agents.present = state.add(f"{name}/present", dtype=np.int64)
         self._add_parameters()
         if self.overrides(Population.input_limit):
             agents.limit = Row(state.add(f"{name}/limit", 1, self.count))
@@ -235,12 +244,21 @@ class Population(Component):
         """Draw starts and parameters in every world, whatever is in the way."""
         state = self.agents.state
         state.restarting[:] = True
-        state.schedule(self.placing_stages(attempt)).run()
+        state.schedule([*self.placing_stages(attempt), *self.placed_stages()]).run()
 
     def placing_stages(self, attempt: str = "0") -> list[Stage]:
         """The same in the worlds that are restarting."""
         starts = first_draw(self.agents, self.start, attempt, self.takes_controls)
         return [*self.agents.parameter_stages(attempt), *starts]
+
+    def placed_stages(self) -> list[Stage]:
+        """What follows once the positions are final: leaving some agents out."""
+        return thinning(self.agents, self.min_count or self.count)
+
+    @property
+    def own_length(self) -> float | None:
+        """As targets: the task's length, if the range of their fear does not tell it."""
+        return None
 
     def get_drift(self) -> Array:
         """The rate of change of `x`, given `x`, `u` and `f`."""
@@ -284,7 +302,7 @@ class Population(Component):
     def cap_stages(self) -> list[Stage]:
         """Stages that cap the controls' norm, which a user's dynamics need not do themselves."""
         own = self.overrides(Population.get_drift) or has_users_kernels(self)
-        if self.input_dim != 2 or not own:
+        if self.input_dim != 2 or not own or self.agents.direct[0]:
             return []
         return [capping(Vectors(self.agents.u), self.agents.limit)]
 
@@ -296,7 +314,7 @@ class Population(Component):
         clip = bind(
             _clip, x=self.agents.x, low=low, high=high, rows=self.state_dim, agents=self.count
         )
-        return [clip, *self._limit_updates()]
+        return [clip, *leaving_out(self.agents), *self._limit_updates()]
 
     def _limit_updates(self) -> list[Stage]:
         return [self._hook(self._write_limit)] if self.overrides(Population.input_limit) else []

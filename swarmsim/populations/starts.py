@@ -22,6 +22,7 @@ from swarmsim.engine import (
 from swarmsim.engine.noise import skipping
 from swarmsim.engine.space import beside
 from swarmsim.errors import ConfigError
+from swarmsim.state.borders import Border
 from swarmsim.state.draws import Drawing, Draws, Sampler
 from swarmsim.state.ground import Ground
 
@@ -50,6 +51,10 @@ class Start(Sampler):
         """Points whose bounding box holds all starts, for the camera; empty if that is unknown."""
         return []
 
+    def area(self) -> list[Border]:
+        """Where the starts lie, for checks of the terrain; empty if that is unknown."""
+        return []
+
 
 def corners(center: Any, half: float) -> list[Any]:
     """Two opposite corners of a square."""
@@ -74,6 +79,9 @@ class Disc(Start):
     def extent(self) -> list[Any]:
         return corners(self.center, self.radius)
 
+    def area(self) -> list[Border]:
+        return [Border.of([self.center], self.radius)]
+
 
 class Ring(Start):
     """Uniform by area between `inner` and `outer` radii of `center`."""
@@ -92,6 +100,11 @@ class Ring(Start):
 
     def extent(self) -> list[Any]:
         return corners(self.center, self.outer)
+
+    def area(self) -> list[Border]:
+        angles = np.linspace(0, 2 * np.pi, 65)
+        circle = np.column_stack([np.cos(angles), np.sin(angles)]) * (self.inner + self.outer) / 2
+        return [Border.of(circle + self.center, (self.outer - self.inner) / 2)]
 
 
 class Box(Start):
@@ -113,6 +126,10 @@ class Box(Start):
     def extent(self) -> list[Any]:
         return [self.low, self.high]
 
+    def area(self) -> list[Border]:
+        centre, half = np.add(self.high, self.low) / 2, np.subtract(self.high, self.low) / 2
+        return [Border.rectangle(centre, (1, 0), half)]
+
 
 class _Listed(Start):
     """It has `positions`, with a row for each agent."""
@@ -125,6 +142,10 @@ class _Listed(Start):
 
     def numbers_used(self, count: int) -> int:
         return 0
+
+    def area(self) -> list[Border]:
+        rows = vars(self)["positions"]
+        return [Border.of([row[:2]]) for row in rows[:: len(rows) // 1000 + 1]]
 
     def velocities(self) -> Array | None:
         rows = np.array(vars(self)["positions"])
@@ -200,9 +221,10 @@ class BehindObstacle(Start):
 
     @staticmethod
     def draw(start: Any, drawing: Any, i: int, w: int) -> Vec:
-        noise, count, (space, obstacles, goal) = drawing
+        noise, count, ground = drawing
+        space, obstacles, goal = ground.space, ground.obstacles, ground.goal
         if not noise.key[w] < start.share * 2.0**64:  # the same on every redraw
-            rest = Drawing(skipping(noise, 2 * count), count, drawing.ground)
+            rest = Drawing(skipping(noise, 2 * count), count, ground)
             return start.otherwise.draw(start.otherwise, rest, i, w)
         centre = obstacles.centre[0, w]
         half = obstacles.half[0, w]

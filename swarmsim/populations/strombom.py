@@ -63,6 +63,11 @@ class StrombomSheep(Population):
         if self.neighbours is not None and self.neighbours >= self.count:
             raise ConfigError(f"must be less than count ({self.count})", ("neighbours",))
 
+    @property
+    def own_length(self) -> float:
+        """Sheep take fright from afar, but a dog works at the flock's edge."""
+        return 1.25 * self.spacing
+
     @over("agents", parallel=True)
     def choose_heading(
         self, agents: Fields, flock: Fields, rate: Fields, noise: Noise, dt: float, i: int, w: int
@@ -124,20 +129,22 @@ def _one(distance: float) -> float:
 def _add_neighbour(
     sheep: Fields, who: Array, space: Space, attraction: Vectors, rank: int, i: int, w: int
 ) -> None:
-    attraction[i, w] += between(sheep.position[i, w], sheep.position[who[rank, i, w], w], space)
+    j = who[rank, i, w]
+    attraction[i, w] += between(sheep.position[i, w], sheep.position[i if j < 0 else j, w], space)
 
 
 @over("others", "sheep", parallel=True)
 def _add_other(sheep: Fields, space: Space, attraction: Vectors, j: int, i: int, w: int) -> None:
-    attraction[i, w] += between(sheep.position[i, w], sheep.position[j, w], space)
+    offset = between(sheep.position[i, w], sheep.position[j, w], space)
+    attraction[i, w] += offset if j < sheep.present[w] else ZERO
 
 
 @over("sheep")
 def _add_up(sheep: Fields, total: Vectors, i: int, w: int) -> None:
     """From the first sheep, so that a flock far from the origin loses no digits."""
-    total[w] += sheep.position[i, w] - sheep.position[0, w]
+    total[w] += sheep.position[i, w] - sheep.position[0, w] if i < sheep.present[w] else ZERO
 
 
 @over("sheep", parallel=True)
 def _to_centre(sheep: Fields, total: Vectors, attraction: Vectors, i: int, w: int) -> None:
-    attraction[i, w] = total[w] - (sheep.position[i, w] - sheep.position[0, w]) * sheep.count
+    attraction[i, w] = total[w] - (sheep.position[i, w] - sheep.position[0, w]) * sheep.present[w]

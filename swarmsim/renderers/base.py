@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from swarmsim.renderers.window import Window
 
 RENDER_MODES = ("rgb_array", "human")
+Side = Annotated[Count, Field(ge=64, le=4096)]
 
 
 class Renderer(Component):
@@ -50,23 +51,27 @@ class Renderer(Component):
 
 
 class ShepherdingRenderer(Renderer):
-    """Frames of `size` × `size` pixels, with trails of `trail` steps and a `caption` line.
+    """Frames with trails of `trail` steps and a `caption`. `size` is a side, or width and height.
 
     The camera stays fixed. It takes in the starts and the goal, unless `center` and `half_width`
     are given.
     """
 
-    size: Annotated[Count, Field(ge=64, le=4096)] = 512
+    size: Side | tuple[Side, Side] = 512
     trail: Annotated[Natural, Field(le=10_000)] = 24
     caption: bool = True
     center: Point | None = None
     half_width: Positive | None = None
 
+    @property
+    def dimensions(self) -> tuple[int, int]:
+        return (self.size, self.size) if isinstance(self.size, int) else self.size
+
     @cached_property
     def painter(self) -> "Painter":
         from swarmsim.renderers.painter import Painter
 
-        return Painter(self.size, self.trail, self.caption, self.center, self.half_width)
+        return Painter(self.dimensions, self.trail, self.caption, self.center, self.half_width)
 
     def draw(self, scene: Scene) -> Array:
         return self.painter.draw(scene)

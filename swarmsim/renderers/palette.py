@@ -1,5 +1,9 @@
 """Colours, chosen to stay apart for colour-blind readers and in grey."""
 
+from collections.abc import Iterator
+from itertools import cycle
+
+from swarmsim.state.borders import Border
 from swarmsim.state.scene import Scene
 
 Colour = tuple[int, int, int]
@@ -11,15 +15,37 @@ GOAL = 0, 158, 115
 OBSTACLE = 96, 104, 118
 HERDER = 0, 94, 170
 TARGET = 226, 110, 20
-OTHERS = (170, 90, 150), (86, 170, 220), (120, 120, 120), (190, 170, 30)
+ZONE = 200, 40, 50
+OTHERS = (120, 120, 120), (170, 90, 150), (86, 170, 220), (190, 170, 30)
+_TARGETS = TARGET, (170, 70, 160), (170, 150, 10), (120, 70, 30)
+_HERDERS = HERDER, (50, 175, 225), (20, 30, 90), (0, 120, 120)
 
 
 def colours(scene: Scene) -> dict[str, Colour]:
     """A colour for each population, herders last so that they are drawn on top."""
-    roles = {scene.targets: TARGET, scene.herders: HERDER}
-    others = [name for name in scene.agents if name not in roles]
-    chosen = {name: OTHERS[n % len(OTHERS)] for n, name in enumerate(others)}
-    return chosen | {name: colour for name, colour in roles.items() if name is not None}
+    roles = dict(zip(scene.names("targets"), cycle(_TARGETS)))
+    roles |= zip(scene.names("herders"), cycle(_HERDERS))
+    return dict(zip((name for name in scene.agents if name not in roles), cycle(OTHERS))) | roles
+
+
+def regions(scene: Scene) -> Iterator[tuple[Border, Colour, float, str]]:
+    """Those of named goals: each with its colour, how strongly to draw it, and a label."""
+    by_name, targets = colours(scene), scene.names("targets")
+    for aim, passed in zip(scene.goals, scene.legs, strict=True):
+        of_one_kind = len(aim.who) == 1 < len(targets)
+        colour = ZONE if not aim.attracts else by_name[aim.who[0]] if of_one_kind else GOAL
+        for n, region in enumerate(aim.regions):
+            strength = 1.0 if n == passed else 0.45 if n > passed else 0.2
+            yield region, colour, strength, str(n + 1) if len(aim.regions) > 1 else ""
+
+
+def solids(scene: Scene) -> Iterator[tuple[Border, Colour]]:
+    """Obstacles and fences. Those that are opaque are darker."""
+    convex = (
+        Border.rectangle(row[:2], row[2:4], row[4:6], row[6])._replace(opaque=k in scene.opaque)
+        for k, row in enumerate(scene.obstacles)
+    )
+    return ((each, INK if each.opaque else OBSTACLE) for each in (*convex, *scene.fences))
 
 
 def tint(colour: Colour, strength: float) -> Colour:

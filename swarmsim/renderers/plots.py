@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, FancyBboxPatch, Rectangle
-from matplotlib.transforms import Affine2D
+from matplotlib.patches import Circle, Rectangle
 
 from swarmsim.renderers import palette
+from swarmsim.state.borders import Border
 from swarmsim.state.scene import Scene
 from swarmsim.support.files import atomic
 
@@ -38,6 +38,15 @@ def _rgb(colour: palette.Colour) -> Any:
     return tuple(channel / 255 for channel in colour)
 
 
+def _add_shape(axes: Any, border: Border, **style: Any) -> None:
+    from shapely.plotting import patch_from_polygon
+
+    if border.radius or border.closed:
+        axes.add_patch(patch_from_polygon(border.shape(), **style))
+    else:
+        axes.plot(*np.transpose(border.points), **style)
+
+
 def plot_paths(scenes: Sequence[Scene]) -> Figure:
     """Each agent's path, ending in a marker."""
     axes, last = new_axes("x", "y", (5.4, 5.4)), scenes[-1]
@@ -48,19 +57,24 @@ def plot_paths(scenes: Sequence[Scene]) -> Figure:
     if last.bounds:
         (left, bottom), (right, top) = last.bounds
         axes.add_patch(Rectangle((left, bottom), right - left, top - bottom, fill=False))
-    for x, y, cos, sin, length, width, rounding in last.obstacles:
-        placed = Affine2D().rotate(np.arctan2(sin, cos)).translate(x, y) + axes.transData
-        shape = (-length, -width), 2 * length, 2 * width, f"round,pad={rounding}"
-        axes.add_patch(FancyBboxPatch(*shape, color=_rgb(palette.OBSTACLE), transform=placed))
+    for region, colour, _, label in palette.regions(last):
+        _add_shape(axes, region, color=_rgb(colour), alpha=0.2, linewidth=0)
+        axes.annotate(label, region.core[0], ha="center", va="center")
+    for solid, colour in palette.solids(last):
+        _add_shape(axes, solid, color=_rgb(colour), linewidth=1, zorder=2.5)
     for name, colour in palette.colours(last).items():
         paths = np.array([scene.agents[name][:, :2] for scene in scenes])
         if last.boundary == "periodic":  # break lines where they cross the edge
             jumps = abs(np.diff(paths, axis=0)) > np.ptp(np.array(last.bounds), axis=0) / 2
             paths[:-1][jumps.any(axis=2)] = np.nan
         axes.plot(paths[..., 0], paths[..., 1], color=_rgb(colour), linewidth=0.6, alpha=0.45)
-        marker = "D" if name == last.herders else "o"
+        marker = "D" if name in last.names("herders") else "o"
         style = {"color": _rgb(colour), "edgecolors": "white", "zorder": 3}
         axes.scatter(*paths[-1].T, marker=marker, label=literal(name), **style)
+        if name in last.headings:
+            angles = last.agents[name][:, last.headings[name]]
+            arrows = *paths[-1].T, np.cos(angles), np.sin(angles)
+            axes.quiver(*arrows, color=_rgb(colour), scale=18, width=0.005, zorder=2.9)
     axes.set_aspect("equal", adjustable="datalim")
-    axes.legend(frameon=False)
+    axes.figure.legend(loc="outside upper center", ncols=4, frameon=False)
     return axes.figure

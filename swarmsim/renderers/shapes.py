@@ -5,11 +5,10 @@ from itertools import accumulate
 
 import numpy as np
 
-from swarmsim.engine import Array, Schedule, Vectors, backend_named, bind, over
-from swarmsim.environments.outlines import gap_at, outline_of
+from swarmsim.engine import Array
 from swarmsim.renderers.palette import INK, Colour
 from swarmsim.renderers.sdl import pygame
-from swarmsim.state.ground import Obstacles
+from swarmsim.state.borders import Border
 
 # Markers come in this many offsets within a pixel on each axis, so that slow motion is smooth.
 SUBPIXELS = 4
@@ -25,19 +24,20 @@ def paint(image: Array, distance: Array, colour: Colour, opacity: float = 1.0) -
     image[touched] += opacity * coverage(distance[touched]) * (colour - image[touched])
 
 
-def obstacle_distance(x: Array, y: Array, obstacle: Array) -> Array:
-    """The signed distance from each of these points to a row of a scene's `obstacles`."""
-    points, distance = np.array([x, y]).reshape(2, -1, 1), np.zeros((x.size, 1))
-    obstacles = Obstacles.of(np.array(obstacle, float).reshape(-1, 1, 1))
-    call = bind(_measure, at=Vectors(points), obstacles=obstacles, out=distance, points=x.size)
-    Schedule([call], 1, backend_named()).run()
-    return distance.reshape(x.shape)
-
-
-@over("points", parallel=True)
-def _measure(at: Vectors, obstacles: Obstacles, out: Array, i: int, w: int) -> None:
-    outline = outline_of(obstacles, 0, w)
-    out[i, w], _ = gap_at(outline, at[i, w] - outline.centre)
+def signed_distances(border: Border, x: Array, y: Array, within: float) -> Array:
+    """From a shape's edge, for columns at `x` and rows at `y`. Far from it only the sign holds."""
+    distance, inside = np.full((len(y), len(x)), np.inf), np.zeros((len(y), len(x)), bool)
+    for (ax, ay), (bx, by) in border.segments:
+        margin, across, up = border.radius + within, bx - ax, by - ay
+        columns = np.flatnonzero(abs(x - (ax + bx) / 2) <= abs(across) / 2 + margin)
+        rows = np.flatnonzero(abs(y - (ay + by) / 2) <= abs(up) / 2 + margin)
+        dx, dy, near = x[columns] - ax, y[rows, None] - ay, np.ix_(rows, columns)
+        share = np.clip((dx * across + dy * up) / (across**2 + up**2 or 1), 0, 1)
+        distance[near] = np.minimum(distance[near], np.hypot(dx - share * across, dy - share * up))
+        if border.closed and up:
+            crossed = (ay <= y) != (by <= y)
+            inside[crossed] ^= x < ax + (y[crossed, None] - ay) * across / up
+    return np.where(inside, -distance, distance) - border.radius
 
 
 @lru_cache(maxsize=64)

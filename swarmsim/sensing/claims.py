@@ -42,7 +42,7 @@ def _find_key(
 ) -> None:
     """Minus the urgency, since the least key ranks first."""
     gap, from_goal = owners.distance[i, w], herd.from_goal[i, w]
-    seen = (gap <= herders.reach) & (from_goal >= 0)  # not so of a position that is NaN
+    seen = (gap <= herders.reach) & (from_goal > -math.inf)  # not so of a position that is NaN
     key[i, w] = weight * gap - from_goal if seen else math.inf
 
 

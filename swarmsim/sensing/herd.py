@@ -1,9 +1,11 @@
 """Where the targets stand: their distances from the goal, and their centre."""
 
+import math
 from typing import Any
 
 from swarmsim.engine import (
     ZERO,
+    Constant,
     Fields,
     Period,
     Space,
@@ -14,22 +16,63 @@ from swarmsim.engine import (
     bind,
     norm,
     over,
+    unit,
     zeros,
 )
 from swarmsim.engine.space import circular_mean, minimum_image, phases
+from swarmsim.navigation.routes import length_ahead, way_home
 
 
 def herd_of(targets: Fields, goal: Fields, space: Space, look: list[Stage]) -> Fields:
     """Each target's distance `from_goal` (its centre), and two means over the targets: of being
     `captured`, and of the `excess` distance beyond the goal's edge."""
+    herd, sums = _empty_herd(targets, goal)
+    herd.ahead, herd.present = Constant(0.0), Constant(float(targets.count))
+    scope = {"targets": targets, "goal": goal, "space": space, "herd": herd, "sums": sums}
+    herd.stages = [*look, bind(_measure, **scope), bind(_average, **scope)]
+    return herd
+
+
+def routed_herd_of(targets: Fields, goal: Fields, routes: Fields, look: list[Stage]) -> Fields:
+    """The same for any goals and terrain. `from_goal` is then `goal.radius` more than the length of
+    the way to the edge. That way sets out `homeward`, and later legs lie `ahead` of it."""
+    (herd, sums), shape = _empty_herd(targets, goal), targets.coordinates.shape[1:]
+    herd.ahead, herd.homeward, herd.present = (
+        zeros(*shape),
+        Vectors(zeros(2, *shape)),
+        zeros(shape[1]),
+    )
+    scope = {"targets": targets, "goal": goal, "routes": routes, "herd": herd, "sums": sums}
+    herd.stages = [
+        *look,
+        *routes.stages,
+        *(bind(each, **scope) for each in (_locate, _add_up, _average)),
+    ]
+    return herd
+
+
+def _empty_herd(targets: Fields, goal: Fields) -> tuple[Fields, Fields]:
     worlds = goal.coordinates.shape[-1]
     herd = Fields(
         from_goal=zeros(targets.count, worlds), captured=zeros(worlds), excess=zeros(worlds)
     )
-    sums = Fields(captured=zeros(worlds), excess=zeros(worlds))
-    scope = {"targets": targets, "goal": goal, "space": space, "herd": herd, "sums": sums}
-    herd.stages = [*look, bind(_measure, **scope), bind(_average, count=targets.count, **scope)]
-    return herd
+    return herd, Fields(captured=zeros(worlds), excess=zeros(worlds))
+
+
+@over("targets", parallel=True, by_world=True)
+def _locate(targets: Fields, goal: Fields, routes: Fields, herd: Fields, i: int, w: int) -> None:
+    length, toward = way_home(routes, targets.position[i, w], i, w)
+    herd.from_goal[i, w], herd.homeward[i, w] = goal.radius + length, unit(toward)
+    herd.ahead[i, w] = 0.0 if math.isnan(length) else length_ahead(routes, i, w)
+
+
+@over("targets")
+def _add_up(goal: Fields, herd: Fields, sums: Fields, i: int, w: int) -> None:
+    """A target that is not in the episode is NaN, and fails every comparison."""
+    distance, ahead = herd.from_goal[i, w], herd.ahead[i, w]
+    herd.present[w] = (herd.present[w] if i else 0.0) + (1.0 if distance < math.inf else 0.0)
+    sums.captured[w] += 1.0 if (distance <= goal.radius) & (ahead == 0) else 0.0
+    sums.excess[w] += ahead + (distance - goal.radius if distance > goal.radius else 0.0)
 
 
 @over("targets")
@@ -42,7 +85,8 @@ def _measure(
 
 
 @over("worlds")
-def _average(count: int, herd: Fields, sums: Fields, w: int) -> None:
+def _average(herd: Fields, sums: Fields, w: int) -> None:
+    count = herd.present[w]
     herd.captured[w], herd.excess[w] = sums.captured[w] / count, sums.excess[w] / count
     sums.captured[w] = sums.excess[w] = 0.0
 

@@ -1,31 +1,35 @@
-"""Herders, targets and goal, and the measurements of them that several parts share."""
+"""Herders, targets and goals, and the measurements of them that several parts share."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
 from swarmsim.config.component import Component
-from swarmsim.engine import Array, Fields, Row, Stage, zeros
+from swarmsim.engine import Constant, Fields, Row, Stage, zeros
 from swarmsim.engine.fields import changed
 from swarmsim.engine.primitives.nearest import Nearest
-from swarmsim.environments import Environment, ShepherdingEnvironment
+from swarmsim.environments import Environment
 from swarmsim.errors import ConfigError
-from swarmsim.populations import Population
+from swarmsim.navigation.routes import routes_of
+from swarmsim.navigation.site import Site
 from swarmsim.populations.agents import group_of, values_of
+from swarmsim.populations.teams import Team
 from swarmsim.sensing.claims import claims_of
-from swarmsim.sensing.herd import herd_of
+from swarmsim.sensing.herd import herd_of, routed_herd_of
+from swarmsim.sensing.legs import shares_of
 from swarmsim.sensing.sensors import blurred, hidden_beyond
-from swarmsim.sensing.view import View
+from swarmsim.sensing.sight import sight_of
+from swarmsim.sensing.view import View, view_of
 from swarmsim.state import State
-from swarmsim.state.ground import OBSTACLE_ROWS
 from swarmsim.state.own_kernels import has_users_kernels
-from swarmsim.state.scene import nearest_image
 
 # With no goal, positions are measured from the origin and nothing is ever captured.
 _NO_GOAL_RADIUS = -1e-9
+# Routes keep at least so many body radii from the terrain.
+_BODY_CLEARANCE = 2.5
 
 
 @dataclass(eq=False)
@@ -36,53 +40,105 @@ class Senses:
     herders: Fields
     targets: Fields
     goal: Fields
-    herder_population: Population | None = None
+    site: Site
+    team: Team | None = None  # the herders, outside a sandbox
+    # Which targets each herder sees, if more than distance decides that.
+    sight: Fields | None = None
+    # By world: the steps that were left, in an episode that has just failed.
+    forfeited: Any = Constant(0.0)  # noqa: RUF009
+    _routes: dict[float, Fields] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.worlds, (self.space, self.obstacles, _) = self.state.worlds, self.state.ground
+        self.worlds, (self.space, self.obstacles) = self.state.worlds, self.state.ground[:2]
         self.reach: float = self.herders.reach
-        self.look: list[Stage] = getattr(self.targets, "stages", [])
-        self.herd = herd_of(self.targets, self.goal, self.space, self.look)
+        self.look: list[Stage] = [*self.herders.stages, *self.targets.stages]
+        self.plain = not (self.site.routed or self.site.aims or self.targets.varies)
+        self.herd = (
+            herd_of(self.targets, self.goal, self.space, self.look) if self.plain else self.located
+        )
 
     @classmethod
-    def of(cls, herders: Population, targets: Population, environment: Environment) -> Self:
-        state = herders.agents.state
-        if isinstance(environment, ShepherdingEnvironment):
-            goal = group_of(
-                environment.goal_array, radius=environment.goal_radius, moves=environment.goal_moves
-            )
-        else:
-            goal = group_of(zeros(4, 1, state.worlds), radius=_NO_GOAL_RADIUS, moves=False)
-        seeing = changed(herders.agents.fields(), reach=math.inf)
-        return cls(state, seeing, targets.agents.fields(), goal, herders)
+    def of(cls, herders: Team, targets: Team, environment: Environment, site: Site) -> Self:
+        state = environment.state
+        regions = [site.disc] if site.disc else [x for aim in site.aims for x in aim.regions]
+        goal = group_of(
+            state.arrays.get("goal", zeros(4, 1, state.worlds)),
+            radius=max((each.core[1] for each in regions), default=_NO_GOAL_RADIUS),
+            moves=getattr(environment, "goal_moves", False),
+        )
+        seeing = changed(herders.group, reach=math.inf, field_of_view=None)
+        return cls(state, seeing, targets.group, goal, site, herders)
 
-    def limited(self, reach: float | None, noise: float) -> "Senses":
-        """What herders make of this: targets within `reach`, blurred by Gaussian `noise`."""
-        herders = changed(self.herders, reach=math.inf if reach is None else reach)
-        if noise:
-            targets = blurred(self.targets, noise, self.state.noise("sensing"))
-            return replace(self, herders=herders, targets=targets)
-        senses = replace(self, herders=herders)
-        senses.herd, vars(senses)["_nearest"] = self.herd, self._nearest
+    def limited(self, reach: float | None, noise: float, field_of_view: float | None) -> "Senses":
+        """What herders make of this: targets in sight and `reach`, blurred by Gaussian `noise`."""
+        if field_of_view and not hasattr(self.herders, "heading"):
+            raise ConfigError(
+                "needs herders with a heading, such as Unicycles", ("task", "field_of_view")
+            )
+        herders = changed(self.herders, reach=reach or math.inf, field_of_view=field_of_view)
+        occluded = field_of_view or self.state.screen
+        sight = sight_of(self.state, herders, self.targets) if occluded else None
+        targets = (
+            blurred(self.targets, noise, self.state.noise("sensing")) if noise else self.targets
+        )
+        senses = replace(self, herders=herders, targets=targets, sight=sight)
+        if not noise:
+            senses.herd = self.herd
+            vars(senses).update({} if self.plain else {"located": self.located})
+            vars(senses).update({} if sight else {"_nearest": self._nearest})
         return senses
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether any target may go unseen, or be missing from an episode."""
+        return self.reach < math.inf or bool(self.sight) or self.targets.varies
+
+    def routes(self, clearance: float) -> Fields:
+        if clearance not in self._routes:
+            wide = clearance and max(clearance, _BODY_CLEARANCE * self.site.widest_body)
+            about = self.state.ground, self.goal, self.targets.kind, self.state.arrays.get("legs")
+            self._routes[clearance] = routes_of(self.site, wide, *about)
+        return self._routes[clearance]
+
+    @property
+    def measuring(self) -> Fields:
+        """The routes along which the task measures distances from the goal."""
+        return self.routes(self.site.length if self.site.routed else 0.0)
+
+    @cached_property
+    def located(self) -> Fields:
+        """The `herd`, with the direction in which each target should go."""
+        return routed_herd_of(self.targets, self.goal, self.measuring, self.look)
+
+    @cached_property
+    def shares(self) -> Fields:
+        return shares_of(self.site, self.targets, self.goal, self.herd)
 
     @cached_property
     def _nearest(self) -> Nearest:
-        return Nearest(self.targets.position, self.herders.position, 1, self.space, measured=True)
+        positions, sees = (
+            (self.targets.position, self.herders.position),
+            self.sight.sees if self.sight else None,
+        )
+        return Nearest(*positions, 1, self.space, measured=True, seeing=sees)
+
+    @property
+    def looking(self) -> list[Stage]:
+        """Stages that bring the groups and the `sight` up to date."""
+        return [*self.look, *(self.sight.stages if self.sight else ())]
 
     @property
     def gaps(self) -> Fields:
-        """Each target's `distance` from the nearest herder."""
-        return Fields(
-            distance=self._nearest.distance, stages=[*self.look, *self._nearest.distance_calls]
-        )
+        """Each target's `distance` from the nearest herder that has it in sight."""
+        nearest = self._nearest
+        return Fields(distance=nearest.distance, stages=[*self.looking, *nearest.distance_calls])
 
     @property
     def owners(self) -> Fields:
         """The same, and `who` that herder is."""
         nearest = self._nearest
         return Fields(
-            who=Row(nearest.who), distance=nearest.distance, stages=[*self.look, *nearest.calls]
+            who=Row(nearest.who), distance=nearest.distance, stages=[*self.looking, *nearest.calls]
         )
 
     def claims(self, ranks: int = 1, distance_weight: float = 0.0) -> Fields:
@@ -94,58 +150,46 @@ class Senses:
 
     def scope(self, component: Component, **more: Any) -> dict[str, Any]:
         """What a component's kernels may name. A user's find NaN for a target that nobody sees."""
-        hide = self.reach < math.inf and has_users_kernels(component)
+        component.fit(self.site.length)
+        hide = (self.reach < math.inf or self.sight) and has_users_kernels(component)
         senses = self._blind_to_the_rest if hide else self
-        plain = {
-            name: getattr(senses, name)
-            for name in ("herders", "targets", "goal", "space", "obstacles", "herd")
-        }
+        names = "herders", "targets", "goal", "space", "obstacles", "herd", "sight", "forfeited"
+        plain = {name: getattr(senses, name) for name in names}
         lazy = {name: partial(getattr, senses, name) for name in ("gaps", "owners")}
-        claims = partial(senses.claims, 1, getattr(component, "distance_weight", 0.0))
-        return plain | lazy | {"claims": claims} | more
+        lazy["claims"] = partial(senses.claims, 1, getattr(component, "distance_weight", 0.0))
+        lazy["routes"] = partial(senses.routes, getattr(component, "clearance", self.site.length))
+        return plain | lazy | more
+
+    def _refusal(self, problem: str, population: Any) -> ConfigError:
+        return ConfigError(problem, ("populations", population.agents.name))
 
     def require_limit(self) -> None:
         """For whatever steers in the plane at a share of the herders' limit."""
+        problem = "to be steered, herders need two inputs and a max_speed or max_acceleration"
+        for each in self.team.populations if self.team else ():
+            if each.input_dim != 2 or np.isinf(values_of(each.agents.limit)).any():
+                raise self._refusal(problem, each)
         if len(self.herders.inputs) != 2 or np.isinf(values_of(self.herders.limit)).any():
-            problem = "to be steered, herders need two inputs and a max_speed or max_acceleration"
-            herders = self.herder_population
-            raise ConfigError(problem, ("populations", herders.agents.name) if herders else ())
+            raise ConfigError(problem)
 
     def require_controls(self) -> None:
-        if (herders := self.herder_population) and not herders.takes_controls:
-            raise ConfigError(herders.no_controls, ("populations", herders.agents.name))
+        for each in self.team.populations if self.team else ():
+            if not each.takes_controls:
+                raise self._refusal(each.no_controls, each)
+
+    def take_turn_rates(self, direct: bool) -> None:
+        if self.team:
+            self.team.take_turn_rates(direct)
 
     def capping(self) -> list[Stage]:
         """Stages that hold a controller to the limit, where the herders' kernels do not."""
         self.require_controls()
-        return self.herder_population.cap_stages() if self.herder_population else []
+        return self.team.capping() if self.team else []
 
     def view(self) -> View:
-        """A copy of what is sensed, once the `look` stages have run."""
-        obstacles = (
-            self.obstacles.array if self.obstacles else np.zeros((OBSTACLE_ROWS, 0, self.worlds))
-        )
-        limits = np.broadcast_to(values_of(self.herders.limit), (self.herders.count, self.worlds))
-        view = View(
-            herders=self._relative(self.herders.coordinates),
-            targets=self._relative(self.targets.coordinates),
-            goal_radius=self.goal.radius,
-            goal_velocity=self.goal.coordinates[2:, 0].T.copy(),
-            obstacles=self._relative(obstacles),
-            reach=self.reach,
-            period=self.space.period,
-            max_control=limits.T.copy(),
-            controls=self.herders.inputs.T.copy(),
-            goal_moves=self.goal.moves,
-            noise_key=self.state.key.copy(),
-        )
-        if self.reach < math.inf:
-            view.targets[~view.visible.any(axis=1)] = np.nan
-        return view
+        """A copy of what is sensed, once the `viewing` stages have run."""
+        return view_of(self)
 
-    def _relative(self, array: Array) -> Array:
-        moved = array.T.copy()
-        moved[..., :2] = nearest_image(
-            moved[..., :2] - self.goal.coordinates[:2].T, self.space.period
-        )
-        return moved
+    @property
+    def viewing(self) -> list[Stage]:
+        return [*self.looking, *(() if self.plain else self.herd.stages)]

@@ -2,20 +2,21 @@
 
 import math
 
-from swarmsim.engine import Fields, Noise, Stage, bind, normal, over, zeros
+from swarmsim.engine import Fields, Noise, bind, normal, over, zeros
 from swarmsim.engine.fields import changed
 from swarmsim.engine.primitives.arrays import copy
 from swarmsim.populations.agents import group_of
 
 
-def _copy_of(targets: Fields) -> tuple[Fields, Stage]:
+def _copy_of(targets: Fields) -> Fields:
     coordinates = zeros(*targets.coordinates.shape)
-    return changed(targets, **vars(group_of(coordinates))), copy(targets.coordinates, coordinates)
+    stages = [*targets.stages, copy(targets.coordinates, coordinates)]
+    return changed(targets, **vars(group_of(coordinates, targets.scalars)), stages=stages)
 
 
 def blurred(targets: Fields, sigma: float, noise: Noise) -> Fields:
-    sensed, copying = _copy_of(targets)
-    sensed.stages = [copying, bind(_blur, targets=sensed, sigma=sigma, noise=noise)]
+    sensed = _copy_of(targets)
+    sensed.stages.append(bind(_blur, targets=sensed, sigma=sigma, noise=noise))
     return sensed
 
 
@@ -24,18 +25,19 @@ def _blur(targets: Fields, sigma: float, noise: Noise, i: int, w: int) -> None:
     targets.position[i, w] += normal(noise, i, w) * sigma
 
 
+def in_reach(gap: float, reach: float) -> bool:
+    """The gap of a target that no herder sees may be infinite, like the reach."""
+    return (gap <= reach) & (gap < math.inf)
+
+
 def hidden_beyond(targets: Fields, gaps: Fields, reach: float) -> Fields:
-    sensed, copying = _copy_of(targets)
-    rows = len(sensed.coordinates)
-    sensed.stages = [
-        *gaps.stages,
-        copying,
-        bind(_hide, targets=sensed, gaps=gaps, reach=reach, rows=rows),
-    ]
+    sensed = _copy_of(targets)
+    hiding = bind(_hide, targets=sensed, gaps=gaps, reach=reach, rows=len(sensed.coordinates))
+    sensed.stages = [*gaps.stages, *sensed.stages, hiding]
     return sensed
 
 
 @over("rows", "targets", parallel=True)
 def _hide(targets: Fields, gaps: Fields, reach: float, row: int, i: int, w: int) -> None:
-    if not gaps.distance[i, w] <= reach:
+    if not in_reach(gaps.distance[i, w], reach):
         targets.coordinates[row, i, w] = math.nan

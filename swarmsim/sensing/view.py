@@ -1,10 +1,14 @@
 """The herding problem as plain arrays, for NumPy code."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from swarmsim.engine import Array, Period
+from swarmsim.navigation.site import Site
+from swarmsim.populations.agents import values_of
+from swarmsim.state.ground import OBSTACLE_ROWS
 from swarmsim.state.scene import nearest_image
 
 
@@ -23,10 +27,82 @@ class View:
     controls: Array | None = None  # [world, herder, axis]: the latest ones
     goal_moves: bool = False
     noise_key: Array | None = None  # [world]: what built-in controllers draw this step's noise from
+    # The rest is None where it would say nothing.
+    herder_kinds: Array | None = None  # [herder]: the place of its population in the team
+    target_kinds: Array | None = None  # [target]
+    headings: Array | None = None  # [world, herder]; NaN for one that has none
+    sight: Array | None = None  # [world, herder, target], under a field of view or occlusion
+    beyond_goal: Array | None = None  # [world, target]: along the route; negative inside
+    homeward: Array | None = None  # [world, target, axis]: how that route sets out
+    legs: Array | None = None  # [world, goal]: the waypoints that have been passed
+    layout: Array | None = None  # [world]
+    forfeited: Array | None = None  # [world]: the steps that a failure has just cost
+    origin: Array | None = None  # [world, axis]: the goal's centre, in the world's coordinates
+    body_radii: Array | None = None  # [herder]
+    field_of_view: float | None = None
+    site: Site = Site()  # noqa: RUF009
     previous: "View | None" = None  # for a reward: the worlds just before the step
 
     @property
     def visible(self) -> Array:
         """Whether each herder sees each target, as `[world, herder, target]`."""
         offsets = self.targets[:, None, :, :2] - self.herders[:, :, None, :2]
-        return np.linalg.norm(nearest_image(offsets, self.period), axis=-1) <= self.reach
+        near = np.linalg.norm(nearest_image(offsets, self.period), axis=-1) <= self.reach
+        return near if self.sight is None else near & self.sight
+
+
+def view_of(senses: Any) -> View:
+    herders, targets, goal, ground = (
+        senses.herders,
+        senses.targets,
+        senses.goal,
+        senses.state.ground,
+    )
+    origin, worlds = goal.coordinates[:2, 0].T.copy(), senses.worlds
+
+    def relative(array: Array) -> Array:
+        moved = array.T.copy()
+        moved[..., :2] = nearest_image(moved[..., :2] - origin[:, None], ground.space.period)
+        return moved
+
+    def by_world(array: Any) -> Any:
+        return np.moveaxis(array, -1, 0).copy() if isinstance(array, np.ndarray) else None
+
+    def by_agent(field: Any, count: int) -> Array:
+        return np.broadcast_to(values_of(field), (count, worlds)).T.copy()
+
+    rows = ground.obstacles.array if ground.obstacles else np.zeros((OBSTACLE_ROWS, 0, worlds))
+    view = View(
+        herders=relative(herders.coordinates),
+        targets=relative(targets.coordinates),
+        goal_radius=goal.radius,
+        goal_velocity=goal.coordinates[2:, 0].T.copy(),
+        obstacles=relative(rows),
+        reach=senses.reach,
+        period=ground.space.period,
+        max_control=by_agent(herders.limit, herders.count),
+        controls=herders.inputs.T.copy(),
+        goal_moves=goal.moves,
+        noise_key=senses.state.key.copy(),
+        herder_kinds=by_agent(herders.kind, herders.count)[0] if herders.kinds > 1 else None,
+        target_kinds=by_agent(targets.kind, targets.count)[0] if targets.kinds > 1 else None,
+        headings=by_agent(herders.heading, herders.count) if hasattr(herders, "heading") else None,
+        sight=by_world(senses.sight and senses.sight.sees),
+        beyond_goal=None if senses.plain else by_world(senses.herd.from_goal) - goal.radius,
+        homeward=None if senses.plain else senses.herd.homeward.array.T.copy(),
+        legs=by_world(senses.state.arrays.get("legs")),
+        layout=by_world(ground.layout),
+        forfeited=by_world(senses.forfeited),
+        origin=origin,
+        body_radii=by_agent(herders.body_radius, herders.count)[0]
+        if senses.site.widest_body
+        else None,
+        field_of_view=herders.field_of_view,
+        site=senses.site,
+    )
+    if senses.reach < np.inf or senses.sight:
+        unseen = ~view.visible.any(axis=1)
+        for array in view.targets, view.beyond_goal, view.homeward:
+            if array is not None:
+                array[unseen] = np.nan
+    return view

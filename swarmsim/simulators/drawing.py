@@ -4,9 +4,10 @@ import math
 from functools import cached_property
 from typing import Any
 
-from swarmsim.engine import Array
+from swarmsim.engine import Array, Schedule, zeros
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.renderers import RENDER_MODES, Renderer, ShepherdingRenderer
+from swarmsim.sensing.senses import Senses
 from swarmsim.simulators.parts import Parts
 from swarmsim.simulators.records import SimulatorSettings, extent_of, scene_of
 from swarmsim.state.scene import Scene
@@ -14,6 +15,7 @@ from swarmsim.state.scene import Scene
 
 class Drawable:
     _parts: Parts
+    _truth: Senses
     settings: SimulatorSettings
     renderer: Renderer | None
 
@@ -21,8 +23,19 @@ class Drawable:
     def extent(self) -> list[Any]:
         return extent_of(self._parts, self.settings)
 
+    @cached_property
+    def _measuring(self) -> tuple[Schedule, Array]:
+        """It measures the herd in the worlds of a mask."""
+        state = self._truth.state
+        shown = zeros(state.worlds, dtype=bool)
+        return state.schedule(self._truth.herd.stages, shown), shown
+
     def scene(self, world: int = 0) -> Scene:
-        return scene_of(self._parts, world, self.settings.sensing_radius, self.extent)
+        if not self._truth.plain:
+            schedule, shown = self._measuring
+            shown[:] = self._truth.state.everywhere == world % len(shown)
+            schedule.run()
+        return scene_of(self._parts, self._truth, self.settings, self.extent, world)
 
     @property
     def render_mode(self) -> str | None:

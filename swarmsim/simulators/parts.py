@@ -12,9 +12,11 @@ from swarmsim.integrators import EulerMaruyamaIntegrator, Integrator
 from swarmsim.interactions.base import Interaction, find_population
 from swarmsim.loggers import Logbook, Logger
 from swarmsim.populations import Population
+from swarmsim.populations.teams import Team
 from swarmsim.state import State
 
-Choice = int | str | Population | None
+One = int | str | Population
+Choice = One | Sequence[One] | None
 
 
 class Parts:
@@ -42,9 +44,13 @@ class Parts:
         self.logger = self.loggers[0] if self.loggers else None
         self._check()
         second = self.populations[1:] or self.populations
-        self.herders = self._pick("controlled", controlled, second)
-        others = [population for population in self.populations if population is not self.herders]
-        self.targets = self._pick("targets", targets, others or self.populations)
+        self._herders = self._pick("controlled", controlled, second)
+        others = [population for population in self.populations if population not in self._herders]
+        self._targets = self._pick("targets", targets, others or self.populations)
+        if set(self._herders) & set(self._targets) and len(self._herders + self._targets) > 2:
+            raise ConfigError(
+                "a population cannot be among both the herders and the targets", ("task", "targets")
+            )
         self._wiring: list[tuple[Component, dict[str, Any]]] = []
 
     def _check(self) -> None:
@@ -58,13 +64,22 @@ class Parts:
             problem = "a simulator does not call step; define a Population's get_drift instead"
             raise ConfigError(problem, ("integrator",))
 
-    def _pick(self, role: str, choice: Choice, defaults: list[Population]) -> Population:
+    def _pick(self, role: str, choice: Choice, defaults: list[Population]) -> list[Population]:
+        if choice is None:
+            return defaults[:1]
         with under(role):
-            if isinstance(choice, int):
-                if not -len(self.populations) <= choice < len(self.populations):
-                    raise ConfigError(f"there is no population {choice}")
-                return self.populations[choice]
-            return defaults[0] if choice is None else find_population(choice, self.named)
+            chosen = [choice] if isinstance(choice, One) else choice
+            team = [self._find(each) for each in chosen]
+            if not team or len(set(team)) < len(team):
+                raise ConfigError("name at least one population, and each only once")
+        return team
+
+    def _find(self, choice: One) -> Population:
+        if not isinstance(choice, int):
+            return find_population(choice, self.named)
+        if not -len(self.populations) <= choice < len(self.populations):
+            raise ConfigError(f"there is no population {choice}")
+        return self.populations[choice]
 
     def attach(self, state: State, logbook: Logbook) -> None:
         self.environment.attach(state, self.integrator.dt)
@@ -74,6 +89,11 @@ class Parts:
         for name, interaction in self.named_interactions.items():
             with under("interactions", name):
                 interaction.attach(self.named, name)
+        self.herder_team, self.target_team = Team(self._herders, True), Team(self._targets)
+        self.herders, self.targets = (
+            team if team.joined else team.populations[0]
+            for team in (self.herder_team, self.target_team)
+        )
         for logger in self.loggers:
             logger.attach(state, logbook)
         self._wiring = [

@@ -4,8 +4,9 @@ import numpy as np
 
 from swarmsim.engine import Array, Stage, zeros
 from swarmsim.environments.layout import CROWDED, redraw_stages
+from swarmsim.environments.segments import fences_of
 from swarmsim.errors import ConfigError
-from swarmsim.populations.starts import Start
+from swarmsim.navigation.site import Site
 from swarmsim.simulators.parts import Parts
 from swarmsim.state import State
 
@@ -14,10 +15,14 @@ _ATTEMPTS = _LAYOUTS = 20
 
 
 class Restarts:
-    def __init__(self, parts: Parts, state: State) -> None:
-        self._parts, self._state = parts, state
+    def __init__(self, parts: Parts, site: Site, state: State) -> None:
+        self._parts, self._site, self._state = parts, site, state
         self._stuck = zeros(state.worlds, dtype=np.int64)
-        self._may_stick = bool(parts.environment.obstacles or parts.environment.boundary)
+        ground, zones = parts.environment, not all(aim.attracts for aim in site.aims)
+        bodies = any(each.body_radius for each in parts.populations)
+        self._may_stick = bool(
+            ground.obstacles or ground.layouts or ground.boundary or zones or bodies
+        )
         self._placing = [state.clock.starting().only(state.restarting), *self._placing_stages("0")]
         hooked = *parts.populations, *parts.interactions
         self._hooks = [stage for each in hooked for stage in each.reset_stages()]
@@ -28,18 +33,25 @@ class Restarts:
     def _placing_stages(self, attempt: str) -> list[Stage]:
         environment = self._parts.environment
         stages = environment.placing_stages(self._stuck, attempt)
-        for mark, population in enumerate(self._parts.populations, CROWDED + 1):
+        for n, (name, population) in enumerate(self._parts.named.items()):
             stages += population.placing_stages()
             if self._may_stick:
-                stages += redraw_stages(population, environment.boundary, self._stuck, mark)
+                zones, earlier = (
+                    fences_of((self._site.course(name).zones,)),
+                    self._parts.populations[:n],
+                )
+                stages += redraw_stages(
+                    population, environment.boundary, zones, earlier, self._stuck, CROWDED + 1 + n
+                )
+            stages += population.placed_stages()
         return stages
 
     def _starters(self) -> tuple[list[Stage], list[Stage]]:
-        """Those of populations, which may yet move their agents, and the rest."""
+        """Those that bear on the first measurements, and the rest."""
         own: list[Stage] = []
         rest: list[Stage] = []
         for role, stages in self._state.starters.items():
-            (own if role.startswith("populations/") else rest).extend(stages)
+            (own if role.startswith(("populations/", "legs")) else rest).extend(stages)
         return [*own, *self._hooks], rest
 
     def stages(self) -> tuple[list[Stage], list[Stage]]:
@@ -76,10 +88,11 @@ class Restarts:
         crowded, blocked = marks == CROWDED, marks > CROWDED
         if crowded.any() and layout + 1 == _LAYOUTS:
             raise ConfigError("there is no room for them all apart", ("environment", "obstacles"))
-        movable = any(isinstance(each.center, Start) for each in self._parts.environment.obstacles)
+        movable = any(each.drawn for each in self._parts.environment.convex)
         if blocked.any() and (attempt + 1 == _ATTEMPTS or not movable):
             name = list(self._parts.named)[marks[blocked].min() - CROWDED - 1]
             problem = "cannot be placed: the starts lie inside an obstacle or outside the boundary"
+            problem += ", or on other bodies" if self._parts.named[name].body_radius else ""
             raise ConfigError(problem, ("populations", name, "start"))
         for mask, (attempts, layouts) in (
             (crowded, (attempt, layout + 1)),

@@ -11,15 +11,20 @@ import numpy as np
 from swarmsim.config.component import parameters_of
 from swarmsim.controllers import Controller
 from swarmsim.engine import Array, Schedule, Stage, backend_named, once
+from swarmsim.engine.primitives.arrays import clearing
 from swarmsim.environments import Environment
 from swarmsim.errors import ConfigError, FixedError
 from swarmsim.integrators import Integrator
 from swarmsim.interactions.base import Interaction
 from swarmsim.loggers import Logbook, Logger
+from swarmsim.navigation.site import Site
 from swarmsim.populations import Population
+from swarmsim.populations.delays import delayed
 from swarmsim.renderers import Renderer
+from swarmsim.sensing.legs import passing
 from swarmsim.sensing.senses import Senses
 from swarmsim.simulators.drawing import Drawable
+from swarmsim.simulators.incidents import Incidents
 from swarmsim.simulators.parts import Choice, Parts
 from swarmsim.simulators.records import (
     SimulatorSettings,
@@ -62,13 +67,14 @@ class _Part:
 class Simulator(Drawable, Shared):
     """A batch of `worlds` with the same components, each running its own episode.
 
-    `controlled` picks the herders and `targets` the targets: by place, by name or as the object.
-    They are the second population and the first other one unless given. `backend` is "cpu" or
-    "python". The remaining keywords, or the YAML file at `config_path`, are those of
-    `SimulatorSettings`.
+    `controlled` picks the herders and `targets` the targets: by place, by name or as the object,
+    or as a list of those. They are the second population and the first other one unless given.
+    `backend` is "cpu" or "python". The remaining keywords, or the YAML file at `config_path`, are
+    those of `SimulatorSettings`.
     """
 
     populations, named, herders, targets = _Part(), _Part(), _Part(), _Part()
+    herder_team, target_team = _Part(), _Part()
     interactions, environment, integrator = _Part(), _Part(), _Part()
     controllers, loggers, logger = _Part(), _Part(), _Part()
 
@@ -113,12 +119,18 @@ class Simulator(Drawable, Shared):
         parts.attach(self.state, self.logbook)
         self._parts = parts
 
+        self._truth = self._senses()
+        self.incidents = Incidents(parts.named, self._truth.site, self.state)
         self._substep = self._compose_substep()
+        # What follows a step, once it has been scored.
+        self.passing: list[Stage] = []
+        if (truth := self._truth).site.aims:
+            self.passing = passing(truth.site, truth.shares, truth.herd, self.state.arrays["legs"])
         self._following = once(
             stage for each in parts.loggers for stage in each.stages(self.senses().herd, self.state)
         )
-        self._schedule = self.schedule([*self._control_stages(), *self.stages()])
-        self.restarts = Restarts(parts, self.state)
+        self._schedule = self.schedule([*self._control_stages(), *self.stages(), *self.passing])
+        self.restarts = Restarts(parts, self._truth.site, self.state)
         self._substeps = parts.integrator.substeps
         self.started = False
         # Whether the first world's episode is over, so that loggers see no more of it.
@@ -138,18 +150,45 @@ class Simulator(Drawable, Shared):
             limits += population.limit_stages()
         move = [*self.integrator.stages(self.populations, forces), *limits]
         confined = self.environment.confine(self.populations, move)
-        return [self.state.clock.advancing(), *confined, *self.environment.update_stages()]
+        team, ticks = self._parts.herder_team, self.settings.action_delay * self.integrator.substeps
+        for population in team.populations if ticks else ():
+            confined = delayed(population.agents, ticks, confined)
+        watched = [*self.incidents.before, *confined, *self.incidents.after]
+        ground = self.environment.update_stages()
+        return [self.state.clock.advancing(), *team.dispatching(), *watched, *ground]
 
     def _control_stages(self) -> list[Stage]:
         if not self.controllers:
             return []
-        senses = self.senses().limited(
-            self.settings.sensing_radius, self.settings.observation_noise
+        return once(self.controllers[0].stages(self.limited_senses()))
+
+    def _senses(self) -> Senses:
+        parts, settings = self._parts, self.settings
+        teams, step = (parts.herder_team, parts.target_team), parts.integrator.step_duration
+        site = Site.of(
+            parts.environment,
+            parts.named,
+            herders=parts.herder_team.names,
+            targets=parts.target_team.names,
+            interactions=parts.interactions,
+            distances=settings.distances,
+            reaction_time=step * (1 + settings.action_delay),
         )
-        return once(self.controllers[0].stages(senses))
+        if site.aims:
+            legs = self.state.add("legs", len(site.aims), dtype=np.int64)
+            self.state.starters["legs"] = [clearing(legs).only(self.state.restarting)]
+        return Senses.of(*teams, parts.environment, site)
 
     def senses(self) -> Senses:
-        return Senses.of(self.herders, self.targets, self.environment)
+        """The worlds as they are."""
+        return self._truth
+
+    def limited_senses(self) -> Senses:
+        """The worlds as herders sense them."""
+        rules = self.settings
+        return self._truth.limited(
+            rules.sensing_radius, rules.observation_noise, rules.field_of_view
+        )
 
     def stages(self, drive: Sequence[Stage] = (), moved: Sequence[Stage] = ()) -> list[Stage]:
         """One step: the substeps of a control period, each between `drive` and `moved`."""

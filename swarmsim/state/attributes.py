@@ -15,7 +15,7 @@ from swarmsim.support.copies import Imprint, copy_or_share, imprint, is_users
 Path = tuple[str, ...]
 
 RECORD = "_swarmsim_record"
-_BOOKKEEPING = RECORD, "_compiled_hooks", "_compiled_attributes"
+_BOOKKEEPING = RECORD, "_compiled_hooks", "_compiled_attributes", "_following"
 _NUMBERS = int, float, bool
 _UNCHANGING = (*_NUMBERS, str, type(None), FixedList, FixedDict)
 _CONTAINERS = list, dict, set, deque, tuple, bytearray, np.ndarray
@@ -84,7 +84,7 @@ def content_of(value: Any) -> bytes | None:
 def beyond_parameters(component: Component) -> str | None:
     """An attribute that would be lost if the component were made again from its parameters."""
     remade, given = attributes_of(component.replace(), ()), attributes_of(component, ())
-    for path in sorted(given.keys() - remembered(component)):
+    for path in sorted(given.keys() - remembered(component) - {(x,) for x in component.relative}):
         if path not in remade or (
             isinstance(given[path], int | float | str) and given[path] != remade[path]
         ):

@@ -10,6 +10,7 @@ import numpy as np
 from swarmsim.engine import (
     Array,
     Backend,
+    Fields,
     Noise,
     Schedule,
     Stage,
@@ -42,6 +43,8 @@ class State(Shared):
         # Whether the user has been handed a view of positions, and so may edit them at any time.
         self.exposed = False
         self.ground = Ground()
+        # What of it is opaque, if anything is.
+        self.screen: Fields | None = None
         # Masks of worlds: those whose episodes are being started, those that `only` has named,
         # and those whose state has stopped being finite.
         self.restarting, self.focus, self.diverged = (zeros(worlds, dtype=bool) for _ in range(3))

@@ -122,9 +122,14 @@ def _allocate(state: State, name: str, declared: _Declared, groups: Mapping[str,
     count = 1 if declared.per == "worlds" else getattr(groups.get(declared.per), "count", None)
     if count is None:
         raise KernelError(f"{name} is declared for {declared.per!r}, which is no group here")
-    vector = declared.kind is Vec
-    fresh = zeros(1 + vector, count, state.worlds, dtype=float if vector else declared.kind)
+    field = remembered(state, name, count, declared.kind)
+    return Single(field.array) if declared.per == "worlds" and declared.kind is not Vec else field
+
+
+def remembered(state: State, name: str, count: int, kind: type) -> Any:
+    """A field in the state. The caller clears it when episodes begin."""
+    fresh = zeros(1 + (kind is Vec), count, state.worlds, dtype=float if kind is Vec else kind)
     kept = state.arrays.get(name)
     if kept is None or (kept.shape, kept.dtype) != (fresh.shape, fresh.dtype):
         state.arrays[name] = fresh
-    return (Vectors if vector else Single if declared.per == "worlds" else Row)(state.arrays[name])
+    return (Vectors if kind is Vec else Row)(state.arrays[name])

@@ -1,12 +1,13 @@
 """One world at one moment, as plain data for renderers and loggers."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from swarmsim.engine import Array, Pair, Period, Vec
 from swarmsim.engine.space import minimum_image
+from swarmsim.state.borders import Aim, Border
 
 
 def nearest_image(offsets: Array, period: Period) -> Array:
@@ -21,8 +22,9 @@ class Scene:
     step: int
     time: float
     agents: dict[str, Array]  # by population: [agent, coordinate]
-    herders: str | None = None
-    targets: str | None = None
+    # A population's name, or a list of them.
+    herders: Any = None
+    targets: Any = None
     goal: Array | None = None
     goal_radius: float = 0.0
     obstacles: Array = field(default_factory=lambda: np.zeros((0, 7)))  # as in `View`
@@ -31,6 +33,25 @@ class Scene:
     reach: float | None = None  # the sensing radius
     extent: list[Pair] = field(default_factory=list)  # points that any episode may cover
     label: str = ""  # a caption, such as the policy's name
+    field_of_view: float | None = None  # in degrees
+    opaque: list[int] = field(default_factory=list)  # which of the `obstacles` are
+    layouts: tuple[tuple[Border, ...], ...] = ((),)  # of fences and polygons
+    layout: int = 0
+    goals: tuple[Aim, ...] = ()  # in place of the one `goal`
+    legs: tuple[int, ...] = ()  # for each of them, the waypoints that have been passed
+    bodies: dict[str, float] = field(default_factory=dict)  # radii, by population
+    headings: dict[str, int] = field(default_factory=dict)  # which coordinate, by population
+    # As the simulator measured them, where a distance from one disc does not tell.
+    beyond_goal: Array | None = None
+    captured: float | None = None
+
+    @property
+    def fences(self) -> tuple[Border, ...]:
+        return self.layouts[self.layout]
+
+    def names(self, role: Literal["herders", "targets"]) -> list[str]:
+        names = getattr(self, role)
+        return [names] if isinstance(names, str) else list(names or ())
 
     @property
     def period(self) -> Period:
@@ -40,13 +61,21 @@ class Scene:
         return right - left, top - bottom
 
     def goal_distances(self) -> Array:
-        """Each target's distance from the goal's centre; empty if there is no goal."""
+        """Each target's distance from the goal's centre; empty if there is no goal.
+
+        For named goals it is from the edge, and negative inside.
+        """
+        if self.beyond_goal is not None:
+            return self.beyond_goal[~np.isnan(self.beyond_goal)] + self.goal_radius
         if self.goal is None or self.targets is None:
             return np.zeros(0)
-        offsets = nearest_image(self.agents[self.targets][:, :2] - self.goal, self.period)
+        positions = np.concatenate([self.agents[name][:, :2] for name in self.names("targets")])
+        offsets = nearest_image(positions - self.goal, self.period)
         return np.sqrt(offsets[:, 0] ** 2 + offsets[:, 1] ** 2)
 
     @property
     def fraction_captured(self) -> float:
+        if self.captured is not None:
+            return self.captured
         distances = self.goal_distances()
         return float(np.mean(distances <= self.goal_radius)) if len(distances) else 0.0

@@ -1,7 +1,8 @@
 """Tasks: a simulator with rules, a reward, and ways to observe and act."""
 
-from swarmsim.tasks.actions import Action, DiscreteVelocity, TargetSelection, Velocity
+from swarmsim.tasks.actions import Action, DiscreteVelocity, SpeedAndTurn, TargetSelection, Velocity
 from swarmsim.tasks.config import TaskConfig
+from swarmsim.tasks.metrics import Metric
 from swarmsim.tasks.observations import Egocentric, Observation, Positions
 from swarmsim.tasks.rewards import Reward, ShepherdingReward, SuccessReward
 from swarmsim.tasks.shaping import HerderReward
@@ -14,10 +15,12 @@ __all__ = [
     "DiscreteVelocity",
     "Egocentric",
     "HerderReward",
+    "Metric",
     "Observation",
     "Positions",
     "Reward",
     "ShepherdingReward",
+    "SpeedAndTurn",
     "SuccessReward",
     "SuccessRule",
     "TargetSelection",

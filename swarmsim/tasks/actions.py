@@ -1,5 +1,6 @@
 """What a policy's actions mean."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from swarmsim.config.fields import Count
 from swarmsim.controllers import Controller, Lama
 from swarmsim.engine import (
     Array,
+    Constant,
     Fields,
     Row,
     Space,
@@ -24,7 +26,9 @@ from swarmsim.engine import (
     zeros,
 )
 from swarmsim.errors import ConfigError
+from swarmsim.navigation.routes import way_home
 from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.sight import is_seen
 
 
 @dataclass
@@ -47,22 +51,31 @@ class Action(Component):
         raise ConfigError(f"{type(self).__name__} must define actuator")
 
 
-def outward(herder: Vec, goal: Vec, space: Space) -> Vec:
-    """The first axis of a herder's own frame, which points from the goal to the herder."""
-    offset = between(goal, herder, space)
-    distance = norm(offset)
-    return offset / distance if distance > 0 else Vec(1, 0)
+def outward(routes: Fields, herder: Vec, i: int, w: int) -> tuple[Vec, float]:
+    """The first axis of a herder's own frame, which points away from the goal of target `i` along
+    the route there, and the length of that route."""
+    length, toward = way_home(routes, herder, max(i, 0), w)
+    distance = norm(toward)
+    return (-toward / distance if distance > 0 else Vec(1, 0)), length
+
+
+def first_of(listed: Array | None) -> Row | Constant:
+    """The target whose goal sets each herder's frame."""
+    return Constant(0) if listed is None or not len(listed) else Row(listed)
+
+
+def _share(values: Array, h: int, w: int) -> Vec:
+    return Vec(min(max(values[w, h, 0], -1.0), 1.0), min(max(values[w, h, 1], -1.0), 1.0))
 
 
 @over("herders", parallel=True)
 def _scale(
-    herders: Fields, values: Array, goal: Fields | None, space: Space, h: int, w: int
+    herders: Fields, values: Array, routes: Fields | None, focus: Row, h: int, w: int
 ) -> None:
-    """Given the goal, actions are in each herder's own frame."""
-    share = Vec(min(max(values[w, h, 0], -1.0), 1.0), min(max(values[w, h, 1], -1.0), 1.0))
-    control = share * herders.limit[h, w]
-    if goal is not None:
-        control = rotated(control, outward(herders.position[h, w], goal.position[w], space))
+    """Given routes, actions are in each herder's own frame."""
+    control = _share(values, h, w) * herders.limit[h, w]
+    if routes is not None:
+        control = rotated(control, outward(routes, herders.position[h, w], focus[h, w], w)[0])
     herders.control[h, w] = control
 
 
@@ -73,11 +86,33 @@ class Velocity(Action):
         senses.require_limit()
         senses.require_controls()
         values = np.zeros((senses.worlds, senses.herders.count, 2))
-        goal = senses.goal if egocentric else None
-        return Actuator(
-            values,
-            [bind(_scale, herders=senses.herders, values=values, goal=goal, space=senses.space)],
-        )
+        senses.take_turn_rates(False)
+        frame = {"routes": senses.measuring if egocentric else None, "focus": first_of(listed)}
+        scaling = bind(_scale, herders=senses.herders, values=values, **frame)
+        return Actuator(values, [*senses.herders.stages, scaling])
+
+
+@over("herders", parallel=True)
+def _scale_turn(herders: Fields, values: Array, h: int, w: int) -> None:
+    speed, turn = _share(values, h, w)
+    if not math.isnan(herders.heading[h, w]):
+        herders.control[h, w] = Vec(speed * herders.limit[h, w], turn * herders.max_turn_rate[h, w])
+
+
+class SpeedAndTurn(Action):
+    """Two numbers in [−1, 1]: shares of a herder's `max_speed` and of its `max_turn_rate`.
+
+    For a herder with no heading, in a mixed team, they are a `Velocity`.
+    """
+
+    def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
+        if not (hasattr(senses.herders, "heading") and hasattr(senses.herders, "max_turn_rate")):
+            problem = "needs herders with a heading and a max_turn_rate, such as Unicycles"
+            raise ConfigError(problem, ("action",))
+        actuator = Velocity().actuator(senses, egocentric, listed)
+        actuator.decode.append(bind(_scale_turn, herders=senses.herders, values=actuator.values))
+        senses.take_turn_rates(True)
+        return actuator
 
 
 @over("herders", parallel=True)
@@ -113,6 +148,7 @@ def _look_up_target(
     herders: Fields,
     targets: Fields,
     space: Space,
+    sight: Fields | None,
     chosen: Row,
     h: int,
     w: int,
@@ -123,6 +159,7 @@ def _look_up_target(
     seen = (
         i >= 0
         and norm(between(herders.position[h, w], targets.position[i, w], space)) <= herders.reach
+        and is_seen(sight, h, i, w)
     )
     chosen[h, w] = i if seen else -1
 
@@ -151,4 +188,4 @@ class TargetSelection(Action):
         )
         drive = self.driver.kernels(senses, "driver", claims=Fields(target=chosen))
         choices = senses.targets.count if listed is None else len(listed)
-        return Actuator(values, [decode], [*drive, *senses.capping()], choices)
+        return Actuator(values, [*senses.looking, decode], [*drive, *senses.capping()], choices)

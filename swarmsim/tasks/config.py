@@ -9,16 +9,19 @@ from pydantic import BeforeValidator
 
 from swarmsim.config.component import Settings, under
 from swarmsim.config.documents import Document, Source, load_document, override, traced
-from swarmsim.config.fields import Count, NonNegative, Positive
+from swarmsim.config.fields import Count, Names, NonNegative, Positive, Sparse, listed
 from swarmsim.environments import Environment, ShepherdingEnvironment
 from swarmsim.errors import ConfigError
 from swarmsim.integrators import EulerMaruyamaIntegrator, Integrator
 from swarmsim.interactions.base import Interaction, find_population
 from swarmsim.loggers import Logger
-from swarmsim.populations import Population
+from swarmsim.navigation.site import Site
+from swarmsim.populations import Population, Unicycles
 from swarmsim.renderers import Renderer, ShepherdingRenderer
+from swarmsim.simulators.records import Delay, Distances, FieldOfView
 from swarmsim.support.files import FORMAT_VERSION, check_version
-from swarmsim.tasks.actions import Action, Velocity
+from swarmsim.tasks.actions import Action, SpeedAndTurn, Velocity
+from swarmsim.tasks.metrics import Metric, check_names
 from swarmsim.tasks.observations import Egocentric, Observation
 from swarmsim.tasks.rewards import Reward, ShepherdingReward
 from swarmsim.tasks.success import SuccessRule, TargetsInside
@@ -34,10 +37,14 @@ class Rules(Settings):
     coordinate. A target beyond `escape_radius` from the goal counts as lost; unless given, that
     is ten goal radii, or three beyond the episode's farthest start. `heuristic` names the policy
     that learned ones are compared with.
+
+    A herder with a heading sees only its `field_of_view` (degrees). An action takes effect after
+    `action_delay` steps. With `collisions_fail`, a herder's collision ends the episode. `distances`
+    from the goal are along the route where there are fences, polygons or named goals, unless given.
     """
 
-    herders: str = "herders"
-    targets: str = "targets"
+    herders: Names = "herders"
+    targets: Names = "targets"
     horizon: Count = 2000
     hold: Count = 200
     success: SuccessRule = TargetsInside()
@@ -45,20 +52,14 @@ class Rules(Settings):
     observation_noise: NonNegative = 0
     escape_radius: Positive | None = None
     heuristic: str = "lama"
-
-
-def _without_nulls(block: Any) -> Any:
-    """A null removes an entry that was inherited."""
-    if isinstance(block, Mapping):
-        return {name: value for name, value in block.items() if value is not None}
-    return {} if block is None else block
+    field_of_view: FieldOfView | None = None
+    action_delay: Delay = 0
+    collisions_fail: bool = False
+    distances: Distances | None = None
 
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [] if value is None else [value]
-
-
-Sparse = BeforeValidator(_without_nulls)
 
 
 class TaskConfig(Settings):
@@ -75,6 +76,7 @@ class TaskConfig(Settings):
     observation: Observation = Egocentric()
     action: Action = Velocity()
     reward: Reward = ShepherdingReward()
+    metrics: Annotated[dict[str, Metric], Sparse] = {}  # noqa: RUF012
     logger: Annotated[tuple[Logger, ...], BeforeValidator(_listed)] = ()
     renderer: Renderer = ShepherdingRenderer()
     pretrained: str | None = None
@@ -86,12 +88,39 @@ class TaskConfig(Settings):
         check_version(self.format_version)
         for role in ("herders", "targets"):
             with under("task", role):
-                find_population(getattr(self.task, role), self.populations)
+                for name in listed(getattr(self.task, role)):
+                    find_population(name, self.populations)
         for name, interaction in self.interactions.items():
             with under("interactions", name):
                 copy(interaction).attach(self.populations)
+        herders = [self.populations[name] for name in self.site.herders]
+        if self.task.collisions_fail and not any(each.body_radius for each in herders):
+            raise ConfigError("no herder has a body_radius", ("task", "collisions_fail"))
+        if (
+            any(each.direct for each in herders if isinstance(each, Unicycles))
+            and type(self.action) is not SpeedAndTurn
+        ):
+            raise ConfigError("must be SpeedAndTurn, for Unicycles that are `direct`", ("action",))
+        check_names(self.metrics)
         self.document: Document = {}
         self.origin = ""
+
+    @property
+    def site(self) -> Site:
+        rules, roles = self.task, (listed(self.task.herders), listed(self.task.targets))
+        reaction_time = self.integrator.step_duration * (1 + rules.action_delay)
+        return Site.of(
+            self.environment,
+            self.populations,
+            *roles,
+            self.interactions.values(),
+            rules.distances,
+            reaction_time,
+        )
+
+    @property
+    def herder_count(self) -> int:
+        return sum(self.populations[name].count for name in listed(self.task.herders))
 
     @classmethod
     def load(cls, source: "TaskSource", overrides: Mapping[str, Any] | None = None) -> Self:
@@ -122,9 +151,11 @@ class TaskConfig(Settings):
 
     def resolved(self, *sections: str) -> Document:
         """The task with every default filled in, and nothing left in other files."""
-        content = self.to_config()
+        content, length = self.to_config(), self.site.length
+        for name in "observation", "reward":
+            content[name] = getattr(self, name).at_length(length).to_config()
         kept = "format_version", "name", *RULE_SECTIONS, "observation", "action", "renderer"
-        return {name: content[name] for name in (*kept, "pretrained", *sections)}
+        return {name: content[name] for name in (*kept, "metrics", "pretrained", *sections)}
 
 
 TaskSource = Source | TaskConfig

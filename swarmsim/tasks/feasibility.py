@@ -3,10 +3,11 @@
 import numpy as np
 
 from swarmsim.config.component import is_builtin
+from swarmsim.config.fields import listed
 from swarmsim.engine import Array
 from swarmsim.environments import Environment, ShepherdingEnvironment, Walls
 from swarmsim.errors import ConfigError
-from swarmsim.populations.starts import Start
+from swarmsim.state.borders import Border
 from swarmsim.tasks.config import TaskConfig
 
 
@@ -15,20 +16,22 @@ def check_goal(config: TaskConfig) -> None:
     environment = config.environment
     if not isinstance(environment, ShepherdingEnvironment) or not _needs_goal(config):
         return
-    if environment.overrides(Environment.update):  # it may move the goal anywhere
+    if environment.goals or environment.overrides(Environment.update):  # it may move it anywhere
         return
     path = environment.goal_path(config.task.horizon * config.integrator.step_duration)
     key, radius = ("environment", "goal_position"), environment.goal_radius
-    walls = environment.boundary
+    walls, disc = environment.boundary, Border.of([environment.goal_position], radius)
     if isinstance(walls, Walls) and _distance(path, walls.low, walls.high) > radius:
         raise ConfigError("the goal lies outside the walls, so no target can reach it", key)
-    if (targets := config.populations[config.task.targets]).limits:
+    for targets in (
+        each for name in listed(config.task.targets) if (each := config.populations[name]).limits
+    ):
         low, high = (corner[:2] for corner in targets.bounds())
         if environment.period is None and _distance(path, low, high) > radius:
             raise ConfigError("the goal lies beyond the targets' limits, so none can reach it", key)
     for number, obstacle in enumerate(environment.obstacles):
-        fixed = not (environment.goal_moves or isinstance(obstacle.center, Start))
-        if fixed and obstacle.depth_of(environment.goal_position) >= radius:
+        fixed = not (environment.goal_moves or getattr(obstacle, "drawn", False))
+        if fixed and obstacle.border(environment.goal_position).shape().covers(disc.shape()):
             raise ConfigError(
                 f"the goal lies within obstacle {number}, so no target can reach it", key
             )
@@ -37,7 +40,7 @@ def check_goal(config: TaskConfig) -> None:
 def why_never_solved(config: TaskConfig) -> ConfigError | None:
     """What rules out success in episodes that can be run all the same, as for a quick trial."""
     rules = config.task
-    if rules.hold > rules.horizon:
+    if rules.hold > rules.horizon and not config.site.lasting:
         problem = f"no episode can succeed: a hold of {rules.hold} steps exceeds the horizon"
         return ConfigError(f"{problem} of {rules.horizon}", ("task", "hold"))
     if _needs_goal(config) and not isinstance(config.environment, ShepherdingEnvironment):

@@ -74,6 +74,7 @@ class Reward(Component):
 
     def stages(self, truth: Senses, reward: Array) -> Bound:
         """They write `reward[0, herder, world]`, which has one herder unless `per_herder`."""
+        self.fit(truth.site.length)
         if runs_in_numpy(self, Reward.compute) or self.per_herder != self._kernels_per_herder:
             call = _ComputeCall(self, truth, reward)
             return Bound(step=[truth.state.hook("reward", self, call.pay)], before=[call.remember])
@@ -108,6 +109,7 @@ class ShepherdingReward(Reward):
     e is a target's distance beyond the goal's edge and g its distance to the nearest herder. The
     bracket counts only while e > 0. Moving a target outward never raises the reward. The first
     term adds up to its most when all are inside and the others are costs, so success always pays.
+    A failure is charged the costs of all the steps that were left, as if no target were inside.
     """
 
     progress: NonNegative = 1
@@ -129,32 +131,34 @@ class ShepherdingReward(Reward):
     @over("targets")
     def charge_for_gap(
         self,
-        targets: Fields,
         goal: Fields,
         herd: Fields,
         gaps: Fields,
+        forfeited: Array,
         reward: Single,
         i: int,
         w: int,
     ) -> None:
-        gap = 0.0 if herd.from_goal[i, w] <= goal.radius else gaps.distance[i, w]
-        reward[w] -= self.approach / targets.count * gap
+        outside = (herd.from_goal[i, w] > goal.radius) | (herd.ahead[i, w] > 0)
+        gap = gaps.distance[i, w] * (1 + forfeited[w]) if outside else 0.0
+        reward[w] -= self.approach / herd.present[w] * gap
 
     @over("worlds")
-    def pay(self, herd: Fields, reward: Single, w: int) -> None:
+    def pay(self, herd: Fields, forfeited: Array, reward: Single, w: int) -> None:
         cost = self.distance * herd.excess[w] + self.outside * (1 - herd.captured[w])
+        cost += forfeited[w] * (self.distance * herd.excess[w] + self.outside)
         reward[w] += self.progress * (self.last_excess[w] - herd.excess[w]) - cost
 
 
 class SuccessReward(Reward):
-    """−`cost` for each step after which the `rule` is not met."""
+    """−`cost` for each step after which the `rule` is not met, or that a failure forfeits."""
 
     rule: SuccessRule = TargetsInside()
     cost: Positive = 1
 
     @over("worlds")
-    def pay(self, verdict: Fields, reward: Single, w: int) -> None:
-        reward[w] -= 0.0 if verdict.met[w] else self.cost
+    def pay(self, verdict: Fields, forfeited: Array, reward: Single, w: int) -> None:
+        reward[w] -= self.cost * (forfeited[w] + (0.0 if verdict.met[w] else 1.0))
 
     def kernels(self, truth: Senses, reward: Array, **more: Any) -> Bound:
         met = truth.state.add("reward/met", dtype=bool)

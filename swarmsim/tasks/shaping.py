@@ -1,5 +1,6 @@
 """A reward for training, which gives each herder credit for its own work."""
 
+import math
 from typing import Any
 
 from swarmsim.config.fields import NonNegative, Positive
@@ -23,22 +24,26 @@ class HerderReward(Reward):
     - `-imitation` times the squared difference, as a share of the control limit, from how `lama`
       would drive that target, once it is within `imitation_radius` goal radii.
 
+    - `-failure` when the episode fails.
+
     `lama` keeps this `clearance` from obstacles.
     """
 
     per_herder = True
+    relative = {"reach": 1, "standoff": 0.5, "clearance": 1}  # noqa: RUF012
 
     progress: NonNegative = 1
-    reach: Positive = 2.5
+    reach: Positive | None = None
     core: NonNegative = 0.4
     focus: NonNegative = 0
     approach: NonNegative = 0.01
-    standoff: NonNegative = 1.25
+    standoff: NonNegative | None = None
     distance_weight: NonNegative = 0.5
     together: NonNegative = 0.05
     imitation: NonNegative = 0
     imitation_radius: Positive = 1.4
-    clearance: NonNegative = 2.5
+    clearance: NonNegative | None = None
+    failure: NonNegative = 10
 
     last_distance = memory("targets")
     farthest = memory()
@@ -50,7 +55,8 @@ class HerderReward(Reward):
     @over("targets", when="before")
     def remember_target(self, herd: Fields, owners: Fields, i: int, w: int) -> None:
         self.last_distance[i, w] = distance = herd.from_goal[i, w]
-        self.farthest[w] = max(self.farthest[w] if i else 1e-300, distance)
+        farthest = self.farthest[w] if i else 1e-300
+        self.farthest[w] = distance if distance > farthest else farthest
         self.pusher[i, w] = owners.who[i, w] if owners.distance[i, w] < self.reach else -1
 
     @over("herders", when="before")
@@ -77,11 +83,15 @@ class HerderReward(Reward):
         teacher: Fields,
         claims: Fields,
         herd: Fields,
+        forfeited: Array,
         reward: Row,
         h: int,
         w: int,
     ) -> None:
+        if math.isnan(herders.position[h, w].x):
+            return
         limit = herders.limit[h, w]
+        reward[h, w] -= self.failure if forfeited[w] else 0.0
         error = capped(herders.control[h, w], limit) - capped(self.advice[h, w], limit)
         if self.advised[h, w] and limit > 0:
             reward[h, w] -= self.imitation * squared(error) / limit**2
@@ -91,6 +101,7 @@ class HerderReward(Reward):
             reward[h, w] += self.together
 
     def kernels(self, truth: Senses, reward: Array, **more: Any) -> Bound:
+        self.fit(truth.site.length)
         lama = Lama(delta=self.standoff, clearance=self.clearance)
         claims = truth.claims(1, self.distance_weight)
         control = Vectors(zeros(2, truth.herders.count, truth.worlds))

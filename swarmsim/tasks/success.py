@@ -2,14 +2,16 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from swarmsim.config.component import Component
 from swarmsim.config.fields import Fraction
-from swarmsim.engine import ZERO, Array, Fields, Space, Stage, between, bind, norm, over, zeros
-from swarmsim.engine.space import beside, minimum_image
+from swarmsim.engine import ZERO, Array, Fields, Space, Stage, between, bind, over, zeros
+from swarmsim.engine.space import beside
 from swarmsim.errors import ConfigError
+from swarmsim.navigation.routes import length_ahead, way_home
 from swarmsim.sensing.herd import anchor_of
 from swarmsim.sensing.sandbox import sandbox
 from swarmsim.sensing.senses import Senses
@@ -37,12 +39,15 @@ class SuccessRule(Component):
 
         return sandbox(self, view, bind).run(view).copy()
 
-    def kernels(self, truth: Senses, met: Array, role: str = "success") -> list[Stage]:
-        """`is_met`, compiled."""
+    def kernels(self, truth: Senses, met: Array, role: str = "success", **more: Any) -> list[Stage]:
+        """`is_met`, compiled. `more` is offered to the kernels too."""
         if not kernels_of(self):
             raise ConfigError(f"{type(self).__name__} must define is_met, or a kernel")
         presume = [bind(_presume, met=met)] if has_users_kernels(self) else []
-        return [*presume, *bind_kernels(self, truth.state, role, truth.scope(self, met=met)).stages]
+        return [
+            *presume,
+            *bind_kernels(self, truth.state, role, truth.scope(self, met=met, **more)).stages,
+        ]
 
     def stages(self, truth: Senses, met: Array, role: str = "success") -> list[Stage]:
         if runs_in_numpy(self, SuccessRule.is_met):
@@ -70,14 +75,23 @@ class TargetsInside(SuccessRule):
 
 
 class CentreInside(SuccessRule):
-    """The targets' centre is inside the goal."""
+    """The centre of each kind of target is inside its goal."""
 
     @over("worlds")
-    def judge(self, targets: Fields, goal: Fields, space: Space, met: Array, w: int) -> None:
-        anchor = anchor_of(targets.position, goal.position[w], math.inf, None, 0, space.period, w)
-        total = ZERO
+    def judge(
+        self, targets: Fields, goal: Fields, direct: Fields, space: Space, met: Array, w: int
+    ) -> None:
+        centre, met[w] = goal.position[w], True
+        anchor = anchor_of(targets.position, centre, math.inf, None, 0, space.period, w)
+        total, count = ZERO, 0
         for i in range(targets.count):
-            total += beside(
-                anchor, between(goal.position[w], targets.position[i, w], space), space.period
-            )
-        met[w] = norm(minimum_image(total / targets.count, space.period)) <= goal.radius
+            if not math.isnan(targets.position[i, w].x):
+                offset = between(centre, targets.position[i, w], space)
+                total, count = total + beside(anchor, offset, space.period), count + 1
+            if i + 1 == targets.count or targets.kind[i + 1, w] != targets.kind[i, w]:
+                inside = way_home(direct, centre + total / count, i, w).length <= 0
+                met[w] &= inside and length_ahead(direct, i, w) == 0
+                total, count = ZERO, 0
+
+    def kernels(self, truth: Senses, met: Array, role: str = "success", **more: Any) -> list[Stage]:
+        return super().kernels(truth, met, role, direct=truth.routes(0.0), **more)

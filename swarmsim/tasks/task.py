@@ -14,6 +14,7 @@ from swarmsim.tasks.config import TaskConfig
 from swarmsim.tasks.encoding import Encoding
 from swarmsim.tasks.feasibility import check_goal
 from swarmsim.tasks.observations import Observation
+from swarmsim.tasks.reachability import check_terrain
 
 
 class Task:
@@ -37,6 +38,7 @@ class Task:
 
     def _build(self, parts: TaskConfig, worlds: int, threads: int, logged: bool) -> None:
         check_goal(parts)
+        check_terrain(parts)
         rules = parts.task
         self.simulator = simulator = GymSimulator(
             parts.populations,
@@ -52,25 +54,36 @@ class Task:
             horizon=rules.horizon,
             sensing_radius=rules.sensing_radius,
             observation_noise=rules.observation_noise,
+            field_of_view=rules.field_of_view,
+            action_delay=rules.action_delay,
+            distances=rules.distances,
         )
         simulator.logbook.describe = self.config.resolved
         self.state, self.worlds = simulator.state, simulator.worlds
-        self.truth = simulator.senses()
-        self.senses = self.truth.limited(rules.sensing_radius, rules.observation_noise)
-
         self.steps, self.held = (self.state.add(name, dtype=np.int64) for name in ("steps", "held"))
-        self.met, self.terminated, self.truncated, self.ended = (
-            self.state.add(name, dtype=bool) for name in ("met", "terminated", "truncated", "ended")
+        self.met, self.won, self.terminated, self.truncated, self.ended = (
+            self.state.add(name, dtype=bool)
+            for name in ("met", "won", "terminated", "truncated", "ended")
         )
+        self.truth, self.metrics = simulator.senses(), parts.metrics
+        site, failures = self.truth.site, simulator.incidents.failures(rules.collisions_fail)
+        if failures:
+            self.truth.forfeited = self.state.add("forfeited")
+        self.can_fail = bool(failures)
+        self.senses = simulator.limited_senses()
         self.horizon = np.full(self.worlds, rules.horizon)
         rows = simulator.herders.count if parts.reward.per_herder else 1
         self.paid = self.state.add("rewards", 1, rows)
         self._reward = parts.reward.stages(self.truth, self.paid)
-        counting = bind(_count_step, episode=self, hold=rules.hold)
-        judging = [*rules.success.stages(self.truth, self.met), counting]
+        judging = rules.success.stages(self.truth, self.met)
+        judging.append(bind(_count_step, episode=self, hold=rules.hold, lasting=site.lasting))
+        for incidents in failures:
+            counts = {"incidents": incidents, "kinds": len(incidents)}
+            judging.append(bind(_fail, episode=self, forfeited=self.truth.forfeited, **counts))
         measuring = [*self.truth.herd.stages, *self._reward.measurements]
         self._scoring = [*measuring, *judging, *self._reward.step]
-        clearing = bind(_clear_counts, episode=self), fill(self.paid)
+        clearing = [bind(_clear_counts, episode=self), fill(self.paid)]
+        clearing += [bind(_forgive, forfeited=self.truth.forfeited)] if failures else []
         self.state.starters["task"] = [call.only(self.state.restarting) for call in clearing]
         self._measure = simulator.schedule(once(measuring))
         self._measure_restarted = simulator.schedule(once(measuring), self.state.restarting)
@@ -106,7 +119,9 @@ class Task:
         """
         placing, starting = restart
         step = [*before, *self._reward.before, *self.simulator.stages(drive, moved), *placing]
-        return self.simulator.schedule([*step, *once([*self._scoring, *starting, *after])])
+        # A leg ends once its last step has been paid for, so that the change itself pays nothing.
+        scoring = [*self._scoring, *self.simulator.passing]
+        return self.simulator.schedule([*step, *once([*scoring, *starting, *after])])
 
     def reset(self, worlds: Array, seeds: Sequence[int] | Array | None = None) -> None:
         """Start episodes in some worlds."""
@@ -127,10 +142,11 @@ class Task:
 
 
 @over("worlds")
-def _count_step(episode: Task, hold: int, w: int) -> None:
+def _count_step(episode: Task, hold: int, lasting: bool, w: int) -> None:
     steps, held = episode.steps[w] + 1, held_for(episode.held[w], episode.met[w])
-    won, late = held >= hold, steps >= episode.horizon[w]
-    episode.steps[w], episode.held[w] = steps, held
+    late = steps >= episode.horizon[w]
+    won = (held >= min(hold, steps)) & late if lasting else held >= hold
+    episode.steps[w], episode.held[w], episode.won[w] = steps, held, won
     episode.terminated[w], episode.truncated[w], episode.ended[w] = (
         won,
         late & (not won),
@@ -138,7 +154,21 @@ def _count_step(episode: Task, hold: int, w: int) -> None:
     )
 
 
+@over("kinds")
+def _fail(episode: Task, incidents: Array, forfeited: Array, kind: int, w: int) -> None:
+    if incidents[kind, w]:
+        episode.won[w] = episode.truncated[w] = False
+        episode.terminated[w] = episode.ended[w] = True
+        forfeited[w] = max(episode.horizon[w] - episode.steps[w], 0) + 1
+
+
+@over("worlds")
+def _forgive(forfeited: Array, w: int) -> None:
+    forfeited[w] = 0
+
+
 @over("worlds")
 def _clear_counts(episode: Task, w: int) -> None:
     episode.steps[w] = episode.held[w] = 0
-    episode.met[w] = episode.terminated[w] = episode.truncated[w] = episode.ended[w] = False
+    episode.met[w] = episode.won[w] = False
+    episode.terminated[w] = episode.truncated[w] = episode.ended[w] = False

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from swarmsim.config.component import Settings, is_builtin, under
 from swarmsim.config.fields import Count, FilePath, Fraction, Number
 from swarmsim.errors import ConfigError
-from swarmsim.evaluation.evaluator import check_metrics
+from swarmsim.evaluation.evaluator import metric_signs
 from swarmsim.tasks import (
     Action,
     DiscreteVelocity,
@@ -34,10 +34,6 @@ class Validation(Settings):
     every: Count | None = None
     episodes: Count = 100
     best_by: tuple[str, ...] = ("success_rate", "settling_steps")
-
-    def check(self) -> None:
-        with under("best_by"):
-            check_metrics(self.best_by)
 
 
 class Recipe(Settings):
@@ -80,6 +76,8 @@ class Recipe(Settings):
         """A config's recipe, with the task of each stage checked."""
         with config.locating_errors("training"):
             recipe = cls.from_config(config.training or {})._aimed_at(config)
+            with under("validation", "best_by"):
+                metric_signs(recipe.validation.best_by, config)
         recipe.curriculum(config)
         return recipe
 
@@ -127,7 +125,9 @@ class Recipe(Settings):
         action = self.action or config.action
         if self.algorithm == "DQN" and type(action) is Velocity:
             action = DiscreteVelocity()
-        parts = {"observation": self.observation, "action": action, "reward": self.shaping}
+        # Lengths are those of the task itself, whatever its stages change.
+        observation = (self.observation or config.observation).at_length(config.site.length)
+        parts = {"observation": observation, "action": action, "reward": self.shaping}
         base = TaskConfig.load(
             config, {k: part for k, part in parts.items() if part} | {"logger": None}
         )

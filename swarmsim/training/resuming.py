@@ -9,7 +9,9 @@ from swarmsim.training.run_folder import RunFolder, first_difference
 
 
 def resolved(config: TaskConfig, recipe: Recipe) -> dict[str, Any]:
-    return config.resolved() | {"training": recipe.to_config()}
+    parts = {"observation": recipe.observation, "shaping": recipe.shaping}
+    pinned = {name: part.at_length(config.site.length) for name, part in parts.items() if part}
+    return config.resolved() | {"training": recipe.replace(**pinned).to_config()}
 
 
 def continued_recipe(folder: RunFolder, config: TaskConfig, seed: int, done: int) -> Recipe:

@@ -218,7 +218,7 @@ class Trainer(EvaluatorCallback):
 
     def _prepare(self, task: TaskConfig, steps: int) -> None:
         """A new env and model for a stage of so many steps, with the weights so far."""
-        recipe, herders = self.recipe, task.populations[task.task.herders].count
+        recipe, herders = self.recipe, task.herder_count
         length = algorithms.rollout_length(recipe)
         worlds = max(1, min(algorithms.default_slots(recipe), steps // length) // herders)
         seed = int(derived_seeds(as_seeds([self.seed]), "stage", np.array([self.steps]))[0]) % 2**32

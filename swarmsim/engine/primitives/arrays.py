@@ -25,6 +25,16 @@ def fill(destination: Array, value: float = 0) -> Call:
     return copy(Constant(destination.dtype.type(value)), destination)
 
 
+@over("rows")
+def _clear(array: Array, row: int, w: int) -> None:
+    array[row, w] = 0
+
+
+def clearing(array: Array) -> Call:
+    """Of `[row, world]`."""
+    return bind(_clear, array=array, rows=len(array))
+
+
 @over("items", "entries")
 def _to_rows(columns: Array, rows: Array, i: int, entry: int, w: int) -> None:
     rows[w, i, entry] = columns[i, entry, w]

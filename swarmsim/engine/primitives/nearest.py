@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from swarmsim.engine.fields import Fields, Vectors, zeros
+from swarmsim.engine.fields import Array, Fields, Vectors, zeros
 from swarmsim.engine.kernel import Call
 from swarmsim.engine.primitives.ranking import make_ranks, rank_all
 from swarmsim.engine.primitives.tree import tree_search
@@ -18,7 +18,8 @@ class Nearest:
     """The `k` nearest `points` within `reach` of each query, once `calls` have run.
 
     `who[rank, query, world]` is -1 for a missing neighbour. If `measured`, `distance[query, world]`
-    is that of the nearest, and `distance_calls` find that alone.
+    is that of the nearest, and `distance_calls` find that alone. Only the pairs count that are
+    in the masks `seen[query, point, world]` and `seeing[point, query, world]`, if given.
     """
 
     def __init__(
@@ -30,6 +31,8 @@ class Nearest:
         reach: float = math.inf,
         *,
         measured: bool = False,
+        seen: Array | None = None,
+        seeing: Array | None = None,
         use_tree: bool | None = None,
     ) -> None:
         (_, count, worlds), candidates = queries.array.shape, points.array.shape[1]
@@ -40,12 +43,12 @@ class Nearest:
             cost = _TREE_COST_IN_LANES if worlds >= 8 else _TREE_COST
             use_tree = count * candidates * math.ceil(k / 2) > cost * (count + candidates)
         self.calls: list[Call] = []
-        if k and use_tree:
+        if k and use_tree and seen is None and seeing is None:
             self.calls = tree_search(queries, points, space, limit, ranks, self.distance)
             self.distance_calls = self.calls
         elif k:
             key_of = _to_another if among_themselves else _to_point
-            about = Fields(queries=queries, points=points, space=space)
+            about = Fields(queries=queries, points=points, space=space, seen=seen, seeing=seeing)
             self.calls = rank_all(key_of, about, candidates, limit, *ranks, self.distance)
             if measured:
                 bare = rank_all(key_of, about, candidates, limit, ranks.key, None, self.distance)
@@ -54,7 +57,14 @@ class Nearest:
 
 
 def _to_point(about: Fields, q: int, j: int, w: int) -> float:
-    return squared(between(about.points[j, w], about.queries[q, w], about.space))
+    key = squared(between(about.points[j, w], about.queries[q, w], about.space))
+    return _if_allowed(_if_allowed(key, about.seen, q, j, w), about.seeing, j, q, w)
+
+
+def _if_allowed(key: float, allowed: Array | None, q: int, j: int, w: int) -> float:
+    if allowed is None:
+        return key
+    return key if allowed[q, j, w] else math.inf
 
 
 def _to_another(about: Fields, q: int, j: int, w: int) -> float:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from swarmsim.engine.fields import Vectors
 from swarmsim.engine.space import Space, between
-from swarmsim.engine.vectors import Vec, norm
+from swarmsim.engine.vectors import ZERO, Vec, norm
 
 
 class Pairs(NamedTuple):
@@ -20,12 +20,25 @@ class Pairs(NamedTuple):
     space: Space
     # Those of the targets and the sources, for a force along their difference.
     velocities: tuple[Vectors, Vectors] | None = None
+    # Fields with a function `blocks(screen, source, separation, w)`, which stops a force.
+    screen: Any = None
 
 
 def pair_force(pairs: Pairs, separation: Vec, i: Any, j: Any, w: int) -> Vec:
+    """Nothing acts on or from a position that is NaN."""
     distance = norm(separation)
-    magnitude = pairs.magnitude(distance, *pairs.parameters) if distance < pairs.cutoff else 0.0
-    return _directed(magnitude, separation, distance, pairs.velocities, i, j, w)
+    acts = _unscreened(distance < pairs.cutoff, pairs.screen, pairs.sources, separation, j, w)
+    magnitude = pairs.magnitude(distance, *pairs.parameters) if acts else 0.0
+    force = _directed(magnitude, separation, distance, pairs.velocities, i, j, w)
+    return force if acts else ZERO
+
+
+def _unscreened(
+    close: bool, screen: Any, sources: Vectors, separation: Vec, j: int, w: int
+) -> bool:
+    if screen is None:
+        return close
+    return close and not screen.blocks(screen, sources[j, w], separation, w)
 
 
 def _directed(

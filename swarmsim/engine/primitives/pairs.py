@@ -51,7 +51,8 @@ def pair_forces(pairs: Pairs, use_cells: bool | None = None) -> list[Call]:
             }
             return [*calls, bind(_near_pairs, theirs=theirs, **shared), bind(_hand_back, **shared)]
     call = bind(_all_pairs, pairs=pairs, sources=sources, targets=targets)
-    if math.isinf(pairs.cutoff) or pairs.space.period or targets * sources < _FEWEST_SIFTED:
+    few = targets * sources < _FEWEST_SIFTED and pairs.screen is None
+    if math.isinf(pairs.cutoff) or pairs.space.period or few:
         return [call]
     return [replace(call, on_cpu=sifted_pairs(pairs))]
 

@@ -1,6 +1,7 @@
 """What all observations share."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -8,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from swarmsim.config.component import Component
-from swarmsim.engine import Array, Fields, Stage, zeros
+from swarmsim.engine import Array, Fields, Stage, bind, over, zeros
 from swarmsim.engine.primitives.arrays import fill, to_rows
 from swarmsim.errors import ConfigError
 from swarmsim.sensing.sandbox import sandbox
@@ -31,10 +32,21 @@ class Observer:
     remembering: list[Any] = field(default_factory=list)
 
     @classmethod
-    def of(cls, columns: Array, stages: list[Stage], listed: Array | None = None) -> Self:
+    def of(
+        cls, senses: Senses, columns: Array, stages: list[Stage], listed: Array | None = None
+    ) -> Self:
         """From stages that fill `columns[row, entry, world]`."""
         values = np.zeros((columns.shape[2], *columns.shape[:2]), dtype=np.float32)
+        if senses.herders.varies and len(columns) == senses.herders.count:
+            counts = {"herders": senses.herders, "entries": columns.shape[1]}
+            stages = [*stages, bind(_blank_absent, columns=columns, **counts)]
         return cls(values, [*stages, to_rows(columns, values)], listed)
+
+
+@over("herders", "entries", parallel=True)
+def _blank_absent(herders: Fields, columns: Array, h: int, entry: int, w: int) -> None:
+    if math.isnan(herders.position[h, w].x):
+        columns[h, entry, w] = 0
 
 
 class Observation(Component):
@@ -49,6 +61,8 @@ class Observation(Component):
     takes_kernels = True
     # Whether actions are in each herder's own frame rather than the world's.
     egocentric: ClassVar[bool] = False
+    # Blocks that only some tasks have by default, with the values that leave them out.
+    optional: ClassVar[dict[str, Any]] = {}
     # No entry is larger than this.
     bound: ClassVar[float] = UNBOUNDED
     # Whether a built-in's `compute` has a row for each herder. An encoding may ask for that.
@@ -57,11 +71,11 @@ class Observation(Component):
     def compute(self, view: View) -> Array:
         """An array `[world, entry]` for the team, or `[world, herder, entry]` for each herder."""
 
-        def bind(senses: Senses) -> tuple[list[Stage], list[Stage], Array]:
+        def prepare(senses: Senses) -> tuple[list[Stage], list[Stage], Array]:
             observer = self.fitted(senses).kernels(senses, self._per_herder)
             return [], observer.stages, observer.values
 
-        values = sandbox(self, view, bind).run(view)
+        values = sandbox(self, view, prepare).run(view)
         return (
             values if self._per_herder or self.egocentric or kernels_of(self) else values[:, 0]
         ).copy()
@@ -76,13 +90,24 @@ class Observation(Component):
             self, senses.state, "observation", senses.scope(self, observation=columns)
         )
         writing = [fill(columns), *bound.step]
-        observer = Observer.of(columns, [*bound.measurements, *writing])
+        observer = Observer.of(senses, columns, [*senses.look, *bound.measurements, *writing])
         observer.remembering = writing if bound.memory else []
         return observer
 
     def fitted(self, senses: Senses) -> Self:
         """This observation with whatever it leaves to the task filled in."""
-        return self
+        return self.at_length(senses.site.length) if self.relative else self
+
+    @classmethod
+    def from_policy(cls, block: Any) -> Self:
+        """One that was saved with a policy, which was fitted in full. What it omits, it lacks."""
+        observation = cls.from_config(block)
+        lacking = {k: v for k, v in observation.optional.items() if getattr(observation, k) is None}
+        return (
+            observation.replace(**lacking)
+            if lacking and isinstance(block, Mapping)
+            else observation
+        )
 
     def claims(self, senses: Senses) -> Fields | None:
         """The targets that its rows describe, unless they describe all."""
@@ -104,7 +129,7 @@ class Observation(Component):
         compute = self._hook(senses, partial(self._write, senses, shape, columns))
         search = claims.stages if claims else []
         return Observer.of(
-            columns, [*senses.look, *search, compute], claims.ranked if claims else None
+            senses, columns, [*senses.viewing, *search, compute], claims.ranked if claims else None
         )
 
     def _hook(self, senses: Senses, function: Any) -> Any:

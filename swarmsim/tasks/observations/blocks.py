@@ -8,13 +8,25 @@ from typing import Any
 
 from numpy import float32
 
-from swarmsim.engine import ZERO, Array, Fields, Space, Vec, Vectors, between, bind, over, zeros
+from swarmsim.engine import (
+    ZERO,
+    Array,
+    Fields,
+    Row,
+    Space,
+    Vec,
+    Vectors,
+    between,
+    bind,
+    direction,
+    over,
+    zeros,
+)
 from swarmsim.engine.primitives.ranking import make_ranks, rank_all
 from swarmsim.engine.scalars import fma
 from swarmsim.engine.space import beside, minimum_image
-from swarmsim.engine.vectors import norm
-from swarmsim.environments.detours import detour
 from swarmsim.environments.outlines import outline_of, surface
+from swarmsim.navigation.routes import way_home, way_to
 from swarmsim.sensing.herd import anchor_of
 from swarmsim.sensing.senses import Senses
 from swarmsim.state.ground import Obstacles
@@ -44,16 +56,17 @@ def _bearing(offset: Vec, near: float, frame: Fields, h: int, w: int) -> tuple[A
 def describe_self(
     scales: Any,
     herders: Fields,
-    goal: Fields,
-    space: Space,
+    measuring: Fields,
+    focus: Row,
     frame: Fields,
     out: Array,
     h: int,
     w: int,
 ) -> None:
     """Set the herder's frame, and give its distance beyond the goal's edge on two scales."""
-    frame.cos[h, w], frame.sin[h, w] = outward(herders.position[h, w], goal.position[w], space)
-    beyond = norm(between(goal.position[w], herders.position[h, w], space)) - goal.radius
+    (frame.cos[h, w], frame.sin[h, w]), beyond = outward(
+        measuring, herders.position[h, w], focus[h, w], w
+    )
     out[h, 0, w], out[h, 1, w] = _squashed(beyond, scales.near), _squashed(beyond, scales.far)
 
 
@@ -217,22 +230,45 @@ def describe_ways(
     herders: Fields,
     targets: Fields,
     claims: Fields,
-    goal: Fields,
-    obstacles: Obstacles | None,
-    space: Space,
+    routes: Fields,
     frame: Fields,
     first: int,
     out: Array,
     h: int,
     w: int,
 ) -> None:
-    """How the ways round the obstacles set out: to the most urgent target, and from it home."""
+    """How the routes set out: to the most urgent target, and from it home."""
     herder, i = herders.position[h, w], claims.target[h, w]
-    there, home = between(herder, goal.position[w], space), ZERO
-    if i >= 0:
-        target = targets.position[i, w]
-        there, home = between(herder, target, space), between(target, goal.position[w], space)
-        home = detour(target, home, obstacles, scales.clearance, space, w)
-    there = detour(herder, there, obstacles, scales.clearance, space, w)
+    start = targets.position[i, w] if i >= 0 else herder
+    home = way_home(routes, start, max(i, 0), w).toward
+    there, home = (way_to(routes, herder, start, w).toward, home) if i >= 0 else (home, ZERO)
     out[h, first, w], out[h, first + 1, w], _ = _bearing(there, 1.0, frame, h, w)
     out[h, first + 2, w], out[h, first + 3, w], _ = _bearing(home, 1.0, frame, h, w)
+
+
+@over("ranks", "herders", parallel=True)
+def describe_goals(
+    listed: Array, located: Fields, frame: Fields, first: int, out: Array, rank: int, h: int, w: int
+) -> None:
+    """The direction in which a listed target should go."""
+    i, entry = listed[rank, h, w], first + 2 * rank
+    homeward = located.homeward[i, w] if i >= 0 else ZERO
+    out[h, entry, w], out[h, entry + 1, w], _ = _bearing(homeward, 1.0, frame, h, w)
+
+
+@over("ranks", "herders", parallel=True)
+def describe_kinds(
+    listed: Array, group: Fields, kinds: int, first: int, out: Array, rank: int, h: int, w: int
+) -> None:
+    """One-hot."""
+    i = listed[rank, h, w]
+    for kind in range(kinds):
+        out[h, first + kinds * rank + kind, w] = i >= 0 and group.kind[i, w] == kind
+
+
+@over("herders", parallel=True)
+def describe_heading(
+    herders: Fields, frame: Fields, first: int, out: Array, h: int, w: int
+) -> None:
+    facing = ZERO if math.isnan(herders.heading[h, w]) else direction(herders.heading[h, w])
+    out[h, first, w], out[h, first + 1, w], _ = _bearing(facing, 1.0, frame, h, w)

@@ -1,6 +1,6 @@
 """The observation in each herder's own frame."""
 
-from copy import copy
+from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -9,12 +9,36 @@ from pydantic import Field
 from swarmsim.config.fields import Natural, NonNegative, Positive
 from swarmsim.engine import Array, Fields, Stage, Vectors, bind, zeros
 from swarmsim.engine.primitives.nearest import Nearest
+from swarmsim.environments.casts import terrain_of
 from swarmsim.errors import ConfigError
 from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.sight import sight_of
+from swarmsim.tasks.actions import first_of
 from swarmsim.tasks.observations import blocks
 from swarmsim.tasks.observations.base import Observation, Observer
+from swarmsim.tasks.observations.rays import describe_ranges
 
 Slots = Annotated[Natural, Field(le=32)]
+
+
+# Its width, its kernel, and the arguments that are its own.
+Block = tuple[int, Any, dict[str, Any]]
+
+
+def _themselves(senses: Senses) -> Array:
+    listed = zeros(1, senses.herders.count, senses.worlds, dtype=np.int64)
+    listed += np.arange(senses.herders.count)[:, None]
+    return listed
+
+
+def _nearest(
+    senses: Senses, group: Fields, k: int, sight: Fields | None, stages: list[Stage]
+) -> Array:
+    """Each herder's nearest of a group that are in sight. The search is added to the `stages`."""
+    positions, seen = (senses.herders.position, group.position), sight.sees if sight else None
+    nearest = Nearest(*positions, k, senses.space, senses.reach, seen=seen)
+    stages += [*(sight.stages if sight else ()), *nearest.calls]
+    return nearest.who
 
 
 class Egocentric(Observation):
@@ -24,8 +48,11 @@ class Egocentric(Observation):
     It describes the `claimed` most urgent targets of those that the herder is the nearest to
     (urgency is distance from the goal less `distance_weight` times distance from the herder), the
     `nearest` targets, `fellows` and `obstacles`, and with `herd` the centre of its own targets.
-    `ways` adds two directions, which lead round obstacles at a `clearance`: from the herder to its
-    most urgent target, and from there to the goal.
+    `ways` adds two directions, along routes at a `clearance`: from the herder to its most urgent
+    target, and from there to its goal. `goals` adds the direction in which each target should go.
+    There are entries for so many `herder_kinds` and `target_kinds`, the herder's own `heading`, and
+    so many `rays` that reach as far as `ray_range`.
+
     Lengths are squashed on the scales `near` and `far`, and velocities on `speed`. What is not
     given is chosen for the task.
     """
@@ -33,21 +60,29 @@ class Egocentric(Observation):
     takes_kernels = False
     egocentric = True
     bound = 1.0
+    relative = {"near": 1, "far": 6, "clearance": 1, "ray_range": 6}  # noqa: RUF012
+    optional = {"goals": False, "heading": False, "herder_kinds": 0, "target_kinds": 0}  # noqa: RUF012
 
     claimed: Slots | None = None
     nearest: Slots | None = None
     fellows: Slots | None = None
     obstacles: Slots | None = None
     herd: bool = False
-    ways: bool = False
+    ways: bool | None = None
+    goals: bool | None = None
+    herder_kinds: Slots | None = None
+    target_kinds: Slots | None = None
+    heading: bool | None = None
+    rays: Annotated[Natural, Field(le=360)] = 0
+    ray_range: Positive | None = None
     own_velocity: bool | None = None
     target_velocity: bool | None = None
     goal_velocity: bool | None = None
     distance_weight: NonNegative = 0.5
-    near: Positive = 2.5
-    far: Positive = 15
+    near: Positive | None = None
+    far: Positive | None = None
     speed: Positive = 1
-    clearance: Positive = 2.5
+    clearance: Positive | None = None
 
     def check(self) -> None:
         if self.ways and self.claimed == 0:
@@ -63,8 +98,13 @@ class Egocentric(Observation):
             "own_velocity": hasattr(senses.herders, "velocity"),
             "target_velocity": hasattr(senses.targets, "velocity"),
             "goal_velocity": senses.goal.moves,
+            "ways": any(senses.site.fences) and self.claimed != 0,
+            "goals": bool(senses.site.aims) or senses.site.routed,
+            "herder_kinds": senses.herders.kinds if senses.herders.kinds > 1 else 0,
+            "target_kinds": senses.targets.kinds if senses.targets.kinds > 1 else 0,
+            "heading": hasattr(senses.herders, "heading"),
         }
-        fitted = copy(self)  # with any attributes of a subclass
+        fitted = self.at_length(senses.site.length)
         vars(fitted).update({k: v for k, v in choices.items() if getattr(self, k) is None})
         return fitted
 
@@ -73,20 +113,18 @@ class Egocentric(Observation):
 
     def kernels(self, senses: Senses, per_herder: bool) -> Observer:
         herders, targets, claims = senses.herders, senses.targets, self.claims(senses)
-        nearest = Nearest(
-            herders.position, targets.position, self.nearest or 0, senses.space, senses.reach
+        stages: list[Stage] = [*claims.stages]
+        nearest = _nearest(senses, targets, self.nearest or 0, senses.sight, stages)
+        of_fellows = (
+            sight_of(senses.state, herders, herders) if senses.sight and self.fellows else None
         )
-        fellows = Nearest(
-            herders.position, herders.position, self.fellows or 0, senses.space, senses.reach
-        )
-        stages: list[Stage] = [*claims.stages, *nearest.calls, *fellows.calls]
-
-        # Each block: its width, its kernel, and the arguments that are its own.
-        layout: list[tuple[int, Any, dict[str, Any]]] = [(2, blocks.describe_self, {})]
+        fellows = _nearest(senses, herders, self.fellows or 0, of_fellows, stages)
+        focus = {"measuring": senses.measuring, "focus": first_of(claims.ranked)}
+        layout: list[Block] = [(2, blocks.describe_self, focus)]
         for listed, group in (
             (claims.ranked, targets),
-            (nearest.who, targets),
-            (fellows.who, herders),
+            (nearest, targets),
+            (fellows, herders),
         ):
             from_goal = senses.herd.from_goal if group is targets else None
             agents = {
@@ -102,7 +140,7 @@ class Egocentric(Observation):
             own_herds = blocks.own_herds(senses)
             stages += own_herds.stages
             layout.append((4, blocks.describe_herd, {"own_herds": own_herds}))
-        for listed, velocities in self._moving(senses, claims.ranked, nearest.who):
+        for listed, velocities in self._moving(senses, claims.ranked, nearest):
             moving = {"listed": listed, "ranks": len(listed), "velocities": velocities}
             layout.append((2 * len(listed), blocks.describe_velocities, moving))
         if self.obstacles:
@@ -113,7 +151,11 @@ class Egocentric(Observation):
                 (8 * self.obstacles, senses.obstacles and blocks.describe_obstacles, sight)
             )
         if self.ways:
-            layout.append((4, blocks.describe_ways, {"claims": claims}))
+            routes = senses.routes(self.clearance or 0.0)
+            stages += routes.stages
+            layout.append((4, blocks.describe_ways, {"claims": claims, "routes": routes}))
+        stages += senses.located.stages if self.goals else []
+        layout += [*self._roles(senses, claims.ranked, nearest), *self._own_sensors(senses)]
 
         out = zeros(
             herders.count, sum(width for width, _, _ in layout), senses.worlds, dtype=np.float32
@@ -128,16 +170,44 @@ class Egocentric(Observation):
         for width, kernel, own in layout:
             stages += [bind(kernel, **scope | own, first=first)] if width and kernel else []
             first += width
-        return Observer.of(out, stages, claims.ranked)
+        return Observer.of(senses, out, stages, claims.ranked)
+
+    def _roles(self, senses: Senses, *listed_targets: Array) -> Iterator[Block]:
+        """The goals and kinds of the listed targets, and the herder's own kind."""
+        for listed in listed_targets if self.goals else ():
+            own = {"listed": listed, "ranks": len(listed), "located": senses.located}
+            yield 2 * len(listed), blocks.describe_goals, own
+        groups = [(x, senses.targets, self.target_kinds or 0) for x in listed_targets]
+        for listed, group, kinds in (
+            *groups,
+            (_themselves(senses), senses.herders, self.herder_kinds or 0),
+        ):
+            own = {"listed": listed, "ranks": len(listed), "group": group, "kinds": kinds}
+            yield kinds * len(listed), blocks.describe_kinds, own
+
+    def _own_sensors(self, senses: Senses) -> Iterator[Block]:
+        heading = getattr(senses.herders, "heading", None)
+        if self.heading and not heading:
+            raise ConfigError(
+                "these herders have no heading to observe", ("observation", "heading")
+            )
+        yield 2 * bool(self.heading), blocks.describe_heading, {}
+        own = {
+            "rays": self.rays,
+            "length": min(self.ray_range or 0, senses.reach),
+            "heading": heading,
+        }
+        own["terrain"] = terrain_of(senses.state.ground, senses.site.walls)
+        own["bodies"] = senses.targets if senses.site.widest_body else None
+        yield self.rays, describe_ranges, own
 
     def _moving(
         self, senses: Senses, claimed: Array, nearest: Array
     ) -> list[tuple[Array, Vectors]]:
         """Whose velocities are observed: a list of indices for each herder, and the velocities."""
         first = zeros(1, senses.herders.count, senses.worlds, dtype=np.int64)
-        themselves = first + np.arange(senses.herders.count)[:, None]
         wanted = {
-            "own_velocity": ([themselves], senses.herders),
+            "own_velocity": ([_themselves(senses)], senses.herders),
             "target_velocity": ([claimed, nearest], senses.targets),
             "goal_velocity": ([first], senses.goal),
         }

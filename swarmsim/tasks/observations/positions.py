@@ -1,76 +1,114 @@
 """The observation that lists every agent."""
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from swarmsim.config.fields import Positive
-from swarmsim.engine import Array, Fields, Space, Stage, Vectors, between, bind, norm, over, zeros
+from swarmsim.engine import (
+    ZERO,
+    Array,
+    Fields,
+    Space,
+    Stage,
+    Vectors,
+    between,
+    bind,
+    direction,
+    norm,
+    over,
+    zeros,
+)
 from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.sensors import in_reach
+from swarmsim.sensing.sight import is_seen
 from swarmsim.tasks.observations.base import Observation, Observer
+
+
+class _Block(NamedTuple):
+    vectors: Vectors
+    of: Fields | None = None  # the group that it describes
+    are_positions: bool = False
 
 
 class Positions(Observation):
     """The positions of herders and then targets, relative to the goal and divided by `scale`.
 
-    Then come the velocities of second-order agents, the velocity of a moving goal, and each
-    obstacle's position and direction. With a sensing radius a flag for each target follows; the
-    entries of a target whose flag is 0 are blank. Each herder comes first in its own observation.
+    Then come those of these that the task has: velocities, the velocity of a moving goal, each
+    obstacle's position and direction, headings, and the direction in which each target should go.
+    Where targets may be unseen or absent a flag for each follows, and the entries of one whose flag
+    is 0 are blank. Each herder comes first in its own observation, which ends in its kind.
     """
 
     takes_kernels = False
+    relative = {"scale": 10}  # noqa: RUF012
 
-    scale: Positive = 25
+    scale: Positive | None = None
 
     def kernels(self, senses: Senses, per_herder: bool) -> Observer:
-        herders, targets, goal = senses.herders, senses.targets, senses.goal
-        # Each block: what it lists, and whether those are positions.
-        blocks = [(herders.position, True), (targets.position, True)]
-        blocks += [
-            (each.velocity, False) for each in (herders, targets) if hasattr(each, "velocity")
-        ]
-        blocks += [(goal.velocity, False)] if goal.moves else []
-        blocks += (
-            [(senses.obstacles.centre, True), (senses.obstacles.axis, False)]
-            if senses.obstacles
-            else []
-        )
-        flags = 2 * sum(vectors.array.shape[1] for vectors, _ in blocks)
-        size = flags + (targets.count if senses.reach < math.inf else 0)
+        herders, targets, stages = senses.herders, senses.targets, senses.looking
+        blocks = list(_blocks(senses, stages))
+        flags = 2 * sum(block.vectors.array.shape[1] for block in blocks)
+        kinds = flags + targets.count * senses.incomplete
+        size = kinds + (herders.kinds if per_herder and herders.kinds > 1 else 0)
         out = zeros(herders.count if per_herder else 1, size, senses.worlds, dtype=np.float32)
-
-        stages: list[Stage] = list(senses.look)
+        scale = 1 / (self.at_length(senses.site.length).scale or 1)
         scope = {
             "out": out,
             "rows": len(out),
             "space": senses.space,
             "flags": flags,
-            "scale": 1 / self.scale,
+            "scale": scale,
         }
-        if size > flags:
+        if senses.incomplete:
             team = None if per_herder else senses.gaps
-            stages += [
-                *(team.stages if team else ()),
-                bind(_flag, team=team, herders=herders, targets=targets, **scope),
-            ]
+            seeing = {"team": team, "sight": senses.sight, "herders": herders, "targets": targets}
+            stages += [*(team.stages if team else ()), bind(_flag, **seeing, **scope)]
         first = 0
-        for vectors, are_positions in blocks:
-            count = vectors.array.shape[1]
-            rolled = per_herder and vectors.array is herders.coordinates
-            block = Fields(vectors=vectors, first=first, length=count, shift=int(rolled))
-            stages.append(
-                bind(
-                    _list,
-                    block=block,
-                    places=count,
-                    origin=goal.position if are_positions else None,
-                    **scope,
-                )
-            )
-            if size > flags and vectors.array is targets.coordinates:
+        for vectors, group, are_positions in blocks:
+            count, shift = vectors.array.shape[1], int(per_herder and group is herders)
+            block = Fields(vectors=vectors, first=first, length=count, shift=shift)
+            origin = senses.goal.position if are_positions else None
+            stages.append(bind(_list, block=block, places=count, origin=origin, **scope))
+            if senses.incomplete and group is targets:
                 stages.append(bind(_blank, first=first, targets=targets, **scope))
             first += 2 * count
-        return Observer.of(out, stages)
+        for h in range(herders.count if size > kinds else 0):
+            out[h, kinds + herders.kind[h, 0]] = 1
+        if herders.varies:
+            stages.append(bind(_blank_absent, entries=size, **scope))
+        return Observer.of(senses, out, stages)
+
+
+def _blocks(senses: Senses, stages: list[Stage]) -> Iterator[_Block]:
+    """What they need measured is added to the `stages`."""
+    groups = senses.herders, senses.targets
+    yield from (_Block(each.position, each, True) for each in groups)
+    yield from (_Block(each.velocity, each) for each in groups if hasattr(each, "velocity"))
+    if senses.goal.moves:
+        yield _Block(senses.goal.velocity)
+    if senses.obstacles:
+        yield _Block(senses.obstacles.centre, are_positions=True)
+        yield _Block(senses.obstacles.axis)
+    if hasattr(senses.herders, "heading"):
+        facing = Vectors(zeros(2, senses.herders.count, senses.worlds))
+        stages.append(bind(_face, herders=senses.herders, facing=facing))
+        yield _Block(facing, senses.herders)
+    if senses.site.aims or senses.site.routed:
+        stages += senses.located.stages
+        yield _Block(senses.located.homeward, senses.targets)
+
+
+@over("herders", parallel=True)
+def _face(herders: Fields, facing: Vectors, h: int, w: int) -> None:
+    facing[h, w] = ZERO if math.isnan(herders.heading[h, w]) else direction(herders.heading[h, w])
+
+
+@over("rows", "entries", parallel=True)
+def _blank_absent(out: Array, row: int, entry: int, w: int) -> None:
+    out[row, entry, w] = 0 if math.isnan(out[row, entry, w]) else out[row, entry, w]
 
 
 @over("rows", "places", parallel=True)
@@ -96,6 +134,7 @@ def _flag(
     herders: Fields,
     targets: Fields,
     team: Fields | None,
+    sight: Fields | None,
     space: Space,
     flags: int,
     out: Array,
@@ -106,9 +145,10 @@ def _flag(
     """A team's single row has the targets that any of its herders sees."""
     if team is None:
         distance = norm(between(herders.position[row, w], targets.position[i, w], space))
+        distance = distance if is_seen(sight, row, i, w) else math.inf
     else:
         distance = team.distance[i, w]
-    out[row, flags + i, w] = distance <= herders.reach
+    out[row, flags + i, w] = in_reach(distance, herders.reach)
 
 
 @over("rows", "targets", parallel=True)

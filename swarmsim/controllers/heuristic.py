@@ -1,0 +1,34 @@
+"""What the herding heuristics share, beyond their own rule."""
+
+from typing import Any
+
+from swarmsim.controllers.avoidance import avoiding
+from swarmsim.controllers.base import Controller
+from swarmsim.controllers.search import searching
+from swarmsim.engine import Stage
+from swarmsim.sensing.senses import Senses
+
+
+class Heuristic(Controller):
+    """A rule that asks for velocities. Herders with bodies hold back from collisions.
+
+    With `search`, a herder that has nothing to drive looks for targets that are missing. That is
+    the default under a field of view or among opaque obstacles.
+    """
+
+    is_base = True
+
+    search: bool | None = None
+
+    def kernels(self, senses: Senses, role: str = "controller", **more: Any) -> list[Stage]:
+        stages = super().kernels(senses, role, **more)
+        if role == "reward/teacher":
+            return stages
+        senses.take_turn_rates(False)
+        if role == "controller" and (bool(senses.sight) if self.search is None else self.search):
+            stages += searching(senses, senses.site.length)
+        return [*stages, *avoiding(senses)]
+
+    def stages(self, senses: Senses) -> list[Stage]:
+        senses.take_turn_rates(False)
+        return super().stages(senses)

@@ -1,0 +1,89 @@
+"""Looking for targets that no herder sees."""
+
+import math
+
+from swarmsim.engine import Fields, Noise, Stage, Vec, bind, over, uniform, unit, zeros
+from swarmsim.engine.primitives.arrays import fill
+from swarmsim.navigation.routes import way_home, way_to
+from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.sensors import in_reach
+from swarmsim.state.own_kernels import remembered
+
+# A herder gives a lookout up after so many steps that brought it no nearer.
+_PATIENCE = 20
+
+
+def searching(senses: Senses, clearance: float) -> list[Stage]:
+    """Stages that take over the idle herders while a target is missing.
+
+    Each goes to where it last saw a target, and then from one random lookout to the next.
+    """
+    senses.require_limit()
+    state, herders, site = senses.state, senses.herders.count, senses.site
+    kinds = {"lookout": Vec, "closest": float, "patience": int}
+    memory = {k: remembered(state, f"search/{k}", herders, kind) for k, kind in kinds.items()}
+    memory["penned"] = remembered(state, "search/penned", senses.targets.count, bool)
+    state.starters["search"] = [fill(x.array).only(state.restarting) for x in memory.values()]
+    low, high = (Vec(*corner) for corner in site.area)
+    search = Fields(**memory, missing=zeros(state.worlds, dtype=bool), low=low, high=high)
+    search.near, claims, routes = site.length, senses.claims(), senses.routes(clearance)
+    scope = vars(senses) | {"search": search, "gaps": senses.owners, "claims": claims}
+    return [
+        *claims.stages,
+        *routes.stages,
+        bind(_count_the_missing, **scope, routes=senses.routes(0.0)),
+        bind(_look_round, **scope, routes=routes, noise=state.noise("search")),
+    ]
+
+
+@over("targets", by_world=True)
+def _count_the_missing(
+    search: Fields,
+    herders: Fields,
+    herd: Fields,
+    gaps: Fields,
+    goal: Fields,
+    routes: Fields,
+    i: int,
+    w: int,
+) -> None:
+    """One that was last seen in its goal counts as penned, until a herder there misses it."""
+    seen = in_reach(gaps.distance[i, w], herders.reach)
+    if seen:
+        search.penned[i, w] = herd.from_goal[i, w] <= goal.radius
+    elif search.penned[i, w]:
+        for h in range(herders.count):
+            search.penned[i, w] &= not way_home(routes, herders.position[h, w], i, w).length < 0
+    missing = not (seen or search.penned[i, w] or math.isnan(herd.from_goal[i, w]))
+    search.missing[w] = missing or (i > 0 and search.missing[w])
+
+
+@over("herders", by_world=True)
+def _look_round(
+    search: Fields,
+    herders: Fields,
+    targets: Fields,
+    claims: Fields,
+    routes: Fields,
+    noise: Noise,
+    h: int,
+    w: int,
+) -> None:
+    i = claims.target[h, w]
+    if i >= 0 and not search.penned[i, w]:
+        _head_for(search, targets.position[i, w], h, w)
+    elif search.missing[w]:
+        if search.patience[h, w] <= 0:
+            across, up = search.high - search.low
+            spot = Vec(across * uniform(noise, 2 * h, w), up * uniform(noise, 2 * h + 1, w))
+            _head_for(search, search.low + spot, h, w)
+        length, toward = way_to(routes, herders.position[h, w], search.lookout[h, w], w)
+        herders.control[h, w] = unit(toward) * herders.limit[h, w]
+        nearer = length < search.closest[h, w] - 0.01 * search.near
+        search.closest[h, w] = length if nearer else search.closest[h, w]
+        patience = _PATIENCE if nearer else search.patience[h, w] - 1
+        search.patience[h, w] = patience if length > search.near else 0
+
+
+def _head_for(search: Fields, lookout: Vec, h: int, w: int) -> None:
+    search.lookout[h, w], search.closest[h, w], search.patience[h, w] = lookout, math.inf, _PATIENCE

@@ -1,0 +1,149 @@
+"""What kernels ask of fences: how far off they are, and where they are in the way.
+
+`layout` is the number of a layout. A search goes from one leaf to the next by `next_near`.
+"""
+
+import math
+
+from swarmsim.engine import ZERO, Vec, cross, dot, norm, squared
+from swarmsim.environments.lines import Line, bare_line, cuts
+from swarmsim.environments.outlines import Outline, free_share
+from swarmsim.state.ground import Fences, Grid
+
+
+def _place(x: float, side: int) -> int:
+    return int(x) if 0 <= x < side else side - 1 if x >= side else 0
+
+
+def cell_of(grid: Grid, point: Vec) -> int:
+    """The nearest cell."""
+    x, y = point - grid.low
+    return _place(y * grid.scale.y, grid.side) * grid.side + _place(x * grid.scale.x, grid.side)
+
+
+def is_on(grid: Grid, point: Vec) -> bool:
+    x, y = point - grid.low
+    return 0 <= x * grid.scale.x <= grid.side and 0 <= y * grid.scale.y <= grid.side
+
+
+def free_round(fences: Fences, layout: int, point: Vec) -> float:
+    """A quick lower bound on the distance to any fence."""
+    return fences.free[layout, cell_of(fences.grid, point)]
+
+
+def next_near(fences: Fences, layout: int, last: int, start: Vec, move: Vec, margin: float) -> int:
+    """The next leaf whose box is within a margin of a move. A search begins and ends with -1."""
+    n = max(last + 1, fences.root[layout])
+    middle, across, up = start + move * 0.5, abs(move.x), abs(move.y)
+    while n < fences.root[layout + 1]:
+        x, y = Vec(fences.box[n, 0], fences.box[n, 1]) - middle
+        wide, high = fences.box[n, 2] + margin, fences.box[n, 3] + margin
+        meets = (abs(x) <= wide + across * 0.5) & (abs(y) <= high + up * 0.5)
+        if not meets & (abs(cross(move, Vec(x, y))) <= wide * up + high * across):
+            n = fences.after[n]
+        elif fences.after[n] == n + 1:
+            return n
+        else:
+            n += 1
+    return -1
+
+
+def segment_of(fences: Fences, n: int) -> tuple[Vec, Vec, float]:
+    ends = fences.ends
+    return Vec(ends[n, 0], ends[n, 1]), Vec(ends[n, 2], ends[n, 3]), ends[n, 4]
+
+
+def outline_of_segment(fences: Fences, n: int, body: float) -> Outline:
+    """As the centre of a body of this radius meets it."""
+    a, b, radius = segment_of(fences, n)
+    length = norm(b - a)
+    axis = (b - a) / length if length > 0 else Vec(1, 0)
+    return Outline((a + b) * 0.5, axis, Vec(length / 2, 0), radius + body)
+
+
+def to_segment(point: Vec, a: Vec, b: Vec) -> Vec:
+    """From a point to the nearest point of a segment."""
+    share = dot(point - a, b - a) / max(squared(b - a), 1e-300)
+    return a + (b - a) * min(max(share, 0.0), 1.0) - point
+
+
+def winding(point: Vec, a: Vec, b: Vec) -> int:
+    """A segment's part in the winding number, which is positive inside a closed shape."""
+    left = cross(b - a, point - a) > 0
+    return int(a.y <= point.y < b.y and left) - int(b.y <= point.y < a.y and not left)
+
+
+def fence_gap(fences: Fences | None, layout: int, point: Vec, most: float) -> float:
+    """The distance to the nearest fence or edge, up to `most`."""
+    if fences is None:
+        return most
+    if free_round(fences, layout, point) >= most:
+        return most
+    gap, n = most, next_near(fences, layout, -1, point, ZERO, most)
+    while n >= 0:
+        a, b, radius = segment_of(fences, n)
+        gap = min(gap, norm(to_segment(point, a, b)) - radius)
+        n = next_near(fences, layout, n, point, ZERO, most)
+    return gap
+
+
+def is_within(fences: Fences | None, layout: int, point: Vec, margin: float) -> bool:
+    """Whether a point is inside a shape, or no more than a margin from one."""
+    if fences is None:
+        return False
+    if not free_round(fences, layout, point) <= margin or math.isnan(point.x):
+        return False
+    ray = Vec(max(fences.grid.low.x + fences.grid.side / fences.grid.scale.x - point.x, 0.0), 0)
+    turns, n = 0, next_near(fences, layout, -1, point, ray, 0.0)
+    while n >= 0:
+        a, b, _ = segment_of(fences, n)
+        turns += winding(point, a, b) if fences.solid[n] else 0
+        n = next_near(fences, layout, n, point, ray, 0.0)
+    return turns > 0 or fence_gap(fences, layout, point, 2 * margin + 1e-300) <= margin
+
+
+def is_fenced_off(fences: Fences | None, layout: int, line: Line, only_opaque: bool) -> bool:
+    if fences is None:
+        return False
+    margin, end = max(line.near, line.far), line.start + line.move
+    free = free_round(fences, layout, line.start) + free_round(fences, layout, end) - 2 * margin
+    if free > 0 and free * free > squared(line.move):
+        return False
+    n = next_near(fences, layout, -1, line.start, line.move, margin)
+    while n >= 0:
+        a, b, radius = segment_of(fences, n)
+        if (fences.opaque[n] or not only_opaque) and cuts(line, a, b, radius):
+            return True
+        n = next_near(fences, layout, n, line.start, line.move, margin)
+    return False
+
+
+def enters(fences: Fences, layout: int, start: Vec, move: Vec) -> bool:
+    """Whether a move passes through a shape or ends in one."""
+    passes = is_fenced_off(fences, layout, bare_line(start, move), False)
+    return passes or is_within(fences, layout, start + move, 0.0)
+
+
+def _slack(grid: Grid) -> float:
+    """More than the skin of any segment."""
+    return 1e-6 * grid.side / min(grid.scale.x, grid.scale.y)
+
+
+def fence_contact(
+    fences: Fences | None, layout: int, start: Vec, move: Vec, body: float
+) -> tuple[float, int]:
+    """The share of a move that a body of this radius can make, and the leaf that ends it, or -1."""
+    free, met = 1.0, -1
+    if fences is None:
+        return free, met
+    if not norm(move) + body >= free_round(fences, layout, start):
+        return free, met
+    margin = body + _slack(fences.grid)
+    n = next_near(fences, layout, -1, start, move, margin)
+    while n >= 0:
+        outline = outline_of_segment(fences, n, body)
+        share = free_share(outline, start - outline.centre, move, free)
+        if share < free:
+            free, met = share, n
+        n = next_near(fences, layout, n, start, move * free, margin)
+    return free, met

@@ -1,0 +1,74 @@
+"""Where populations should go, and where they must not."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator, Field
+
+from swarmsim.config.component import Component
+from swarmsim.config.fields import Fraction, Names
+from swarmsim.environments.obstacles import Convex, Fence, Obstacle
+from swarmsim.errors import ConfigError
+from swarmsim.state.borders import Border
+
+MAX_GOALS = 64
+MAX_WAYPOINTS = 64
+
+
+def _region(shape: Obstacle) -> Obstacle:
+    if isinstance(shape, Fence):
+        raise ConfigError("a region is a Circle, a Rectangle or a Polygon", ("type",))
+    if isinstance(shape, Convex) and shape.drawn:
+        raise ConfigError("a region's center must be a point", ("center",))
+    if shape.opaque:
+        raise ConfigError("only an obstacle can be opaque", ("opaque",))
+    return shape
+
+
+Region = Annotated[Obstacle, AfterValidator(_region)]
+
+
+class Goal(Component):
+    """It is for the population or populations `who`: all the targets, unless given."""
+
+    is_base = True
+    default_type = "Reach"
+    # Whether its regions are to be entered.
+    attracts: ClassVar[bool] = True
+
+    who: Names | None = None
+
+    def check(self) -> None:
+        if not isinstance(self, Reach | Avoid | Waypoints):
+            raise ConfigError(f"{type(self).__name__} must be a subclass of a built-in goal")
+
+    def borders(self) -> tuple[Border, ...]:
+        """Its regions. A rectangle with no angle lies along the x axis."""
+        regions = vars(self).get("regions") or [vars(self)["region"]]
+        return tuple(
+            (each.replace(angle=0) if getattr(each, "angle", 0) is None else each).border()
+            for each in regions
+        )
+
+
+class Reach(Goal):
+    """Targets should be inside this `region`. If they have several such goals, any will do."""
+
+    region: Region
+
+
+class Avoid(Goal):
+    """The episode fails when one of them enters this `region`."""
+
+    attracts = False
+
+    region: Region
+
+
+class Waypoints(Goal):
+    """Targets should pass through these `regions` in order, and end in the last.
+
+    A region has been passed once this `fraction` of them are inside it together.
+    """
+
+    regions: Annotated[tuple[Region, ...], Field(min_length=1, max_length=MAX_WAYPOINTS)]
+    fraction: Annotated[Fraction, Field(gt=0)] = 1

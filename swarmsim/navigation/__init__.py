@@ -1,0 +1,1 @@
+"""Where each target should go, and the shortest ways round the terrain."""

@@ -1,0 +1,155 @@
+"""All that stays the same in every episode and bears on where agents can and should go."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from swarmsim.config.fields import listed
+from swarmsim.environments import Environment, Goal, ShepherdingEnvironment, Walls, Waypoints
+from swarmsim.environments.segments import Layouts
+from swarmsim.errors import ConfigError, unknown
+from swarmsim.interactions.base import Interaction, PairInteraction, find_population
+from swarmsim.populations import Population
+from swarmsim.state.borders import Aim, Border, Box, box_round, extent_of
+
+Borders = tuple[Border, ...]
+
+# The length of a task that has neither fear nor a goal: the default fear's range.
+DEFAULT_LENGTH = 2.5
+
+
+class Course(NamedTuple):
+    """What is asked of one population."""
+
+    legs: tuple[Borders, ...] = ()  # in order; any region of a leg will do
+    zones: Borders = ()  # to stay out of
+    aim: int = 0  # the one that counts its legs
+
+
+@dataclass(frozen=True)
+class Site:
+    length: float = DEFAULT_LENGTH
+    fences: Layouts = ((),)
+    # The convex obstacles, unless any of them is drawn or they repeat with a periodic box.
+    fixed: Borders | None = None
+    opaque: tuple[bool, ...] = ()  # for each convex obstacle
+    rounded: bool = True  # whether any of those is mostly a curve
+    walls: Box | None = None
+    area: Box = ((-1.0, -1.0), (1.0, 1.0))  # a box round the starts, the goals and the fences
+    starts: Borders = ()
+    disc: Border | None = None
+    aims: tuple[Aim, ...] = ()
+    herders: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    # Whether distances from the goal are measured round the terrain.
+    routed: bool = False
+    widest_body: float = 0.0
+    varying: tuple[str, ...] = ()  # the populations whose numbers vary
+    # From one action until the next one takes effect.
+    reaction_time: float = 0.05
+
+    @classmethod
+    def of(
+        cls,
+        environment: Environment,
+        populations: dict[str, Population],
+        herders: Sequence[str],
+        targets: Sequence[str],
+        interactions: Iterable[Interaction],
+        distances: str | None,
+        reaction_time: float,
+    ) -> Self:
+        names = {population: name for name, population in populations.items()}
+        fear_ranges = (
+            each.cutoff
+            for each in interactions
+            if isinstance(each, PairInteraction)
+            and names[find_population(each.source, populations)] in herders
+            and names[find_population(each.target, populations)] in targets
+        )
+        convex, boundary = environment.convex, environment.boundary
+        goals, disc = getattr(environment, "goals", {}), None
+        if isinstance(environment, ShepherdingEnvironment) and not goals:
+            disc = Border.of([environment.goal_position], environment.goal_radius)
+        aims = tuple(_aim(name, goal, populations, targets) for name, goal in goals.items())
+        movable = environment.period or any(each.drawn for each in convex)
+        fixed = None if movable else tuple(each.border(environment.landmark) for each in convex)
+        regions = [disc] if disc else [region for aim in aims for region in aim.regions]
+        own = (populations[name].own_length for name in targets)
+        length = min(filter(None, own), default=None) or _length(fear_ranges, regions)
+        starts = tuple(x for name in (*herders, *targets) for x in populations[name].start.area())
+        points = [
+            *environment.extent(0),
+            *extent_of([*starts, *(fixed or ())]),
+            environment.landmark,
+        ]
+        outlines = (each.outline() for each in convex)
+        return cls(
+            length=length,
+            fences=environment.fences,
+            fixed=fixed,
+            opaque=tuple(each.opaque for each in convex),
+            rounded=any(each.rounding > length for each in outlines),
+            walls=(boundary.low, boundary.high) if isinstance(boundary, Walls) else None,
+            area=(boundary.low, boundary.high) if boundary else box_round(points, length),
+            starts=starts,
+            disc=disc,
+            aims=aims,
+            herders=tuple(herders),
+            targets=tuple(targets),
+            routed=distances == "route" if distances else any(environment.fences) or bool(aims),
+            reaction_time=reaction_time,
+            varying=tuple(n for n, x in populations.items() if x.min_count not in (None, x.count)),
+            widest_body=max(populations[name].body_radius for name in (*herders, *targets)),
+        )
+
+    def __post_init__(self) -> None:
+        for name in self.targets if self.aims else ():
+            own = [aim for aim in self.aims if name in aim.who]
+            wanted = [aim for aim in own if aim.attracts]
+            if not own:
+                problem = f"none is for {name}; give it one, or take it out of task.targets"
+                raise ConfigError(problem, ("environment", "goals"))
+            if len(wanted) > 1 and any(len(aim.regions) > 1 for aim in wanted):
+                problem = f"{name} has waypoints, so it cannot be sent anywhere else too"
+                raise ConfigError(problem, ("environment", "goals", wanted[-1].name))
+
+    def course(self, *names: str) -> Course:
+        """That of a population. The zones of several are put together."""
+        own = [aim for aim in self.aims if set(names) & set(aim.who)]
+        zones = tuple(aim.regions[0] for aim in own if not aim.attracts)
+        wanted = [aim for aim in own if aim.attracts]
+        if self.disc or not wanted:
+            return Course(((self.disc,),) if self.disc else (), zones)
+        legs = tuple(zip(*(aim.regions for aim in wanted), strict=True))
+        return Course(legs, zones, self.aims.index(wanted[0]))
+
+    @property
+    def courses(self) -> list[Course]:
+        """One for each kind of target."""
+        return [self.course(name) for name in self.targets]
+
+    @property
+    def lasting(self) -> bool:
+        """Whether there is nowhere to go, so that success is to last until the horizon."""
+        return bool(self.aims) and not any(aim.attracts for aim in self.aims)
+
+
+def _aim(name: str, goal: Goal, populations: dict[str, Any], targets: Sequence[str]) -> Aim:
+    who, key = listed(goal.who or targets), ("environment", "goals", name, "who")
+    for each in who:
+        if each not in populations:
+            raise ConfigError(unknown("population", each, populations), key)
+        if goal.attracts and each not in targets:
+            raise ConfigError(f"only targets are sent to a region, and {each} are none", key)
+    fraction = goal.fraction if isinstance(goal, Waypoints) else 1.0
+    return Aim(str(name), tuple(map(str, who)), goal.borders(), goal.attracts, fraction)
+
+
+def _length(fear_ranges: Iterable[float], regions: Sequence[Border]) -> float:
+    """How closely herders work: the least range of fear, but no more than a goal's radius."""
+    sizes, fear = [region.core[1] for region in regions], min(fear_ranges, default=math.inf)
+    if math.isinf(fear):
+        return max(sizes) / 2 if sizes else DEFAULT_LENGTH
+    return min(fear, max(sizes, default=fear))

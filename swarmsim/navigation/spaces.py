@@ -1,0 +1,66 @@
+"""The free space between fixed shapes: its pieces, and the corners that shortest ways turn at."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+
+from swarmsim.engine import Array
+from swarmsim.navigation.site import Site
+from swarmsim.state.borders import Border, box_round
+
+# A clearance that would close a gate is narrowed by this factor, at most so many times.
+_NARROWING, _NARROWINGS = 0.85, 30
+
+
+def covered(borders: Sequence[Border], margin: float, square: bool = False) -> Any:
+    return shapely.union_all([each.shape(margin, square) for each in borders])
+
+
+def pieces(site: Site, borders: Sequence[Border], margin: float, square: bool = False) -> Array:
+    """The connected parts of the space that is more than a margin from the shapes."""
+    low, high = site.walls or box_round(site.area, 3 * margin + site.length)
+    # A fence of no width must still divide the space.
+    solid = covered(borders, max(margin, 1e-6 * site.length), square)
+    return shapely.get_parts(shapely.box(*low, *high).difference(solid))
+
+
+def passable_clearance(
+    site: Site, borders: Sequence[Border], places: Sequence[Border], clearance: float
+) -> float:
+    """The clearance or, if that would cut these places off from one another, a narrower one."""
+    wanted = covered(places, 1e-6 * site.length)
+    rooms = np.sum(shapely.intersects(pieces(site, borders, 0.0), wanted))
+    for _ in range(_NARROWINGS):
+        if np.sum(shapely.intersects(pieces(site, borders, clearance, True), wanted)) <= rooms:
+            break
+        clearance *= _NARROWING
+    return clearance
+
+
+def _convex_vertices(solid: Any, tolerance: float) -> Array:
+    found, simple = [np.zeros((0, 2))], shapely.orient_polygons(shapely.simplify(solid, tolerance))
+    for ring in shapely.get_rings(shapely.get_parts(simple)):
+        points = shapely.get_coordinates(ring)[:-1]
+        (ax, ay), (bx, by) = ((np.roll(points, n, axis=0) - points).T for n in (-1, 1))
+        found.append(points[ax * by - ay * bx > 0])
+    return np.concatenate(found)
+
+
+def corners_of(site: Site, borders: Sequence[Border], clearance: float, narrow: float) -> Array:
+    """`[corner, axis]`: the convex vertices of the shapes, once those are grown by a clearance.
+
+    Where that closes a gap which the `narrow` clearance leaves open, they are grown by that.
+    """
+    grown = covered(borders, clearance, True)
+    corners = _convex_vertices(grown, 0.1 * clearance)
+    if narrow < clearance:
+        tight, free = covered(borders, narrow, True), shapely.union_all(pieces(site, borders, clearance, True))
+        wide = free.buffer(1.01 * (clearance - narrow), join_style="mitre")
+        gaps = shapely.union_all(pieces(site, borders, narrow, True)).difference(wide)
+        extra = _convex_vertices(tight, 0.1 * narrow)
+        corners = np.vstack([corners, extra[shapely.dwithin(gaps, shapely.points(extra), 0.1 * clearance)]])
+    if site.walls:
+        corners = corners[((corners > site.walls[0]) & (corners < site.walls[1])).all(axis=1)]
+    return corners

@@ -1,0 +1,120 @@
+"""The populations that share a role, which kernels see as one group."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from swarmsim.engine import Array, Constant, Fields, Row, Stage, Vectors, bind, over, zeros
+from swarmsim.engine.fields import changed
+from swarmsim.engine.primitives.arrays import fill
+from swarmsim.errors import ConfigError
+from swarmsim.populations.agents import by_agent, group_of
+from swarmsim.populations.base import Population, capping
+from swarmsim.state import State
+from swarmsim.support.copies import Shared
+
+# What a team copies from its members, and what stands in where a member lacks it.
+_COPIED = {"velocity": 0.0, "heading": np.nan, "limit": 0.0, "max_turn_rate": 0.0}
+
+
+class Team(Shared):
+    """Agents are numbered through the `populations` in order, and each population is a kind.
+
+    The `group` of several populations is a copy, which its `stages` bring up to date.
+    """
+
+    def __init__(self, populations: Sequence[Population], controlled: bool = False) -> None:
+        self.populations, self._members = list(populations), [each.agents for each in populations]
+        self.names = tuple(each.name for each in self._members)
+        self.N = self.count = sum(each.count for each in self._members)
+        self.input_dim, self.joined = populations[0].input_dim, len(populations) > 1
+        state, varies = self._members[0].state, any(x.present is not None for x in self._members)
+        if self.joined:
+            group = self._join(state, controlled)
+        else:
+            group = changed(self._members[0].fields(), kind=Constant(0), stages=[])
+        self.group = changed(group, kinds=len(populations), varies=varies)
+
+    def spans(self) -> Iterator[tuple[Population, slice]]:
+        ends = accumulate(each.count for each in self.populations)
+        for population, end in zip(self.populations, ends, strict=True):
+            yield population, slice(end - population.count, end)
+
+    def _join(self, state: State, controlled: bool) -> Fields:
+        members = [each.fields() for each in self._members]
+        shared = [name for name in _COPIED if any(hasattr(each, name) for each in members)]
+        scalars = ("heading",) if "heading" in shared else ()
+        shape = self.count, state.worlds
+        group = group_of(zeros(2 + 2 * ("velocity" in shared) + len(scalars), *shape), scalars)
+        group.limit, group.max_turn_rate, group.body_radius = (
+            Row(zeros(1, *shape)) for _ in range(3)
+        )
+        group.kind, group.stages = Row(zeros(1, *shape, dtype=np.int64)), []
+        for name in shared:
+            field = getattr(group, name)
+            field.array[field.row] = _COPIED[name]
+        for kind, (member, (_, span)) in enumerate(zip(members, self.spans(), strict=True)):
+            group.kind.array[0, span] = kind
+            group.body_radius.array[0, span] = member.body_radius.value
+            group.stages += [
+                bind(_copy_in, own=own, joint=getattr(group, name), first=span.start, agents=member)
+                for name in ("position", *shared)
+                if (own := getattr(member, name, None)) is not None
+            ]
+        group.inputs = state.add("team/u", 2, self.count) if controlled else zeros(2, *shape)
+        group.control = Vectors(group.inputs)
+        if controlled:
+            state.starters["team"] = [fill(group.inputs).only(state.restarting)]
+        return group
+
+    def dispatching(self) -> list[Stage]:
+        """Stages that hand each population its part of a team's controls."""
+        stages: list[Stage] = []
+        for population, span in self.spans() if self.joined else ():
+            if population.input_dim != 2:
+                problem = "a herder in a team of several kinds needs two inputs"
+                raise ConfigError(problem, ("populations", population.agents.name))
+            member = population.agents.fields()
+            stages.append(
+                bind(_copy_out, agents=member, joint=self.group.control, first=span.start)
+            )
+        return stages
+
+    def capping(self) -> list[Stage]:
+        """Stages that hold the controls to the limits, where the dynamics do not."""
+        if not self.joined:
+            return self.populations[0].cap_stages()
+        capped = any(each.cap_stages() for each in self.populations)
+        return [capping(self.group.control, self.group.limit)] if capped else []
+
+    def take_turn_rates(self, direct: bool) -> None:
+        """Say whether agents with a heading will be given a speed and a turn rate."""
+        for member in self._members:
+            member.direct[0] = direct and "heading" in member.scalars
+
+    @property
+    def x(self) -> Array:
+        """Positions, to be read. Each population's own `x` can be written to."""
+        positions = by_agent(np.concatenate([each.x[:2] for each in self._members], axis=1))
+        positions.flags.writeable = False
+        return positions
+
+    @property
+    def u(self) -> Array:
+        return by_agent(self.group.inputs)
+
+    @u.setter
+    def u(self, value: Any) -> None:
+        self.u[...] = value
+
+
+@over("agents", parallel=True)
+def _copy_in(own: Any, joint: Any, first: int, i: int, w: int) -> None:
+    joint[first + i, w] = own[i, w]
+
+
+@over("agents", parallel=True)
+def _copy_out(agents: Fields, joint: Vectors, first: int, i: int, w: int) -> None:
+    agents.control[i, w] = joint[first + i, w]

@@ -1,0 +1,63 @@
+"""Painting what stands still: the grid, the goals, the walls and the obstacles."""
+
+import math
+
+import numpy as np
+
+from swarmsim.engine import Array
+from swarmsim.renderers import palette
+from swarmsim.renderers.camera import Camera
+from swarmsim.renderers.sdl import pygame
+from swarmsim.renderers.shapes import paint, signed_distances, write
+from swarmsim.state.borders import Border
+from swarmsim.state.scene import Scene
+
+
+def _paint_shape(
+    image: Array, camera: Camera, border: Border, colour: palette.Colour, fill: float, edge: float
+) -> None:
+    """With these opacities inside it and on its edge."""
+    (left, bottom), (right, top) = camera.to_pixels(np.array(border.extent)).astype(int)
+    window = np.s_[max(top - 3, 0) : max(bottom + 4, 0), max(left - 3, 0) : max(right + 4, 0)]
+    x, y = camera.axes()
+    distance = signed_distances(border, x[window[1]], y[window[0]], 3 / camera.scale) * camera.scale
+    patch = image[window].astype(float)
+    paint(patch, distance, colour, fill)
+    paint(patch, abs(distance) - 0.8, colour, edge)
+    image[window] = patch.round()
+
+
+def paint_disc(image: Array, camera: Camera, scene: Scene) -> None:
+    _paint_shape(image, camera, Border.of([scene.goal], scene.goal_radius), palette.GOAL, 0.14, 1)
+
+
+def painted_ground(camera: Camera, scene: Scene, with_disc: bool) -> Array:
+    paper = np.full((*camera.size[::-1], 3), palette.PAPER, dtype=float)
+    spacing = 10 ** round(math.log10(camera.half_width / 3))
+    for axis in np.meshgrid(*camera.axes()):
+        paint(
+            paper, abs(axis - spacing * np.rint(axis / spacing)) * camera.scale - 0.5, palette.GRID
+        )
+    image = paper.round().astype(np.uint8)
+    if with_disc:
+        paint_disc(image, camera, scene)
+    surface, height = (
+        pygame.image.frombuffer(image.data, camera.size, "RGB"),
+        min(camera.size) // 18,
+    )
+    for region, colour, strength, label in palette.regions(scene):
+        _paint_shape(image, camera, region, colour, 0.14 * strength, strength)
+        x, y = camera.to_pixels(np.array(region.core[0])).astype(int).tolist()
+        write(surface, label, height, x - len(label) * height // 5, y - height // 3)
+    if scene.bounds:
+        low, high = np.array(scene.bounds)
+        box = Border.rectangle((low + high) / 2, (1, 0), (high - low) / 2)
+        _paint_shape(
+            image, camera, box, palette.OBSTACLE, 0, 1 if scene.boundary == "walls" else 0.3
+        )
+    for solid, colour in palette.solids(scene):
+        # A fence that is thinner than a pixel still gets a line.
+        _paint_shape(
+            image, camera, solid, colour, 1, solid.radius * camera.scale < 1 and not solid.closed
+        )
+    return image

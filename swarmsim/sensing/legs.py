@@ -1,0 +1,50 @@
+"""How many of each goal's targets are inside it, and moving on from one waypoint to the next."""
+
+import math
+
+import numpy as np
+
+from swarmsim.engine import Array, Call, Fields, Stage, bind, over, zeros
+from swarmsim.navigation.site import Site
+
+
+def shares_of(site: Site, targets: Fields, goal: Fields, herd: Fields) -> Fields:
+    """The share of each goal's targets that is `inside[goal, world]` its present region."""
+    shape = len(site.aims), herd.captured.shape[0]
+    shares = Fields(inside=zeros(*shape), count=len(site.aims))
+    member = np.array([[name in aim.who for name in site.targets] for aim in site.aims])
+    counting = bind(_count, shares=shares, member=member, targets=targets, goal=goal, herd=herd)
+    shares.stages = [*herd.stages, counting]
+    return shares
+
+
+def passing(site: Site, shares: Fields, herd: Fields, legs: Array) -> list[Stage]:
+    """Stages that begin the next leg where a waypoint has been reached, and measure from there."""
+    last = np.array([len(aim.regions) - 1 for aim in site.aims])
+    if not last.any():
+        return []
+    passed, needed = zeros(legs.shape[1], dtype=bool), np.array([x.fraction for x in site.aims])
+    advance = bind(_advance, shares=shares, needed=needed, last=last, legs=legs, passed=passed)
+    again = (each.only(passed) for each in herd.stages if isinstance(each, Call))
+    return [*shares.stages, advance, *again]
+
+
+@over("shares")
+def _count(
+    shares: Fields, member: Array, targets: Fields, goal: Fields, herd: Fields, g: int, w: int
+) -> None:
+    inside = present = 0
+    for i in range(targets.count):
+        if member[g, targets.kind[i, w]]:
+            inside += int(herd.from_goal[i, w] <= goal.radius)
+            present += int(herd.from_goal[i, w] < math.inf)
+    shares.inside[g, w] = inside / max(present, 1)
+
+
+@over("shares")
+def _advance(
+    shares: Fields, needed: Array, last: Array, legs: Array, passed: Array, g: int, w: int
+) -> None:
+    passes = legs[g, w] < last[g] and shares.inside[g, w] >= needed[g]
+    legs[g, w] += int(passes)
+    passed[w] = passes or (g > 0 and passed[w])

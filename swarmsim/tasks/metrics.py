@@ -1,0 +1,77 @@
+"""Quantities that evaluations follow through each episode, beside their own."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Literal
+
+from swarmsim.config.component import Component
+from swarmsim.engine import Array, Single, Stage, zeros
+from swarmsim.engine.primitives.arrays import fill
+from swarmsim.errors import ConfigError
+from swarmsim.sensing.sandbox import sandbox
+from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.view import View
+from swarmsim.state.own_kernels import bind_kernels, kernels_of, runs_in_numpy
+from swarmsim.support.checks import checked_result
+
+Reduction = Literal["mean", "final", "sum", "max", "min", "any"]
+MAX_METRICS = 100
+# The columns that tables of episodes and of summaries have already.
+_TAKEN = {
+    *("episode", "seed", "success", "return", "length", "gathering_steps", "settling_steps"),
+    *("fraction_captured", "path_length", "control_effort", "path_efficiency", "lost_target"),
+    *("model_calls", "most_model_calls", "over_budget", "decision_ms", "success_rate"),
+    *("solved_steps", "lost_target_rate", "over_budget_rate", "failed", "collisions", "lasted"),
+    *("policy", "format_version", "trial", "status", "episodes", "error", "case", "task"),
+}
+
+
+class Metric(Component):
+    """A number for each world after each step, from the true state.
+
+    An episode's value is their `reduce`, over the steps where they are not NaN; with `any` it is
+    whether one was not zero. `better` tells which way to rank checkpoints by it.
+    A subclass defines kernels that add to `value`, or `measure` in NumPy.
+    """
+
+    is_base = True
+    takes_kernels = True
+
+    reduce: Reduction = "mean"
+    better: Literal["higher", "lower"] = "higher"
+
+    def measure(self, view: View) -> Array:
+        """A number for each world."""
+
+        def prepare(truth: Senses) -> tuple[list[Stage], list[Stage], Array]:
+            value = zeros(1, 1, truth.worlds)
+            return [], self.kernels(truth, value, "metric"), value
+
+        return sandbox(self, view, prepare).run(view)[0, 0].copy()
+
+    def kernels(self, truth: Senses, value: Array, role: str, **more: Any) -> list[Stage]:
+        """`measure`, compiled. `more` is offered to the kernels too."""
+        if not kernels_of(self):
+            raise ConfigError(f"{type(self).__name__} must define measure, or a kernel")
+        scope = truth.scope(self, value=Single(value), **more)
+        return [fill(value), *bind_kernels(self, truth.state, role, scope).stages]
+
+    def stages(self, truth: Senses, value: Array, role: str) -> list[Stage]:
+        """They write `value[0, 0, world]`."""
+        self.fit(truth.site.length)
+        if runs_in_numpy(self, Metric.measure):
+            return [truth.state.hook(role, self, partial(self._write, truth, value), value)]
+        return self.kernels(truth, value, role)
+
+    def _write(self, truth: Senses, value: Array) -> None:
+        values = self.measure(truth.view())
+        value[0, 0] = checked_result(self.measure, values, (truth.worlds,), finite=False)
+
+
+def check_names(metrics: Mapping[str, Metric]) -> None:
+    if len(metrics) > MAX_METRICS:
+        raise ConfigError(f"there may be {MAX_METRICS} at most", ("metrics",))
+    for name in metrics:
+        bound = name.endswith(("_low", "_high")) and name.rpartition("_")[0] in {*metrics, *_TAKEN}
+        if name in _TAKEN or bound or "/" in name:
+            raise ConfigError("results have a column of this name already", ("metrics", name))

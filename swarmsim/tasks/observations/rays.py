@@ -1,0 +1,59 @@
+"""A ring of range rays round each herder."""
+
+import math
+
+from swarmsim.engine import (
+    Array,
+    Fields,
+    Row,
+    Space,
+    Vec,
+    between,
+    cross,
+    direction,
+    dot,
+    over,
+    rotated,
+    squared,
+)
+from swarmsim.environments.casts import clear_share
+
+
+def _to_bodies(group: Fields, eye: Vec, ray: Vec, space: Space, w: int) -> float:
+    """The share of a ray before the first body that it meets. It starts within its own."""
+    share, length = 1.0, squared(ray)
+    for j in range(group.count):
+        offset, radius = between(eye, group.position[j, w], space), group.body_radius[j, w]
+        chord = radius * radius * length - cross(ray, offset) ** 2
+        if chord > 0 and dot(ray, offset) > 0:
+            share = min(share, max(dot(ray, offset) - math.sqrt(chord), 0.0) / length)
+    return share
+
+
+@over("rays", "herders", parallel=True, by_world=True)
+def describe_ranges(
+    herders: Fields,
+    heading: Row | None,
+    bodies: Fields | None,
+    terrain: Fields,
+    rays: int,
+    length: float,
+    space: Space,
+    frame: Fields,
+    first: int,
+    out: Array,
+    n: int,
+    h: int,
+    w: int,
+) -> None:
+    """From 1 for something at the herder's centre, down to 0 for nothing in range."""
+    eye, axis = herders.position[h, w], Vec(frame.cos[h, w], frame.sin[h, w])
+    if heading is not None:
+        axis = axis if math.isnan(heading[h, w]) else direction(heading[h, w])
+    ray = rotated(direction(2 * math.pi * n / rays), axis) * length
+    share = clear_share(terrain, eye, ray, 0.0, w)
+    if bodies is not None:
+        share = min(
+            share, _to_bodies(herders, eye, ray, space, w), _to_bodies(bodies, eye, ray, space, w)
+        )
+    out[h, first + n, w] = 1 - share

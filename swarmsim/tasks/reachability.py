@@ -1,0 +1,116 @@
+"""Terrain that leaves agents no room to start, or no way to their goal."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from swarmsim.config.component import is_builtin
+from swarmsim.errors import ConfigError, Key
+from swarmsim.navigation.site import Borders, Site
+from swarmsim.tasks.config import TaskConfig
+
+# So small a share of a start's area may be cut off, as by the rounding of a sharp corner.
+_NEGLIGIBLE = 1e-3
+
+
+def check_terrain(config: TaskConfig) -> None:
+    """For a task with fences, polygons or named goals. Drawn obstacles are left out."""
+    site, environment = config.site, config.environment
+    if not (any(site.fences) or site.aims):
+        return
+    convex = tuple(x.border(environment.landmark) for x in environment.convex if not x.drawn)
+    still = not getattr(environment, "goal_moves", False) and is_builtin(type(environment))
+    for name, population in config.populations.items():
+        if area := tuple(population.start.area()):
+            travels = still and name in (*site.herders, *site.targets)
+            _check(site, convex, str(name), area, population.body_radius, travels)
+
+
+@lru_cache(maxsize=64)
+def _check(
+    site: Site, convex: Borders, name: str, area: Borders, body: float, travels: bool
+) -> None:
+    for number, fences in enumerate(site.fences):
+        try:
+            _Terrain(site, (*fences, *convex, *site.course(name).zones), name).check(
+                area, body, travels
+            )
+        except ConfigError as error:
+            where = f", in layout {number}" if len(site.fences) > 1 else ""
+            raise ConfigError(error.problem + where, error.key) from None
+
+
+def _place(geometry: Any) -> str:
+    point = geometry.representative_point()
+    return f"({round(point.x, 6) + 0:.4g}, {round(point.y, 6) + 0:.4g})"
+
+
+class _Terrain:
+    """One layout, as one population meets it."""
+
+    def __init__(self, site: Site, barriers: Borders, name: str) -> None:
+        self.site, self.barriers, self.name = site, barriers, name
+
+    def _shape(self, borders: Borders) -> Any:
+        from swarmsim.navigation.spaces import covered
+
+        return covered(borders, 1e-6 * self.site.length)
+
+    def _rooms(self, body: float) -> Any:
+        from swarmsim.navigation.spaces import pieces
+
+        return pieces(self.site, self.barriers, body)
+
+    def check(self, area: Borders, body: float, travels: bool) -> None:
+        import shapely
+
+        rooms, start = self._rooms(body), self._shape(area)
+        shares = shapely.area(shapely.intersection(rooms, start)) / start.area
+        if shares.sum() < _NEGLIGIBLE:
+            problem = f"there is no room at {_place(start)}, among the obstacles, zones and walls"
+            raise ConfigError(problem, ("populations", self.name, "start"))
+        for room in rooms[shares > _NEGLIGIBLE * shares.sum()] if travels else ():
+            for key, region in self._destinations():
+                if not room.intersects(region):
+                    self._refuse(room.intersection(start), room, region, rooms, body, key)
+
+    def _destinations(self) -> list[tuple[Key, Any]]:
+        """Herders are asked to get to each goal of the targets."""
+        site, found = self.site, list[tuple[Key, Any]]()
+        for course in site.courses if self.name in site.herders else [site.course(self.name)]:
+            key = ("goal_position",) if site.disc else ("goals", site.aims[course.aim].name)
+            found += [(("environment", *key), self._shape(leg)) for leg in course.legs]
+        return found
+
+    def _refuse(
+        self, start: Any, room: Any, region: Any, rooms: Any, body: float, key: Key
+    ) -> None:
+        import shapely
+
+        if body and any(x.intersects(start) and x.intersects(region) for x in self._rooms(0.0)):
+            beyond = shapely.union_all([x for x in rooms if x is not room]).union(region)
+            gaps = self._gaps(room, beyond, body)
+            problem = f"a body of this radius cannot pass the gate at {_place(gaps)}"
+            raise ConfigError(problem, ("populations", self.name, "body_radius"))
+        if self.name not in self.site.herders:  # who may work from behind a fence
+            problem = (
+                f"{self.name} cannot reach {_place(region)} from their start at {_place(start)}"
+            )
+            raise ConfigError(problem, key)
+
+    def _gaps(self, room: Any, beyond: Any, body: float) -> Any:
+        """The largest place that a point could pass and a body cannot, between the two."""
+        import shapely
+
+        swept = shapely.union_all(self._rooms(body)).buffer(1.001 * body)
+        narrow = shapely.get_parts(shapely.union_all(self._rooms(0.0)).difference(swept))
+        near = shapely.dwithin(narrow, room, 1.1 * body) & shapely.dwithin(
+            narrow, beyond, 1.1 * body
+        )
+        gaps = narrow[near]
+        return (
+            gaps[np.argmax(shapely.area(gaps))]
+            if len(gaps)
+            else shapely.shortest_line(room, beyond).centroid
+        )
