@@ -13,6 +13,7 @@ from swarmsim.engine import Schedule, backend_named
 
 ROOT = Path(__file__).parents[1]
 TASKS = builtin_tasks()
+SHIPPED = [name for name in TASKS if ss.TaskConfig.load(name).pretrained]
 SWARMSIM = [sys.executable, "-m", "swarmsim"]
 
 

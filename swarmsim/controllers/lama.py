@@ -22,7 +22,8 @@ class Lama(Heuristic):
     T is the farthest from its goal of the targets in sight that the herder H is the nearest to.
     With none, the herder goes to the goal at full speed and waits there. `alpha` α is a gain (per
     time) and `delta` δ a length. Targets are driven, and herders go, along routes that keep a
-    `clearance` from the terrain; 0 ignores it.
+    `clearance` from the terrain; 0 ignores it. With a `distance_weight`, a target counts as that
+    much nearer to its goal for each unit of length that it is from the herder.
     """
 
     relative = {"delta": 0.5, "clearance": 1}  # noqa: RUF012
@@ -30,6 +31,7 @@ class Lama(Heuristic):
     alpha: Positive = 5
     delta: NonNegative | None = None
     clearance: NonNegative | None = None
+    distance_weight: NonNegative = 0
 
     @over("herders", parallel=True)
     def steer(

@@ -103,6 +103,15 @@ class Single(_Field):
         self.array[0, 0, w] = value
 
 
+class PerItem(_Field):
+    """One number for each item, in every world."""
+
+    array: Array
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.array[key[0]]
+
+
 class Constant(_Field):
     """One number for every item and world."""
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from swarmsim.engine import fields
 from swarmsim.engine.code import translated
-from swarmsim.engine.fields import Constant, Row, Single, Vectors
+from swarmsim.engine.fields import Constant, PerItem, Row, Single, Vectors
 from swarmsim.engine.vectors import Vec
 
 
@@ -57,7 +57,7 @@ def register(overload: Callable[..., Any], jit: Callable[..., Any]) -> None:
 
     @on(operator.getitem)
     def read(field: Any, key: Any) -> Any:
-        known = _is(field, Vectors, Row, Single, Constant)
+        known = _is(field, Vectors, Row, Single, PerItem, Constant)
         return _indexing(field.instance_class.__getitem__, key, jit) if known else None
 
     @on(operator.setitem)

@@ -26,6 +26,7 @@ from swarmsim.environments.segments import fences_of, grid_over, grid_points
 from swarmsim.errors import ConfigError
 from swarmsim.navigation.destinations import Destinations, destinations_of
 from swarmsim.navigation.graph import (
+    DIRECT,
     NOWHERE,
     Chart,
     chart_of,
@@ -43,9 +44,13 @@ from swarmsim.support.checks import check_memory
 # Cells to a side: for lists of the corners in sight, and for the first corner of each way home.
 _COARSE, _FINE = 64, 256
 # A corner with less than this share of the clearance round it is in too narrow a gap.
-_LEAST_ROOM = 0.5
+_LEAST_ROOM = 0.2
+# The share of the clearance that a line keeps free. Drawn obstacles leave gaps of any width, for
+# which the clearance cannot be narrowed beforehand.
+_MARGIN, _MARGIN_IF_DRAWN = 0.6, 0.45
 MAX_DRAWN_CORNERS = 1_000
-UNKNOWN = -3
+# In place of a stop: a search must tell.
+UNKNOWN = -1
 
 
 def graph_of(site: Site, clearance: float, ground: Ground, worlds: int) -> Fields | None:
@@ -72,14 +77,13 @@ def _barriers(site: Site, convex: Borders) -> tuple[Borders, ...]:
 def _outline(site: Site, clearance: float, convex: Borders) -> Fields:
     """What a graph has from the shapes that stand still: their corners, for each chart."""
     barriers, clearances, corners = _barriers(site, convex), [], []
-    places = [*site.starts, *(x for course in site.courses for leg in course.legs for x in leg)]
     for borders in barriers:
         clearances.append(clearance)
         corners.append(np.zeros((0, 2)))
         if borders:
             from swarmsim.navigation.spaces import corners_of, passable_clearance
 
-            clearances[-1] = passable_clearance(site, borders, places, clearance)
+            clearances[-1] = passable_clearance(site, borders, clearance)
             corners[-1] = corners_of(site, borders, clearance, clearances[-1])
     padded = np.full((len(barriers), max(map(len, corners)), 2), np.nan)
     for row, own in zip(padded, corners, strict=True):
@@ -121,6 +125,7 @@ def _fixed_graph(site: Site, clearance: float) -> Fields:
     box = site.walls or box_round(site.area, 2 * clearance + 0.1 * np.ptp(site.area, axis=0).max())
     graph = changed(graph, **_tables(charts, count, graph.goals), grid=grid_over(box, _COARSE))
     graph = changed(graph, worlds=0, layout=None, obstacles=None, space=Space(), stages=[])
+    graph.margin = _MARGIN
     graph.corners[:, : graph.still.shape[1]] = graph.still
     graph.first = np.zeros((charts, _COARSE**2 + 1), np.int64)
     _run(_measure_room, graph=graph, charts=charts, corners=count)
@@ -135,8 +140,7 @@ def _fixed_graph(site: Site, clearance: float) -> Fields:
             layouts=graph.layouts,
             regions=len(graph.goals.kind),
         )
-        graph.fine = grid_over(box, _FINE)
-        graph.choices = _choices(graph, _barriers(site, site.fixed or ()))
+        graph.lookup = _lookup(graph, grid_over(box, _FINE), _barriers(site, site.fixed or ()))
     return graph
 
 
@@ -163,42 +167,43 @@ def _list_corners(graph: Fields) -> None:
     graph.listed = np.concatenate(lists)
 
 
-def _choices(graph: Fields, barriers: tuple[Borders, ...]) -> Array:
-    """`[region, layout, cell, two]`: the first corners of the ways from a cell's vertices.
+def _lookup(graph: Fields, grid: Grid, barriers: tuple[Borders, ...]) -> Fields:
+    """For each region and layout, where the ways from each cell's vertices head first.
 
-    They are `UNKNOWN` where there are more than two, or where a fence runs through the cell.
+    `stop[region, layout, cell]` has two numbers among the `stops`, each of which is a point and
+    its distance from the region. Stop 0 is straight in: a circle's centre, or else NaN.
     """
-    vertices, goals, grid = _at_vertices(graph.fine), graph.goals, graph.fine
-    check_memory("the routes", 4 * len(goals.kind) * graph.layouts * grid.side**2)
-    table = np.zeros((len(goals.kind), graph.layouts, grid.side**2, 2), np.int16)
+    vertices, goals = _at_vertices(grid), graph.goals
+    shape = len(goals.kind), graph.layouts
+    check_memory("the routes", 4 * math.prod(shape) * grid.side**2)
+    stop = np.zeros((*shape, grid.side**2, 2), np.int16)
+    stops = np.full((*shape, graph.corners.shape[1] + 1, 3), np.nan)
     divided = [_divided_cells(borders, grid) for borders in barriers]
-    for r, layout in np.ndindex(table.shape[:2]):
-        chart, found = (
-            graph.zones[goals.kind[r] + 1] * graph.layouts + layout,
-            np.zeros(len(vertices), np.int16),
-        )
-        _run(
-            _choose,
-            graph=graph,
-            goals=goals,
-            number=int(chart),
-            r=r,
-            at=vertices,
-            found=found,
-            vertices=len(vertices),
-        )
-        four = _by_cell(found, grid)
-        high = four.max(axis=1, keepdims=True)
-        four = np.where(four == NOWHERE, high, four)
-        low = four.min(axis=1, keepdims=True)
-        known = ((four == low) | (four == high)).all(axis=1) & (high[:, 0] != NOWHERE)
-        # Either of two corners will do only if the cell is small beside the clearance.
-        if math.hypot(1 / grid.scale.x, 1 / grid.scale.y) > graph.narrow[chart] / 2:
-            known &= low[:, 0] == high[:, 0]
-        table[r, layout] = np.where(
-            (known & ~divided[chart])[:, None], np.hstack([low, high]), UNKNOWN
-        )
-    return table
+    for r, layout in np.ndindex(shape):
+        chart = int(graph.zones[goals.kind[r] + 1] * graph.layouts + layout)
+        found = np.zeros(len(vertices), np.int16)
+        scope = {"number": chart, "r": r, "at": vertices, "found": found, "vertices": len(vertices)}
+        _run(_choose, graph=graph, goals=goals, **scope)
+        # Either of two corners will do only if a cell is small beside the clearance.
+        fine = math.hypot(1 / grid.scale.x, 1 / grid.scale.y) < graph.narrow[chart] / 2
+        pairs, known = _two_at_most(_by_cell(found, grid), fine)
+        stop[r, layout] = np.where((known & ~divided[chart])[:, None], pairs - DIRECT, UNKNOWN)
+        stops[r, layout, 1:] = np.column_stack([graph.corners[chart], graph.onward[chart, r]])
+        if (
+            np.ptp(goals.regions.ends[slice(*goals.regions.first[r : r + 2])], axis=(0, 1)).max()
+            == 0
+        ):
+            stops[r, layout, 0] = *goals.regions.centre[r], -goals.regions.radius[r]
+    return Fields(grid=grid, stop=stop, stops=stops)
+
+
+def _two_at_most(four: Array, two: bool) -> tuple[Array, Array]:
+    """The lowest and highest of each cell's four corners, and whether it has no others."""
+    high = four.max(axis=1, keepdims=True)
+    four = np.where(four == NOWHERE, high, four)
+    low = four.min(axis=1, keepdims=True)
+    known = ((four == low) | (two & (four == high))).all(axis=1) & (high[:, 0] != NOWHERE)
+    return np.hstack([low, high]), known
 
 
 def _divided_cells(borders: Borders, grid: Grid) -> Array:
@@ -217,9 +222,7 @@ def _note_room(graph: Fields, chart: Chart, n: int) -> None:
     """A corner with no room is never used."""
     corner = corner_of(graph, chart, n)
     room = 0.0 if math.isnan(corner.x) else room_at(graph, chart, corner)
-    graph.room[chart.table, n] = (
-        room if room >= _LEAST_ROOM * graph.narrow[chart.layout] else 0.0
-    )
+    graph.room[chart.table, n] = room if room >= _LEAST_ROOM * graph.narrow[chart.layout] else 0.0
 
 
 def _link(graph: Fields, chart: Chart, a: int) -> None:
@@ -289,7 +292,7 @@ def _drawn_graph(site: Site, clearance: float, ground: Ground, worlds: int) -> F
     graph = changed(
         graph, worlds=worlds, layout=ground.layout, obstacles=obstacles, space=ground.space
     )
-    graph.first = np.zeros((0, 0), np.int64)
+    graph.margin, graph.first = _MARGIN_IF_DRAWN, np.zeros((0, 0), np.int64)
     travellers = np.unique(graph.zones, return_index=True)[1]
     refresh = {
         "arc": arc,

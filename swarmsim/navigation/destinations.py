@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmsim.engine import Array
+from swarmsim.engine import Array, Static
 from swarmsim.navigation.regions import Regions, regions_of
 from swarmsim.navigation.site import Borders, Site
 
@@ -22,6 +22,7 @@ class Destinations(NamedTuple):
     first_leg: Array  # [kind]
     aim: Array  # [kind]: the goal that counts its legs
     keeps_out: Array  # [kind]
+    choices: int  # the most regions that any leg has
 
 
 @lru_cache(maxsize=8)
@@ -38,6 +39,7 @@ def destinations_of(site: Site) -> Destinations | None:
         ahead=np.concatenate([_lengths_ahead(own) for own in by_kind]),
         first_leg=np.array([0, *accumulate(map(len, by_kind))]),
         aim=np.array([course.aim for course in courses]),
+        choices=Static(max(len(leg) for _, leg in legs)),
         keeps_out=np.array([not course.legs for course in courses]),
     )
 

@@ -15,8 +15,6 @@ from swarmsim.environments.screens import is_obstructed
 from swarmsim.navigation.regions import Regions, beyond
 from swarmsim.state.ground import layout_of
 
-# The share of the room at its ends that a line keeps free. Lines between corners need the slack.
-_MARGIN = 0.6
 # In place of a corner: straight there, and no way at all.
 DIRECT, NOWHERE = -1, -2
 
@@ -54,8 +52,8 @@ def room_at(graph: Fields, chart: Chart, point: Vec) -> float:
 
 
 def is_open(graph: Fields, chart: Chart, start: Vec, move: Vec, near: float, far: float) -> bool:
-    """Whether a way may take this line, given the room at each end."""
-    line = Line(start, move, _MARGIN * near, _MARGIN * far)
+    """Whether a way may take this line, given the room at each end, of which it keeps a share."""
+    line = Line(start, move, graph.margin * near, graph.margin * far)
     return (
         min(near, far) > 0
         and not is_fenced_off(graph.fences, chart.layout, line, False)

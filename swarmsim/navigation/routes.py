@@ -8,7 +8,7 @@ from swarmsim.environments.casts import clear_share, terrain_of
 from swarmsim.environments.fences import cell_of, is_on
 from swarmsim.navigation.charting import UNKNOWN, graph_of
 from swarmsim.navigation.destinations import Destinations, destinations_of
-from swarmsim.navigation.graph import Chart, Way, chart_of, corner_of, first_corner, shortest
+from swarmsim.navigation.graph import Way, chart_of, corner_of, first_corner, shortest
 from swarmsim.navigation.regions import beyond, centre_of, may_hold
 from swarmsim.navigation.site import Site
 from swarmsim.state.ground import Ground, layout_of
@@ -19,9 +19,7 @@ def routes_of(
 ) -> Fields:
     """For `way_to`, `way_home` and their kin. With no clearance, every way is straight."""
     graph = graph_of(site, clearance, ground, goal.coordinates.shape[-1])
-    lookup = (
-        Fields(grid=graph.fine, choices=graph.choices) if graph and hasattr(graph, "fine") else None
-    )
+    lookup = getattr(graph, "lookup", None)
     # Only a table can tell the way into a disc, and only while the disc is where it began.
     tabled = site.disc and lookup and not goal.moves
     return Fields(
@@ -31,7 +29,7 @@ def routes_of(
         disc=destinations_of(site) if tabled else None,
         goal=goal,
         kind=kind,
-        legs=legs,
+        legs=legs if any(len(aim.regions) > 1 for aim in site.aims) else None,
         terrain=terrain_of(ground, site.walls),
         space=ground.space,
         stages=graph.stages if graph else [],
@@ -85,8 +83,13 @@ def _within_reach(routes: Fields, graph: Fields | None, start: Vec, move: Vec, w
 
 def _leg_of(routes: Fields, goals: Destinations, i: int, w: int) -> int:
     kind = routes.kind[i, w]
-    passed = 0 if goals.keeps_out[kind] else routes.legs[goals.aim[kind], w]
-    return goals.first_leg[kind] + passed
+    return goals.first_leg[kind] + _passed(routes.legs, goals, kind, w)
+
+
+def _passed(legs: Array | None, goals: Destinations, kind: int, w: int) -> int:
+    if legs is None:
+        return 0
+    return 0 if goals.keeps_out[kind] else legs[goals.aim[kind], w]
 
 
 def _length_ahead(routes: Fields, goals: Destinations | None, i: int, w: int) -> float:
@@ -116,12 +119,9 @@ def _way_home(
     if goals is not None:
         leg, best = _leg_of(routes, goals, i, w), Way(math.inf, ZERO)
         keeps_out = goals.keeps_out[routes.kind[i, w]]
-        for r in range(goals.first_region[leg], goals.first_region[leg + 1]):
-            way = (
-                _straight_into(goals, r, point)
-                if keeps_out
-                else _into(routes.graph, routes.lookup, goals, r, point, w)
-            )
+        for n in range(goals.choices):
+            r = min(goals.first_region[leg] + n, goals.first_region[leg + 1] - 1)
+            way = _into(routes.graph, routes.lookup, goals, r, point, w)
             best = best if best.length <= way.length else way
         return Way(-best.length, -best.toward) if keeps_out else best
     if disc is not None:  # noqa: SIM102
@@ -141,25 +141,33 @@ def _into(
 ) -> Way:
     if graph is None:
         return _straight_into(goals, r, point)
-    if may_hold(goals.regions, r, point) or math.isnan(point.x):
+    if goals.keeps_out[goals.kind[r]] or math.isnan(point.x):
+        return _straight_into(goals, r, point)
+    if may_hold(goals.regions, r, point):
         way = _straight_into(goals, r, point)
         if not way.length > 0:
             return way
-    chart, first, second = chart_of(graph, goals.kind[r] + 1, w), UNKNOWN, UNKNOWN
     if lookup is not None:  # noqa: SIM102
         if is_on(lookup.grid, point):
             layout, cell = layout_of(graph.layout, w), cell_of(lookup.grid, point)
-            first, second = lookup.choices[r, layout, cell, 0], lookup.choices[r, layout, cell, 1]
-    if first == UNKNOWN:
-        onward = graph.onward[chart.table, r]
-        first = second = first_corner(graph, chart, goals.regions, r, onward, point)
-    way = _by_corner(graph, chart, goals, r, point, first)
-    other = way if second == first else _by_corner(graph, chart, goals, r, point, second)
-    return other if other.length < way.length else way
-
-
-def _by_corner(graph: Fields, chart: Chart, goals: Destinations, r: int, point: Vec, n: int) -> Way:
+            first, second = lookup.stop[r, layout, cell, 0], lookup.stop[r, layout, cell, 1]
+            if first != UNKNOWN:
+                way = _by_stop(lookup, goals, r, layout, first, point)
+                other = (
+                    way if second == first else _by_stop(lookup, goals, r, layout, second, point)
+                )
+                return other if other.length < way.length else way
+    chart = chart_of(graph, goals.kind[r] + 1, w)
+    n = first_corner(graph, chart, goals.regions, r, graph.onward[chart.table, r], point)
     if n < 0:
         return _straight_into(goals, r, point)
     toward = corner_of(graph, chart, n) - point
     return Way(norm(toward) + graph.onward[chart.table, r, n], toward)
+
+
+def _by_stop(lookup: Fields, goals: Destinations, r: int, layout: int, n: int, point: Vec) -> Way:
+    stops = lookup.stops
+    if math.isnan(stops[r, layout, n, 0]):
+        return _straight_into(goals, r, point)
+    toward = Vec(stops[r, layout, n, 0], stops[r, layout, n, 1]) - point
+    return Way(norm(toward) + stops[r, layout, n, 2], toward)

@@ -26,14 +26,18 @@ def pieces(site: Site, borders: Sequence[Border], margin: float, square: bool = 
     return shapely.get_parts(shapely.box(*low, *high).difference(solid))
 
 
-def passable_clearance(
-    site: Site, borders: Sequence[Border], places: Sequence[Border], clearance: float
-) -> float:
-    """The clearance or, if that would cut these places off from one another, a narrower one."""
-    wanted = covered(places, 1e-6 * site.length)
-    rooms = np.sum(shapely.intersects(pieces(site, borders, 0.0), wanted))
+def passable_clearance(site: Site, borders: Sequence[Border], clearance: float) -> float:
+    """The clearance or, if that would fill a goal or cut it off from a start, a narrower one."""
+    goals = [covered(leg, 0.0) for course in site.courses for leg in course.legs]
+    places = shapely.union_all([*goals, covered(site.starts, 1e-6 * site.length)])
+
+    def faults(rooms: Array) -> int:
+        filled = sum(not shapely.intersects(rooms, goal).any() for goal in goals)
+        return np.sum(shapely.intersects(rooms, places)) + 2 * filled
+
+    fewest = faults(pieces(site, borders, 0.0))
     for _ in range(_NARROWINGS):
-        if np.sum(shapely.intersects(pieces(site, borders, clearance, True), wanted)) <= rooms:
+        if faults(pieces(site, borders, clearance, True)) <= fewest:
             break
         clearance *= _NARROWING
     return clearance
@@ -56,11 +60,16 @@ def corners_of(site: Site, borders: Sequence[Border], clearance: float, narrow: 
     grown = covered(borders, clearance, True)
     corners = _convex_vertices(grown, 0.1 * clearance)
     if narrow < clearance:
-        tight, free = covered(borders, narrow, True), shapely.union_all(pieces(site, borders, clearance, True))
+        tight, free = (
+            covered(borders, narrow, True),
+            shapely.union_all(pieces(site, borders, clearance, True)),
+        )
         wide = free.buffer(1.01 * (clearance - narrow), join_style="mitre")
         gaps = shapely.union_all(pieces(site, borders, narrow, True)).difference(wide)
         extra = _convex_vertices(tight, 0.1 * narrow)
-        corners = np.vstack([corners, extra[shapely.dwithin(gaps, shapely.points(extra), 0.1 * clearance)]])
+        corners = np.vstack(
+            [corners, extra[shapely.dwithin(gaps, shapely.points(extra), 0.1 * clearance)]]
+        )
     if site.walls:
         corners = corners[((corners > site.walls[0]) & (corners < site.walls[1])).all(axis=1)]
     return corners

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from swarmsim.engine import Array, Constant, Fields, Row, Stage, Vectors, bind, over, zeros
-from swarmsim.engine.fields import changed
+from swarmsim.engine.fields import PerItem, changed
 from swarmsim.engine.primitives.arrays import fill
 from swarmsim.errors import ConfigError
 from swarmsim.populations.agents import by_agent, group_of
@@ -51,12 +51,12 @@ class Team(Shared):
         group.limit, group.max_turn_rate, group.body_radius = (
             Row(zeros(1, *shape)) for _ in range(3)
         )
-        group.kind, group.stages = Row(zeros(1, *shape, dtype=np.int64)), []
+        counts = [each.count for each in members]
+        group.kind, group.stages = PerItem(np.arange(len(counts)).repeat(counts)), []
         for name in shared:
             field = getattr(group, name)
             field.array[field.row] = _COPIED[name]
-        for kind, (member, (_, span)) in enumerate(zip(members, self.spans(), strict=True)):
-            group.kind.array[0, span] = kind
+        for member, (_, span) in zip(members, self.spans(), strict=True):
             group.body_radius.array[0, span] = member.body_radius.value
             group.stages += [
                 bind(_copy_in, own=own, joint=getattr(group, name), first=span.start, agents=member)

@@ -59,7 +59,7 @@ def _empty_herd(targets: Fields, goal: Fields) -> tuple[Fields, Fields]:
     return herd, Fields(captured=zeros(worlds), excess=zeros(worlds))
 
 
-@over("targets", parallel=True, by_world=True)
+@over("targets", parallel=True)
 def _locate(targets: Fields, goal: Fields, routes: Fields, herd: Fields, i: int, w: int) -> None:
     length, toward = way_home(routes, targets.position[i, w], i, w)
     herd.from_goal[i, w], herd.homeward[i, w] = goal.radius + length, unit(toward)

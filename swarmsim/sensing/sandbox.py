@@ -7,7 +7,7 @@ import numpy as np
 
 from swarmsim.config.component import Component
 from swarmsim.engine import Array, Fields, Row, Space, Stage, Vectors, once, zeros
-from swarmsim.engine.fields import changed
+from swarmsim.engine.fields import Constant, PerItem, changed
 from swarmsim.environments.screens import screen_of
 from swarmsim.environments.segments import fences_of
 from swarmsim.navigation.site import Site
@@ -108,12 +108,10 @@ def _group(
     states: Array, kinds: Array | None, names: tuple[str, ...], site: Site, headed: bool
 ) -> Fields:
     rows, *shape = states.T.shape
-    kind = zeros(1, *shape, dtype=np.int64)
-    kind[0] = 0 if kinds is None else kinds[:, None]
     return group_of(
         zeros(rows, *shape),
         ("heading",) if headed else (),
-        kind=Row(kind),
+        kind=Constant(0) if kinds is None else PerItem(kinds),
         kinds=max(len(names), 1),
         body_radius=Row(zeros(1, *shape)),
         varies=bool(set(names) & set(site.varying)),

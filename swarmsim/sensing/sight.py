@@ -113,7 +113,7 @@ def _load(table: Array, layout: Array, held: Array, own: Array, w: int) -> None:
                 own[entry, k, w] = table[layout[w], k, entry]
 
 
-@over("segments", "herders", "others", parallel=True)
+@over("segments", "herders", "others", parallel=True, registers=2)
 def _occlude_by(
     segments: Fields, herders: Fields, others: Fields, sees: Array, k: int, h: int, i: int, w: int
 ) -> None:

@@ -58,6 +58,8 @@ class Border(NamedTuple):
         core = kind(points) if len(points) > 1 else shapely.Point(points)
         if square and self.radius <= 2 * margin:  # but a wide curve stays one
             return core.buffer(distance, cap_style="square", join_style="mitre", mitre_limit=1.5)
+        if square:  # a polygon of 16 sides round it
+            return core.buffer(distance / np.cos(np.pi / 16), quad_segs=4)
         return core.buffer(distance) if distance else core
 
     @property

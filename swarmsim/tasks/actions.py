@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,12 +12,12 @@ from swarmsim.config.fields import Count
 from swarmsim.controllers import Controller, Lama
 from swarmsim.engine import (
     Array,
-    Constant,
     Fields,
     Row,
     Space,
     Stage,
     Vec,
+    Vectors,
     between,
     bind,
     norm,
@@ -29,6 +29,16 @@ from swarmsim.errors import ConfigError
 from swarmsim.navigation.routes import way_home
 from swarmsim.sensing.senses import Senses
 from swarmsim.sensing.sight import is_seen
+
+
+class Outlook(NamedTuple):
+    """What an action needs to know of the observation that it answers."""
+
+    egocentric: bool = False
+    # The targets that each herder's row describes, by place; None if it describes all in order.
+    listed: Array | None = None
+    # The first axis of each herder's frame, where that depends on its target or on a route.
+    axes: Vectors | None = None
 
 
 @dataclass
@@ -47,7 +57,7 @@ class Action(Component):
     is_base = True
     default_type = "Velocity"
 
-    def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
+    def actuator(self, senses: Senses, outlook: Outlook) -> Actuator:
         raise ConfigError(f"{type(self).__name__} must define actuator")
 
 
@@ -59,35 +69,33 @@ def outward(routes: Fields, herder: Vec, i: int, w: int) -> tuple[Vec, float]:
     return (-toward / distance if distance > 0 else Vec(1, 0)), length
 
 
-def first_of(listed: Array | None) -> Row | Constant:
-    """The target whose goal sets each herder's frame."""
-    return Constant(0) if listed is None or not len(listed) else Row(listed)
-
-
 def _share(values: Array, h: int, w: int) -> Vec:
     return Vec(min(max(values[w, h, 0], -1.0), 1.0), min(max(values[w, h, 1], -1.0), 1.0))
 
 
 @over("herders", parallel=True)
 def _scale(
-    herders: Fields, values: Array, routes: Fields | None, focus: Row, h: int, w: int
+    herders: Fields, values: Array, routes: Fields | None, axes: Vectors | None, h: int, w: int
 ) -> None:
-    """Given routes, actions are in each herder's own frame."""
+    """Given routes, or the `axes` that an observation found, actions are in each herder's frame."""
     control = _share(values, h, w) * herders.limit[h, w]
     if routes is not None:
-        control = rotated(control, outward(routes, herders.position[h, w], focus[h, w], w)[0])
+        control = rotated(control, outward(routes, herders.position[h, w], 0, w)[0])
+    if axes is not None:
+        control = rotated(control, axes[h, w])
     herders.control[h, w] = control
 
 
 class Velocity(Action):
     """Two numbers in [−1, 1]: the control, as a share of the herder's limit on it."""
 
-    def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
+    def actuator(self, senses: Senses, outlook: Outlook) -> Actuator:
         senses.require_limit()
         senses.require_controls()
         values = np.zeros((senses.worlds, senses.herders.count, 2))
         senses.take_turn_rates(False)
-        frame = {"routes": senses.measuring if egocentric else None, "focus": first_of(listed)}
+        routes = senses.measuring if outlook.egocentric and outlook.axes is None else None
+        frame = {"routes": routes, "axes": outlook.axes}
         scaling = bind(_scale, herders=senses.herders, values=values, **frame)
         return Actuator(values, [*senses.herders.stages, scaling])
 
@@ -105,11 +113,11 @@ class SpeedAndTurn(Action):
     For a herder with no heading, in a mixed team, they are a `Velocity`.
     """
 
-    def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
+    def actuator(self, senses: Senses, outlook: Outlook) -> Actuator:
         if not (hasattr(senses.herders, "heading") and hasattr(senses.herders, "max_turn_rate")):
             problem = "needs herders with a heading and a max_turn_rate, such as Unicycles"
             raise ConfigError(problem, ("action",))
-        actuator = Velocity().actuator(senses, egocentric, listed)
+        actuator = Velocity().actuator(senses, outlook)
         actuator.decode.append(bind(_scale_turn, herders=senses.herders, values=actuator.values))
         senses.take_turn_rates(True)
         return actuator
@@ -126,8 +134,8 @@ class DiscreteVelocity(Action):
 
     directions: Annotated[Count, Field(ge=2, le=360)] = 8
 
-    def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
-        continuous = Velocity().actuator(senses, egocentric, listed)
+    def actuator(self, senses: Senses, outlook: Outlook) -> Actuator:
+        continuous = Velocity().actuator(senses, outlook)
         angles = 2 * np.pi * np.arange(self.directions) / self.directions
         moves = np.vstack([[0, 0], np.column_stack([np.cos(angles), np.sin(angles)])])
         values = np.zeros((senses.worlds, senses.herders.count, 1))
@@ -178,7 +186,8 @@ class TargetSelection(Action):
             problem = "cannot have a control of its own, which would not be told the chosen target"
             raise ConfigError(problem, ("driver",))
 
-    def actuator(self, senses: Senses, egocentric: bool, listed: Array | None) -> Actuator:
+    def actuator(self, senses: Senses, outlook: Outlook) -> Actuator:
+        listed = outlook.listed
         if listed is not None and not len(listed):
             raise ConfigError("must be 1 or more to select a target", ("observation", "claimed"))
         values = np.zeros((senses.worlds, senses.herders.count, 1))

@@ -39,7 +39,9 @@ class Encoding(Shared):
         self.slots = senses.worlds * (senses.herders.count if per_herder else 1)
         self.observer = self.observation.observer(senses, per_herder)
         check_memory("the observations", 3 * self.observer.values.nbytes)
-        self.actuator = action.actuator(senses, observation.egocentric, self.observer.listed)
+        self.actuator = action.actuator(
+            senses, self.observer.outlook._replace(egocentric=observation.egocentric)
+        )
         self.observe = once(self.observer.stages)
 
         bound, size = self.observation.limit, self.observer.values.size // self.slots

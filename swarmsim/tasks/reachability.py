@@ -42,7 +42,9 @@ def _check(
 
 
 def _place(geometry: Any) -> str:
-    point = geometry.representative_point()
+    point = geometry.centroid
+    if geometry.area and not geometry.contains(point):
+        point = geometry.representative_point()
     return f"({round(point.x, 6) + 0:.4g}, {round(point.y, 6) + 0:.4g})"
 
 
@@ -89,9 +91,10 @@ class _Terrain:
         import shapely
 
         if body and any(x.intersects(start) and x.intersects(region) for x in self._rooms(0.0)):
-            beyond = shapely.union_all([x for x in rooms if x is not room]).union(region)
-            gaps = self._gaps(room, beyond, body)
-            problem = f"a body of this radius cannot pass the gate at {_place(gaps)}"
+            beyond = shapely.union_all([x for x in rooms if x is not room] or [region])
+            problem = (
+                f"a body of this radius cannot pass the gate at {_place(self._gate(room, beyond))}"
+            )
             raise ConfigError(problem, ("populations", self.name, "body_radius"))
         if self.name not in self.site.herders:  # who may work from behind a fence
             problem = (
@@ -99,18 +102,10 @@ class _Terrain:
             )
             raise ConfigError(problem, key)
 
-    def _gaps(self, room: Any, beyond: Any, body: float) -> Any:
-        """The largest place that a point could pass and a body cannot, between the two."""
+    def _gate(self, room: Any, beyond: Any) -> Any:
+        """The shortest line that a point could take from the one to the other."""
         import shapely
 
-        swept = shapely.union_all(self._rooms(body)).buffer(1.001 * body)
-        narrow = shapely.get_parts(shapely.union_all(self._rooms(0.0)).difference(swept))
-        near = shapely.dwithin(narrow, room, 1.1 * body) & shapely.dwithin(
-            narrow, beyond, 1.1 * body
-        )
-        gaps = narrow[near]
-        return (
-            gaps[np.argmax(shapely.area(gaps))]
-            if len(gaps)
-            else shapely.shortest_line(room, beyond).centroid
-        )
+        lines = shapely.shortest_line(shapely.points(shapely.get_coordinates(room)), beyond)
+        crossing = shapely.intersects(self._shape(self.barriers), lines)
+        return lines[np.lexsort([shapely.length(lines), crossing])[0]]

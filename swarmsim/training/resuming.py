@@ -3,7 +3,7 @@
 from typing import Any
 
 from swarmsim.errors import ConfigError
-from swarmsim.tasks import TaskConfig
+from swarmsim.tasks import Task, TaskConfig
 from swarmsim.training.recipe import Recipe
 from swarmsim.training.run_folder import RunFolder, first_difference
 
@@ -22,6 +22,13 @@ def continued_recipe(folder: RunFolder, config: TaskConfig, seed: int, done: int
     earlier = Recipe.of(old_config)
     old, new = resolved(old_config, earlier), resolved(config, recipe)
     old["training"]["steps"] = recipe.steps
+    # What is left to the task counts as what the task makes of it.
+    for content, task in (
+        (old, earlier.curriculum(old_config)[-1]),
+        (new, recipe.curriculum(config)[-1]),
+    ):
+        content["observation"] = Task(task).encoding().observation.to_config()
+        content["training"]["observation"] = None
     # Both the shares that were asked for and those that the stages really got name this run.
     asked = [stage.share for stage in recipe.stages]
     if asked == about.get("shares"):

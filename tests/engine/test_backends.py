@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import swarmsim as ss
-from tests.helpers import TASKS, python, random_actions
+from tests.helpers import SHIPPED, TASKS, python, random_actions
 
 BRIEF = {"task.horizon": 3, "task.hold": 1}
 
@@ -19,7 +19,13 @@ def test_python_agrees_with_cpu(task):
         envs = ss.SwarmVectorEnv(task, 8, BRIEF | {"reward": ss.HerderReward()}, backend=backend)
         steps = [envs.reset(seed=0)[:1]]
         steps += [envs.step(action)[:4] for action in random_actions(envs.action_space, 5)]
-        scores = ss.evaluate(["heuristic", "pretrained"], task, 1, overrides=BRIEF, backend=backend)
+        scores = ss.evaluate(
+            ["heuristic"] + ["pretrained"] * (task in SHIPPED),
+            task,
+            1,
+            overrides=BRIEF,
+            backend=backend,
+        )
         rows = [each.episodes[0] for each in scores.results]
         scored = [row[name] for row in rows for name in ("return", "path_length")]
         return np.concatenate([*(each.ravel() for step in steps for each in step), scored])

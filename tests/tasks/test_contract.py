@@ -58,7 +58,9 @@ def test_observations_are_fresh_in_their_space_and_never_constant(name, observat
     ]
     assert all(each in envs.observation_space for each in seen)
     assert not np.shares_memory(seen[-1], seen[-2])
-    assert np.ptp(np.concatenate(seen), axis=0).all()
+    # In a mixed team, a herder's kind is constant, and so is a heading that it lacks.
+    constants = {"Egocentric": 4 * 2 + 2, "Positions": 2}[observation] * (name == "Robots-v0")
+    assert (np.ptp(np.concatenate(seen), axis=0) == 0).sum() == constants
 
 
 def test_snapshots_pickles_and_copies_go_on_identically(name):
@@ -89,10 +91,20 @@ def test_moving_a_target_outward_never_raises_the_reward(name):
     reward, before = envs.config.reward, envs.batch.task.truth.view()
     targets = before.targets.copy()
     x = targets[:, 0, :2]
-    x += 2 * x / np.linalg.norm(x, axis=1, keepdims=True)
+    if before.homeward is None:
+        x += 2 * x / np.linalg.norm(x, axis=1, keepdims=True)
+    else:
+        x -= 0.05 * before.homeward[:, 0]
     rewards = reward.compute(replace(before, previous=before))
     moved = reward.compute(replace(before, targets=targets, previous=before))
-    assert (moved <= rewards + 1e-12).all() and (moved < rewards).any()
+    assert (moved <= rewards + 1e-12).all() and ((moved < rewards).any() or before.site.lasting)
+
+
+def test_no_episode_starts_solved_or_failed(name):
+    envs = ss.SwarmVectorEnv(name, 500)
+    infos = envs.reset(seed=0)[1]
+    assert not envs.step(np.zeros(envs.action_space.shape))[2].any() or name == "Obstacle-v0"
+    assert infos["fraction_captured"].max() < 1 or name in ("Drive-v0", "Obstacle-v0", "Guard-v0")
 
 
 def test_its_resolved_config_is_the_same_task(name):

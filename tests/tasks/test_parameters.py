@@ -24,20 +24,49 @@ HEAVY = {
     "start": {"type": "Disc", "radius": 6},
 }
 INERTIAL = {"populations.targets": HEAVY, "populations.herders": HEAVY | {"max_acceleration": 5}}
+MYOPIC = {"task.sensing_radius": 5}
 MOVING = {"environment.goal_velocity": [1, 0]}
 SHARED = {"count": 4, "start": {"type": "Disc", "radius": 3}, "sigma": 0.3, "diffusion": 0.3}
-SHARED |= {"noise_axes": [1, 2], "limits": [[-1, 1]] * 2}
+SHARED |= {"noise_axes": [1, 2], "limits": [[-1, 1]] * 2, "min_count": 1, "body_radius": 0.9}
 FOUR_LIMITS = {"limits": [[-1, 1]] * 4}
 DRIFT = {"drift": [1, 0]}
 ENVIRONMENT = {"boundary": {"type": "Walls", "low": [-3, -3], "high": [3, 3]}, "obstacles": []}
 ENVIRONMENT |= {"obstacle_strength": 1, "obstacle_range": 1, "obstacle_max_force": 1}
+FENCE = {"type": "Fence", "points": [[1, -3], [1, 3]]}
+ENVIRONMENT |= {"layouts": [[FENCE]]}
+SPOT, OTHER_SPOT = ({"type": "Circle", "center": [x, 0], "radius": 3} for x in (0, 3))
+GOAL = "environment.goals.own"
+TWO_KINDS = {"populations.lambs": {"type": "BrownianMotion"}, "task.targets": ["targets", "lambs"]}
+TWO_GOALS = TWO_KINDS | {
+    "environment.goals.rest": {"type": "Avoid", "region": SPOT | {"center": [90, 0]}}
+}
+ROBOT = {
+    "type": "Unicycles",
+    "count": 2,
+    "body_radius": 0.2,
+    "start": {"type": "Disc", "radius": 3},
+}
+ROBOTS = {"populations.herders": ROBOT}
 TARGETS, FEAR, START = "populations.targets", "interactions.fear", "populations.targets.start"
 SIGMA = "populations.targets.sigma"
 HERD = {"count": 6, "start": {"type": "Disc", "radius": 6}}
 
 # For each type: where it goes, the block to start from, new values, and other settings needed.
 CASES = {
-    "BrownianMotion": (TARGETS, {}, SHARED | DRIFT | {"max_speed": 0.1}, {}),
+    "BrownianMotion": (TARGETS, {}, SHARED | DRIFT | {"max_speed": 0.1}, ROCKY),
+    "Unicycles": (
+        "populations.herders",
+        ROBOT | {"sigma": 0.1},
+        SHARED
+        | {
+            "limits": [[-1, 1]] * 3,
+            "max_speed": 1,
+            "max_reverse": 1,
+            "max_turn_rate": 1,
+            "initial_heading": 9,
+        },
+        {},
+    ),
     "SimpleIntegrators": (
         "populations.herders",
         {"sigma": 1},
@@ -66,7 +95,7 @@ CASES = {
             "heading_noise": 1,
             "grazing": 1,
         },
-        {},
+        ROCKY,
     ),
     "HarmonicRepulsion": (FEAR, PAIR, {"strength": 1, "range": 1}, {}),
     "ConstantRepulsion": (FEAR, PAIR | {"range": 3}, {"strength": 2, "range": 1}, {}),
@@ -107,14 +136,34 @@ CASES = {
     "Circle": (
         "environment.obstacles.0",
         {"center": [4, 0], "radius": 1},
-        {"center": [0, 4], "radius": 2},
+        {"center": [0, 4], "radius": 2, "opaque": True},
         ROCKY,
     ),
     "Rectangle": (
         "environment.obstacles.0",
         {},
-        {"center": [0, 4], "size": [2, 2], "angle": 10, "rounding": 0.5},
+        {"center": [0, 4], "size": [2, 2], "angle": 10, "rounding": 0.5, "opaque": True},
         ROCKY,
+    ),
+    "Fence": (
+        "environment.obstacles.0",
+        FENCE,
+        {"points": [[0, 0], [1, 1]], "width": 2, "opaque": True},
+        ROCKY,
+    ),
+    "Polygon": (
+        START,
+        {"points": [[0, 0], [4, 0], [0, 4]]},
+        {"points": [[0, 0], [2, 0], [0, 2]]},
+        {},
+    ),
+    "Reach": (GOAL, {"region": SPOT}, {"region": OTHER_SPOT, "who": "lambs"}, TWO_GOALS),
+    "Avoid": (GOAL, {"region": SPOT}, {"region": OTHER_SPOT, "who": "lambs"}, TWO_GOALS),
+    "Waypoints": (
+        GOAL,
+        {"regions": [SPOT, OTHER_SPOT]},
+        {"regions": [SPOT], "who": "lambs", "fraction": 0.1},
+        TWO_GOALS,
     ),
     "Disc": (START, {}, {"radius": 2, "center": [1, 1]}, {}),
     "Ring": (START, {"inner": 1, "outer": 5}, {"inner": 2, "outer": 6, "center": [1, 1]}, {}),
@@ -164,7 +213,7 @@ CASES = {
     "Positions": ("observation", {}, {"scale": 1}, {}),
     "Egocentric": (
         "observation",
-        {"ways": True},
+        {"ways": True, "rays": 2},
         {
             "claimed": 1,
             "nearest": 1,
@@ -180,6 +229,11 @@ CASES = {
             "speed": 2,
             "ways": False,
             "clearance": 0.5,
+            "goals": True,
+            "herder_kinds": 1,
+            "target_kinds": 1,
+            "rays": 3,
+            "ray_range": 3,
         },
         INERTIAL | ROCKY | MOVING,
     ),
@@ -191,8 +245,31 @@ CASES = {
         {"size": 80, "trail": 0, "caption": False, "center": [3, 3], "half_width": 50},
         {},
     ),
-    "Lama": ("policy", {}, {"alpha": 1, "delta": 2, "clearance": 0}, ROCKY),
-    "Strombom": ("policy", {"spacing": 0.2}, {"spacing": 0.1, "heading_noise": 0}, {}),
+    "Lama": (
+        "policy",
+        {},
+        {"alpha": 1, "delta": 2, "clearance": 0, "search": True, "distance_weight": 5},
+        ROCKY | MYOPIC,
+    ),
+    "Guard": (
+        "policy",
+        {},
+        {
+            "alpha": 1,
+            "delta": 2,
+            "clearance": 0,
+            "search": True,
+            "leash": 0.1,
+            "distance_weight": 5,
+        },
+        ROCKY | MYOPIC | {GOAL: {"type": "Avoid", "region": SPOT | {"radius": 0.5}}},
+    ),
+    "Strombom": (
+        "policy",
+        {"spacing": 0.2},
+        {"spacing": 0.1, "heading_noise": 0, "clearance": 0, "search": True},
+        ROCKY | MYOPIC,
+    ),
     "Mppi": (
         "policy",
         {},
@@ -209,12 +286,24 @@ CASES = {
             "sensing_radius": 2,
             "observation_noise": 1,
             "escape_radius": 1,
+            "field_of_view": 90,
+            "action_delay": 2,
+            "collisions_fail": True,
+            "distances": "route",
         },
-        {"populations.targets.start.radius": 5.2},
+        {"populations.targets.start.radius": 5.2} | ROBOTS | ROCKY,
     ),
 }
 # These name other parts of a config, or belong to types that are tested with their own files.
 ROLES = {"target", "source", "herders", "targets", "heuristic"}
+# These need another setting than their type's case, and are tested in tests/worlds.
+APART = {
+    "Unicycles": {"direct"},
+    "Polygon": {"opaque"},
+    "ShepherdingEnvironment": {"goals"},
+    "HerderReward": {"failure"},
+    "Egocentric": {"heading"},
+}
 ELSEWHERE = {"FixedPopulation", "ShepherdingLogger", "MetricLogger", "TrajectoryLogger"}
 
 
@@ -258,6 +347,6 @@ def test_no_parameter_is_left_out():
             kinds |= family.builtin_types()
     for name, kind in kinds.items():
         if name not in ELSEWHERE:
-            assert set(parameters_of(kind)) - ROLES == set(
+            assert set(parameters_of(kind)) - ROLES - APART.get(name, set()) == set(
                 CASES[name][2] if name in CASES else ()
             ), name

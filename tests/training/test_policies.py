@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import swarmsim as ss
 from swarmsim.policies.loading import PRETRAINED_FOLDER
-from tests.helpers import ROOT, TASKS
+from tests.helpers import ROOT, SHIPPED
 
 DISCRETE = {"action": {"type": "DiscreteVelocity"}}
 BRIEF = {"task.horizon": 20}
@@ -95,7 +95,7 @@ def test_a_damaged_policy_file_is_refused(tmp_path):
         ss.load_policy("cut.npz")
 
 
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_each_shipped_policy_earns_its_listed_score(name):
     assert (PRETRAINED_FOLDER / f"{name}.npz").stat().st_size < 500_000
     lines = (ROOT / "docs" / "leaderboard.md").read_text(encoding="utf-8").splitlines()
@@ -108,7 +108,7 @@ def test_each_shipped_policy_earns_its_listed_score(name):
         assert summary[metric]["low"] - 1e-9 <= listed <= summary[metric]["high"] + 1e-9
 
 
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_policy_takes_its_tasks_own_observation(name):
     own = ss.SwarmEnv(name).batch.encoding.observation
     assert ss.load_policy("pretrained", name).observation.to_config() == own.to_config()

@@ -16,6 +16,7 @@ from swarmsim.sensing.sandbox import sandbox
 from swarmsim.sensing.senses import Senses
 from swarmsim.sensing.view import View
 from swarmsim.state.own_kernels import bind_kernels, kernels_of, runs_in_numpy
+from swarmsim.tasks.actions import Outlook
 
 UNBOUNDED = float(np.finfo(np.float32).max)
 
@@ -26,21 +27,20 @@ class Observer:
 
     values: Array
     stages: list[Stage]
-    # The targets that each herder's row describes, by place; None if it describes all in order.
-    listed: Array | None = None
+    outlook: Outlook
     # The kernels among the stages that have memory, and so must see each state just once.
     remembering: list[Any] = field(default_factory=list)
 
     @classmethod
     def of(
-        cls, senses: Senses, columns: Array, stages: list[Stage], listed: Array | None = None
+        cls, senses: Senses, columns: Array, stages: list[Stage], outlook: Outlook | None = None
     ) -> Self:
         """From stages that fill `columns[row, entry, world]`."""
         values = np.zeros((columns.shape[2], *columns.shape[:2]), dtype=np.float32)
         if senses.herders.varies and len(columns) == senses.herders.count:
             counts = {"herders": senses.herders, "entries": columns.shape[1]}
             stages = [*stages, bind(_blank_absent, columns=columns, **counts)]
-        return cls(values, [*stages, to_rows(columns, values)], listed)
+        return cls(values, [*stages, to_rows(columns, values)], outlook or Outlook())
 
 
 @over("herders", "entries", parallel=True)
@@ -109,9 +109,9 @@ class Observation(Component):
             else observation
         )
 
-    def claims(self, senses: Senses) -> Fields | None:
-        """The targets that its rows describe, unless they describe all."""
-        return None
+    def outlook(self, senses: Senses) -> tuple[Outlook, list[Stage]]:
+        """For a subclass in NumPy: what its actions refer to, and the stages that find that."""
+        return Outlook(), []
 
     def observer(self, senses: Senses, per_herder: bool) -> Observer:
         if not runs_in_numpy(self, Observation.compute):
@@ -125,12 +125,10 @@ class Observation(Component):
         if shape[:-1] != rows and (per_herder or shape[:-1] != rows[:1]):
             wanted = "[world, herder, entry]" if per_herder else "[world, entry]"
             raise ConfigError(f"{type(self).__name__}.compute must return {wanted}, found {shape}")
-        columns, claims = _in_state(senses, math.prod(shape[1:-1]), shape[-1]), self.claims(senses)
+        columns = _in_state(senses, math.prod(shape[1:-1]), shape[-1])
         compute = self._hook(senses, partial(self._write, senses, shape, columns))
-        search = claims.stages if claims else []
-        return Observer.of(
-            senses, columns, [*senses.viewing, *search, compute], claims.ranked if claims else None
-        )
+        outlook, finding = self.outlook(senses)
+        return Observer.of(senses, columns, [*senses.viewing, *finding, compute], outlook)
 
     def _hook(self, senses: Senses, function: Any) -> Any:
         return senses.state.hook("observation", self, function)

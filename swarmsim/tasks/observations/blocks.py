@@ -58,15 +58,17 @@ def describe_self(
     herders: Fields,
     measuring: Fields,
     focus: Row,
+    axes: Vectors | None,
     frame: Fields,
     out: Array,
     h: int,
     w: int,
 ) -> None:
     """Set the herder's frame, and give its distance beyond the goal's edge on two scales."""
-    (frame.cos[h, w], frame.sin[h, w]), beyond = outward(
-        measuring, herders.position[h, w], focus[h, w], w
-    )
+    axis, beyond = outward(measuring, herders.position[h, w], focus[h, w], w)
+    frame.cos[h, w], frame.sin[h, w] = axis
+    if axes is not None:
+        axes[h, w] = axis
     out[h, 0, w], out[h, 1, w] = _squashed(beyond, scales.near), _squashed(beyond, scales.far)
 
 
@@ -231,6 +233,7 @@ def describe_ways(
     targets: Fields,
     claims: Fields,
     routes: Fields,
+    located: Fields | None,
     frame: Fields,
     first: int,
     out: Array,
@@ -239,9 +242,14 @@ def describe_ways(
 ) -> None:
     """How the routes set out: to the most urgent target, and from it home."""
     herder, i = herders.position[h, w], claims.target[h, w]
-    start = targets.position[i, w] if i >= 0 else herder
-    home = way_home(routes, start, max(i, 0), w).toward
-    there, home = (way_to(routes, herder, start, w).toward, home) if i >= 0 else (home, ZERO)
+    if i < 0:
+        there, home = way_home(routes, herder, 0, w).toward, ZERO
+    else:
+        there = way_to(routes, herder, targets.position[i, w], w).toward
+        if located is None:
+            home = way_home(routes, targets.position[i, w], i, w).toward
+        else:
+            home = located.homeward[i, w]
     out[h, first, w], out[h, first + 1, w], _ = _bearing(there, 1.0, frame, h, w)
     out[h, first + 2, w], out[h, first + 3, w], _ = _bearing(home, 1.0, frame, h, w)
 

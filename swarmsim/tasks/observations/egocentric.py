@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from swarmsim.config.fields import Natural, NonNegative, Positive
-from swarmsim.engine import Array, Fields, Stage, Vectors, bind, zeros
+from swarmsim.engine import Array, Constant, Fields, Stage, Vectors, bind, zeros
 from swarmsim.engine.primitives.nearest import Nearest
 from swarmsim.environments.casts import terrain_of
 from swarmsim.errors import ConfigError
 from swarmsim.sensing.senses import Senses
 from swarmsim.sensing.sight import sight_of
-from swarmsim.tasks.actions import first_of
+from swarmsim.tasks.actions import Outlook
 from swarmsim.tasks.observations import blocks
 from swarmsim.tasks.observations.base import Observation, Observer
 from swarmsim.tasks.observations.rays import describe_ranges
@@ -51,7 +51,7 @@ class Egocentric(Observation):
     `ways` adds two directions, along routes at a `clearance`: from the herder to its most urgent
     target, and from there to its goal. `goals` adds the direction in which each target should go.
     There are entries for so many `herder_kinds` and `target_kinds`, the herder's own `heading`, and
-    so many `rays` that reach as far as `ray_range`.
+    so many `rays` that reach as far as `ray_range`, or else `far`.
 
     Lengths are squashed on the scales `near` and `far`, and velocities on `speed`. What is not
     given is chosen for the task.
@@ -60,7 +60,7 @@ class Egocentric(Observation):
     takes_kernels = False
     egocentric = True
     bound = 1.0
-    relative = {"near": 1, "far": 6, "clearance": 1, "ray_range": 6}  # noqa: RUF012
+    relative = {"near": 1, "far": 6, "clearance": 1}  # noqa: RUF012
     optional = {"goals": False, "heading": False, "herder_kinds": 0, "target_kinds": 0}  # noqa: RUF012
 
     claimed: Slots | None = None
@@ -87,6 +87,8 @@ class Egocentric(Observation):
     def check(self) -> None:
         if self.ways and self.claimed == 0:
             raise ConfigError("the ways lead to a claimed target, but `claimed` is 0", ("ways",))
+        if self.ray_range and not self.rays:
+            raise ConfigError("there are no `rays`", ("ray_range",))
 
     def fitted(self, senses: Senses) -> Self:
         targets = senses.targets.count
@@ -108,18 +110,25 @@ class Egocentric(Observation):
         vars(fitted).update({k: v for k, v in choices.items() if getattr(self, k) is None})
         return fitted
 
-    def claims(self, senses: Senses) -> Fields:
-        return senses.claims(self.claimed or 0, self.distance_weight)
+    def outlook(self, senses: Senses) -> tuple[Outlook, list[Stage]]:
+        observer = self.kernels(senses, True)
+        return observer.outlook, observer.stages
 
     def kernels(self, senses: Senses, per_herder: bool) -> Observer:
-        herders, targets, claims = senses.herders, senses.targets, self.claims(senses)
+        herders, targets, claims = (
+            senses.herders,
+            senses.targets,
+            senses.claims(self.claimed or 0, self.distance_weight),
+        )
         stages: list[Stage] = [*claims.stages]
         nearest = _nearest(senses, targets, self.nearest or 0, senses.sight, stages)
         of_fellows = (
             sight_of(senses.state, herders, herders) if senses.sight and self.fellows else None
         )
         fellows = _nearest(senses, herders, self.fellows or 0, of_fellows, stages)
-        focus = {"measuring": senses.measuring, "focus": first_of(claims.ranked)}
+        axes = None if senses.plain else Vectors(zeros(2, herders.count, senses.worlds))
+        focus: dict[str, Any] = {"measuring": senses.measuring, "axes": axes}
+        focus["focus"] = claims.target if self.claimed else Constant(0)
         layout: list[Block] = [(2, blocks.describe_self, focus)]
         for listed, group in (
             (claims.ranked, targets),
@@ -152,8 +161,11 @@ class Egocentric(Observation):
             )
         if self.ways:
             routes = senses.routes(self.clearance or 0.0)
+            located = senses.herd if routes is senses.measuring and not senses.plain else None
             stages += routes.stages
-            layout.append((4, blocks.describe_ways, {"claims": claims, "routes": routes}))
+            layout.append(
+                (4, blocks.describe_ways, {"claims": claims, "routes": routes, "located": located})
+            )
         stages += senses.located.stages if self.goals else []
         layout += [*self._roles(senses, claims.ranked, nearest), *self._own_sensors(senses)]
 
@@ -170,7 +182,7 @@ class Egocentric(Observation):
         for width, kernel, own in layout:
             stages += [bind(kernel, **scope | own, first=first)] if width and kernel else []
             first += width
-        return Observer.of(senses, out, stages, claims.ranked)
+        return Observer.of(senses, out, stages, Outlook(True, claims.ranked, axes))
 
     def _roles(self, senses: Senses, *listed_targets: Array) -> Iterator[Block]:
         """The goals and kinds of the listed targets, and the herder's own kind."""
@@ -194,7 +206,7 @@ class Egocentric(Observation):
         yield 2 * bool(self.heading), blocks.describe_heading, {}
         own = {
             "rays": self.rays,
-            "length": min(self.ray_range or 0, senses.reach),
+            "length": min(self.ray_range or self.far or 0, senses.reach),
             "heading": heading,
         }
         own["terrain"] = terrain_of(senses.state.ground, senses.site.walls)

@@ -2,6 +2,8 @@
 
 import math
 
+from numpy import float64
+
 from swarmsim.engine import (
     Array,
     Fields,
@@ -47,7 +49,7 @@ def describe_ranges(
     w: int,
 ) -> None:
     """From 1 for something at the herder's centre, down to 0 for nothing in range."""
-    eye, axis = herders.position[h, w], Vec(frame.cos[h, w], frame.sin[h, w])
+    eye, axis = herders.position[h, w], Vec(float64(frame.cos[h, w]), float64(frame.sin[h, w]))
     if heading is not None:
         axis = axis if math.isnan(heading[h, w]) else direction(heading[h, w])
     ray = rotated(direction(2 * math.pi * n / rays), axis) * length
