@@ -25,7 +25,7 @@ test-oldest:
 ptx:
 	$(PYTHON) -m venv .venv-ptx
 	.venv-ptx/bin/python -m pip install -q -c constraints.txt 'numba-cuda[cu13]~=0.30.4' \
-		gymnasium pillow pydantic PyYAML rich scipy
+		gymnasium pillow pydantic PyYAML rich scipy shapely
 	.venv-ptx/bin/python -m benchmarks.ptx
 
 bench: .venv/installed

@@ -17,7 +17,7 @@ def calls_of(task):
     step = Batch(task, worlds=WORLDS).step_and_restart.stages
     config = swarmsim.TaskConfig.load(task, {"reward": {"type": "HerderReward"}})
     rest = swarmsim.Task(config, WORLDS).encoding(swarmsim.Positions()).observe
-    for name in "heuristic", "pretrained":
+    for name in ["heuristic"] + ["pretrained"] * bool(config.pretrained):
         episodes = Episodes(swarmsim.Task(config, WORLDS), swarmsim.load_policy(name, config))
         rest += episodes.acting.decide
     rest += episodes.step.stages

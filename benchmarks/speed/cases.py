@@ -86,6 +86,19 @@ def restarting(title, **arguments):
     )
 
 
+def against_the_open(task):
+    arguments = {
+        "task": f"{task}-v0",
+        "worlds": 256,
+        "threads": 1,
+        "positions": False,
+        "steps": 500,
+    }
+    peer = contender("in the open", "in_the_open", **arguments)
+    title = f"256 {task} worlds"
+    return Case(title, "world-step", ours("batch", **arguments), peer, slower=3, in_release=False)
+
+
 CASES = [
     Case(
         "4,096 Gather worlds, Positions",
@@ -248,4 +261,12 @@ CASES = [
     tenfold("10,000 StrombomSheep, 10 neighbours", "flock", neighbours=10),
     restarting("4,096 Gather worlds", **GATHER),
     restarting("256 Crowd worlds", **CROWD),
+    *map(against_the_open, ("Pen", "Maze", "Sort", "Guard", "Course", "Robots")),
+    Case(
+        "Maze's agents among 1,000 opaque segments",
+        "world-step",
+        ours("fenced", segments=1000),
+        contender("10 segments", "fenced", segments=10),
+        in_release=False,
+    ),
 ]

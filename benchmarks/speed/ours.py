@@ -43,6 +43,32 @@ def batch(task, worlds, threads=2, positions=True, steps=None, overrides=None):
     return block
 
 
+def in_the_open(task, **arguments):
+    """The same agents, walls and observation, with one disc and no fences or bodies."""
+    env = swarmsim.SwarmEnv(task)
+    ground = {"obstacles": [], "layouts": [], "goals": None}
+    points = {name: {"body_radius": 0} for name in env.config.populations}
+    overrides = {"environment": ground, "populations": points, "task.collisions_fail": False}
+    overrides["observation"] = env.batch.encoding.observation.to_config()
+    return batch(task, overrides=overrides, **arguments)
+
+
+def fenced(segments):
+    """Maze's agents, with two opaque wavy fences of so many segments in all."""
+    y = np.linspace(-20, 8, segments // 2 + 1)
+    fences = [
+        {
+            "type": "Fence",
+            "points": side * np.column_stack([np.sin(y / 3) - 10, y]),
+            "width": 0.6,
+            "opaque": True,
+        }
+        for side in (1, -1)
+    ]
+    ground = {"environment": {"layouts": [], "obstacles": fences}}
+    return batch("Maze-v0", 256, 1, positions=False, steps=200, overrides=ground)
+
+
 def gathered(worlds):
     """Targets in the goal and herders just outside it, put back before they can disperse."""
     starts = {

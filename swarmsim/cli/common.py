@@ -21,7 +21,7 @@ Assignments = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a config key.")
 ]
 POLICY_HELP = (
-    "lama, strombom, mppi, random, idle, heuristic, pretrained, a run folder, a saved policy, "
+    "A name from `swarmsim list`, such as lama or pretrained, a run folder, a saved policy, "
     "module:Class, or a block such as '{type: lama, alpha: 8}'."
 )
 PolicyOption = Annotated[str, typer.Option(help=POLICY_HELP)]
