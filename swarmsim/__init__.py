@@ -46,9 +46,10 @@ from swarmsim.populations.starts import BehindObstacle, Box, Disc, Explicit, Fro
 from swarmsim.renderers import *
 from swarmsim.sensing.view import View
 from swarmsim.simulators import *
-from swarmsim.state.own_kernels import memory
+from swarmsim.state.own_kernels import memory, total
 from swarmsim.state.scene import Scene
 from swarmsim.tasks import *
+from swarmsim.tracks import *
 
 __version__ = "0.1.0"
 
@@ -80,6 +81,8 @@ _LAZY = {
     "SwarmParallelEnv": "envs.parallel",
     "SwarmVecEnv": "envs.sb3",
     "make_vec_env": "envs.sb3",
+    "compare": "experiments.fits",
+    "fit": "experiments.fits",
     "run_sweep": "experiments.sweeps",
     "train": "training.trainer",
     "write_report": "experiments.report",

@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from swarmsim.cli import learning, scoring, tasks
+from swarmsim.cli import fitting, learning, scoring, tasks
 from swarmsim.cli.common import note
 from swarmsim.errors import SwarmSimError
 
@@ -28,6 +28,8 @@ for _command in (
     scoring.test,
     scoring.sweep,
     scoring.report,
+    fitting.fit,
+    fitting.compare,
     tasks.play,
     tasks.schema,
 ):

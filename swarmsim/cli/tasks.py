@@ -30,6 +30,7 @@ from swarmsim.policies.loading import load_policy, policy_names
 from swarmsim.support.files import FORMAT_VERSION
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.feasibility import why_never_solved
+from swarmsim.tracks.section import Fit
 
 Seed = Annotated[int, typer.Option(min=0, help="The episode's seed, as in an evaluation's row.")]
 
@@ -74,6 +75,8 @@ def check(task: TaskArgument, assignments: Assignments = None) -> None:
             ):  # a run may be yet to come
                 for case in test.cases():
                     config.overridden(case.overrides)
+    if config.fit is not None:
+        resolved["fit"] = Fit.of(config).to_config()
     if config.sweep is not None:
         note(f"The sweep has {len(plan_trials(config)):,} trials.")
         resolved["sweep"] = sweep_of(config).to_config()

@@ -65,7 +65,7 @@ def _read_npz(path: Path, required: Sequence[str], optional: Sequence[str]) -> A
     return np.stack(columns, axis=1).astype(float)
 
 
-def _find_header(text: str, required: Sequence[str]) -> tuple[int, str]:
+def find_header(text: str, required: Sequence[str]) -> tuple[int, str]:
     """The row that names the columns, below any title, and the separator that it uses."""
     candidates = []
     for separator in ";\t|,":
@@ -79,7 +79,7 @@ def _find_header(text: str, required: Sequence[str]) -> tuple[int, str]:
 
 def _read_csv(path: Path, required: Sequence[str], optional: Sequence[str]) -> Array:
     text = path.read_text(encoding="utf-8-sig")
-    skipped, separator = _find_header(text, required)
+    skipped, separator = find_header(text, required)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     header = next(islice(reader, skipped, None), None)
     if header is None:
@@ -97,10 +97,10 @@ def _read_csv(path: Path, required: Sequence[str], optional: Sequence[str]) -> A
         for place in places:
             cell = row[place].strip().replace("−", "-") if place < len(row) else ""
             cells.append((reader.line_num, header[place], cell))
-    return np.array(_to_numbers(cells, separator)).reshape(-1, len(places))
+    return np.array(to_numbers(cells, separator)).reshape(-1, len(places))
 
 
-def _to_numbers(cells: list[tuple[int, str, str]], separator: str) -> list[float]:
+def to_numbers(cells: list[tuple[int, str, str]], separator: str) -> list[float]:
     has_points = any("." in cell for _, _, cell in cells)
     # In "1,250" the comma may group thousands, unless the file shows that it is a decimal mark.
     decimal_commas = separator == ";" or any(

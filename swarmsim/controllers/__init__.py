@@ -1,8 +1,22 @@
 """Heuristics that steer the herders from what they sense."""
 
+from swarmsim.controllers.arc import Arc
+from swarmsim.controllers.auletta import Auletta
 from swarmsim.controllers.base import Controller
 from swarmsim.controllers.baselines import Idle, Random
-from swarmsim.controllers.lama import Guard, Lama
+from swarmsim.controllers.kubo import Kubo
+from swarmsim.controllers.lama import Guard, Lama, SoftLama
 from swarmsim.controllers.strombom import Strombom
 
-__all__ = ["Controller", "Guard", "Idle", "Lama", "Random", "Strombom"]
+__all__ = [
+    "Arc",
+    "Auletta",
+    "Controller",
+    "Guard",
+    "Idle",
+    "Kubo",
+    "Lama",
+    "Random",
+    "SoftLama",
+    "Strombom",
+]

@@ -1,5 +1,6 @@
-"""The heuristic of Lama and di Bernardo (2024), and its counterpart for guarding."""
+"""The heuristic of Lama and di Bernardo (2024), its soft form, and one for guarding."""
 
+import math
 from typing import Any
 
 from swarmsim.config.fields import NonNegative, Positive
@@ -8,6 +9,7 @@ from swarmsim.engine import ZERO, Fields, Space, Stage, Vec, between, norm, over
 from swarmsim.errors import ConfigError
 from swarmsim.navigation.routes import way_by, way_home, within_reach
 from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.sight import is_seen
 
 
 def approach(routes: Fields, herder: Vec, move: Vec, gain: float, w: int) -> Vec:
@@ -54,6 +56,59 @@ class Lama(Heuristic):
         else:
             gain = herders.limit[h, w] / norm(home.toward) if home.length > 0 else 0.0
             herders.control[h, w] = home.toward * gain
+
+
+class SoftLama(Heuristic):
+    """The soft choice of Lama et al. (2025): u = −α Σ w (H − T − δ T/|T|) / Σ w, w = exp(γ |T|).
+
+    The sum is over the targets in sight within `radius`, and with none u = 0. The published gains
+    are `alpha` α = 3, `gamma` γ = 10, `delta` δ = 2.5 and a radius of 5. Our choices: γ is 25 and
+    δ one half in the task's length, the radius is the sensing radius unless given, and T/|T| is
+    along the route.
+    """
+
+    relative = {"delta": 0.5}  # noqa: RUF012
+
+    alpha: Positive = 3
+    gamma: NonNegative | None = None
+    delta: NonNegative | None = None
+    radius: Positive | None = None
+
+    @over("herders", parallel=True)
+    def steer(
+        self: Any,
+        herders: Fields,
+        targets: Fields,
+        located: Fields,
+        sight: Fields | None,
+        routes: Fields,
+        space: Space,
+        gamma: float,
+        radius: float,
+        h: int,
+        w: int,
+    ) -> None:
+        herder, farthest, weights, move = herders.position[h, w], -math.inf, 0.0, ZERO
+        for i in range(targets.count):
+            offset, distance = (
+                between(herder, targets.position[i, w], space),
+                located.from_goal[i, w],
+            )
+            if norm(offset) <= radius and is_seen(sight, h, i, w):
+                if distance > farthest:  # weights are relative to the largest, or they overflow
+                    shrink = math.exp(gamma * (farthest - distance)) if weights else 0.0
+                    farthest, weights, move = distance, weights * shrink, move * shrink
+                weight = math.exp(gamma * (distance - farthest))
+                weights += weight
+                move += (offset - located.homeward[i, w] * self.delta) * weight
+        herders.control[h, w] = approach(routes, herder, move / max(weights, 1.0), self.alpha, w)
+
+    def kernels(self, senses: Senses, role: str = "controller", **more: Any) -> list[Stage]:
+        gamma = 25 / senses.site.length if self.gamma is None else self.gamma
+        radius = min(self.radius or math.inf, senses.reach)
+        return super().kernels(
+            senses, role, located=senses.located, gamma=gamma, radius=radius, **more
+        )
 
 
 class Guard(Lama):

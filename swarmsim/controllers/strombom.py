@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmsim.config.fields import NonNegative, Positive
+from swarmsim.config.fields import Fraction, NonNegative, Positive
 from swarmsim.controllers.heuristic import Heuristic
 from swarmsim.engine import (
     ZERO,
@@ -104,8 +104,9 @@ class Strombom(Heuristic):
     """A dog that runs at full speed, with some `heading_noise`.
 
     With r the sheep's `spacing` and G their centre: if all N are within r N^(2/3) of G it drives
-    from r √N behind G, and otherwise collects from r behind the farthest. It stands still while
-    a sheep is within 3 r. It acts on the sheep that it sees, and with none heads for the goal.
+    from r √N behind G, and otherwise collects from r behind the farthest. While a sheep is
+    within `caution` r, it only creeps, at a share `creep` of its speed. It acts on the sheep that
+    it sees, and with none heads for the goal.
 
     Our additions: the flock is driven along a route that keeps a `clearance` (r √N unless given)
     from the terrain, and among terrain or named goals a dog runs round the flock rather than
@@ -116,6 +117,8 @@ class Strombom(Heuristic):
 
     spacing: Positive | None = None
     heading_noise: NonNegative = 0.3
+    caution: NonNegative = 3
+    creep: Fraction = 0
     clearance: NonNegative | None = None
 
     @over("herders")
@@ -147,7 +150,7 @@ class Strombom(Heuristic):
             station = stray + within_reach(
                 routes, dog + stray, unit(stray - centre) * self.spacing, w
             )
-        move, waits = minimum_image(station, space.period), closest < 3 * self.spacing
+        move, waits = minimum_image(station, space.period), closest < self.caution * self.spacing
         if view.flanks and size > 0:
             move = _round_flock(move, centre, behind)
             waits = waits and dot(unit(move), unit(centre)) > 0.5
@@ -155,7 +158,9 @@ class Strombom(Heuristic):
             unit(way_by(routes, dog, move, w).toward)
             + unit(normal(noise, h, w)) * self.heading_noise
         )
-        herders.control[h, w] = unit(heading) * (0.0 if waits else herders.limit[h, w])
+        herders.control[h, w] = unit(heading) * (
+            (self.creep if waits else 1.0) * herders.limit[h, w]
+        )
 
     def kernels(self, senses: Senses, role: str = "controller", **more: Any) -> list[Stage]:
         site = senses.site

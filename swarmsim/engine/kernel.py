@@ -23,6 +23,12 @@ class Loops(NamedTuple):
     by_tile: bool
     registers: int
     when: When
+    within: str | None
+    nearest: str | None
+
+    @property
+    def indices(self) -> int:
+        return len(self.groups) + bool(self.within or self.nearest) + (2 if self.by_tile else 1)
 
 
 def over(
@@ -32,6 +38,8 @@ def over(
     by_tile: bool = False,
     registers: int = 4,
     when: When = "step",
+    within: str | None = None,
+    nearest: str | None = None,
 ) -> Callable[[Kernel], Kernel]:
     """Declare a kernel. Its last parameters are an index into each of `groups`, and the world.
 
@@ -44,11 +52,13 @@ def over(
     - `registers`: for tuning. The cpu keeps each value for as many worlds as fill so many vector
       registers. More hide a long chain of dependent instructions, and fewer leave room for values.
     - `when`: for a component's kernel, the moment at which it runs.
+    - `within`, `nearest`: for a component's kernel, the name of its attribute that holds a radius
+      or a number. The kernel then has one more index, for each such neighbour of an item.
     """
 
     def declare(function: Any) -> Any:
         items = tuple(group for group in groups if group != "worlds")
-        function.loops = Loops(items, parallel, by_world, by_tile, registers, when)
+        function.loops = Loops(items, parallel, by_world, by_tile, registers, when, within, nearest)
         return function
 
     if not groups or not all(isinstance(group, str) for group in groups):
@@ -63,8 +73,7 @@ def is_kernel(value: Any) -> bool:
 def parameters_of(kernel: Any) -> tuple[str, ...]:
     """Those that come before the indices."""
     code = kernel.__code__
-    indices = len(kernel.loops.groups) + (2 if kernel.loops.by_tile else 1)
-    return code.co_varnames[: max(0, code.co_argcount - indices)]
+    return code.co_varnames[: max(0, code.co_argcount - kernel.loops.indices)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +121,7 @@ def bind(kernel: Any, /, **offered: Any) -> Call:
 
 
 def _check_form(kernel: Any, offered: dict[str, Any]) -> None:
-    code, parameters, wanted = kernel.__code__, parameters_of(kernel), len(kernel.loops.groups) + 1
+    code, parameters, wanted = kernel.__code__, parameters_of(kernel), kernel.loops.indices
     indices = code.co_varnames[len(parameters) : code.co_argcount]
     misplaced = {"w", "world"} & {*parameters, *indices[:-1]}
     if len(indices) < wanted or indices[0] in offered or misplaced:

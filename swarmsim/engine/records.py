@@ -77,6 +77,8 @@ def _record(owner: Any, wanted: set[str], names: set[str], taken: Any = ()) -> R
 
 
 def _converted(value: Any, names: set[str]) -> Any:
+    if isinstance(value, Record):
+        return value
     if isinstance(value, list):
         value = np.array(value)
     if isinstance(value, np.ndarray):

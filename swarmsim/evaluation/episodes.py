@@ -61,7 +61,7 @@ class Episodes:
 
         self._reset = task.simulator.schedule(self.acting.reset)
         self._decide = task.simulator.schedule(self.acting.decide)
-        self.step = task.stepper(drive=self.acting.drive, moved=tally.moved, after=tally.scored)
+        self.step = task.stepper(tally.before, self.acting.drive, tally.scored, tally.moved)
 
     def play(self, seeds: Array, first: int = 0) -> Iterator[None]:
         """Pauses at the start and after each step. `first` numbers the first of these episodes."""

@@ -55,8 +55,10 @@ class Followed(NamedTuple):
         )
 
 
-def _columns(task: Task, stages: list[Stage]) -> Iterator[tuple[str, Array, int, Reduction]]:
-    """Those that a task's goals, bodies and metrics call for. They add to the `stages`."""
+def _columns(
+    task: Task, before: list[Stage], stages: list[Stage]
+) -> Iterator[tuple[str, Array, int, Reduction]]:
+    """Those that a task's goals, bodies and metrics call for. They add to both lists of stages."""
     site, incidents, arrays = task.truth.site, task.simulator.incidents, task.state.arrays
     if task.can_fail:
         yield "failed", task.truth.forfeited[None], 0, "any"
@@ -75,12 +77,14 @@ def _columns(task: Task, stages: list[Stage]) -> Iterator[tuple[str, Array, int,
     for name, metric in task.metrics.items():
         value = zeros(1, 1, task.worlds)
         with task.config.locating_errors("metrics", name):
-            stages += metric.stages(task.truth, value, f"metrics/{name}")
+            bound = metric.stages(task.truth, value, f"metrics/{name}")
+        before += [*bound.measurements, *bound.before] if bound.before else []
+        stages += bound.stages
         yield str(name), value, 0, metric.reduce
 
 
 class Tally:
-    """`moved` follows each substep of the task, and `scored` each step."""
+    """`moved` follows each substep of the task, and `before` and `scored` go round each step."""
 
     def __init__(self, task: Task) -> None:
         kinds = [bool] * 3 + [np.int64] * 2 + [float] * 4
@@ -91,9 +95,9 @@ class Tally:
             vars(task.truth) | vars(self) | {"episode": task, "dt": task.simulator.integrator.dt}
         )
         self.moved: list[Stage] = [*task.truth.herders.stages, bind(_add_motion, **scope)]
-        self.scored: list[Stage] = []
+        self.before, self.scored = list[Stage](), list[Stage]()
         self.followed: dict[str, Followed] = {}
-        for name, values, row, reduce in _columns(task, self.scored):
+        for name, values, row, reduce in _columns(task, self.before, self.scored):
             self.followed[name] = followed = Followed(
                 reduce, zeros(task.worlds), zeros(task.worlds)
             )

@@ -17,6 +17,7 @@ from swarmsim.evaluation.figures import learning_curve, success_against_time
 from swarmsim.evaluation.metrics import marked
 from swarmsim.evaluation.statistics import unknown
 from swarmsim.evaluation.tables import Table, evaluation_tables, summary_table
+from swarmsim.experiments.fit_figures import fit_tables, paths_figure
 from swarmsim.experiments.named_tests import results_figure, results_table
 from swarmsim.experiments.sweep_figures import sweep_figures
 from swarmsim.experiments.sweeps import sweep_table
@@ -127,7 +128,14 @@ def _add_log(page: Page) -> None:
         page.add_episode(run.scenes(), length, run.renderer())
 
 
+def _add_fit(page: Page) -> None:
+    page.tables += fit_tables(read_json(page.folder / "fit.json"))
+    page.add_figure("real-and-simulated", paths_figure(page.folder / "paths.npz"))
+    page.config = (page.folder / "fitted.yaml").read_text(encoding="utf-8")
+
+
 _SECTIONS = {
+    "fit.json": _add_fit,
     "history.json": _add_training,
     "evaluation.json": _add_evaluation,
     "test.json": _add_test,
@@ -137,7 +145,7 @@ _SECTIONS = {
 
 
 def write_report(folder: str | Path) -> Path:
-    """Write report.html for a training run, a logged run, an evaluation, a test or a sweep."""
+    """Write report.html for a training run, a logged run, scores, a sweep or a fit."""
     page = Page(Path(folder))
     found = [name for name in _SECTIONS if (page.folder / name).exists()]
     if not found:

@@ -10,6 +10,7 @@ from swarmsim.config.documents import builtin_tasks
 from swarmsim.experiments.named_tests import NamedTest
 from swarmsim.experiments.sweep_section import Sweep
 from swarmsim.tasks import TaskConfig
+from swarmsim.tracks.section import Fit
 from swarmsim.training.recipe import Recipe
 
 _USER_TYPE = {"type": "string", "pattern": r"^[\w.]+:\w+$"}
@@ -68,7 +69,7 @@ def json_schema() -> dict[str, Any]:
     definitions = _Definitions()
     schema = definitions.fields(TaskConfig)
     sections, null = schema["properties"], {"type": "null"}
-    for name in ("populations", "interactions"):
+    for name in ("populations", "interactions", "metrics"):
         entry = sections[name]["additionalProperties"]
         sections[name] = {
             "type": ["object", "null"],
@@ -79,6 +80,7 @@ def json_schema() -> dict[str, Any]:
         "logger": {"anyOf": [sections["logger"]["items"], sections["logger"], null]},
         "training": {"anyOf": [definitions.refer(Recipe), null]},
         "tests": {"type": ["object", "null"], "additionalProperties": definitions.refer(NamedTest)},
+        "fit": {"anyOf": [definitions.refer(Fit), null]},
         "sweep": {"anyOf": [definitions.refer(Sweep), null]},
     }
     header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "swarmsim config"}

@@ -4,7 +4,9 @@ from swarmsim.interactions.base import Interaction, PairInteraction
 from swarmsim.interactions.laws import (
     Cohesion,
     ConstantRepulsion,
+    ExponentialRepulsion,
     HarmonicRepulsion,
+    InverseSquareRepulsion,
     LennardJones,
     PowerLawInteraction,
     PowerLawRepulsion,
@@ -14,8 +16,10 @@ from swarmsim.interactions.laws import (
 __all__ = [
     "Cohesion",
     "ConstantRepulsion",
+    "ExponentialRepulsion",
     "HarmonicRepulsion",
     "Interaction",
+    "InverseSquareRepulsion",
     "LennardJones",
     "PairInteraction",
     "PowerLawInteraction",

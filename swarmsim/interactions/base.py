@@ -3,19 +3,27 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 import numpy as np
 from pydantic import PlainValidator, WithJsonSchema
 
-from swarmsim.config.component import Component, is_builtin
-from swarmsim.config.fields import Positive
-from swarmsim.engine import Array, Call, Stage, Vectors, zeros
-from swarmsim.engine.primitives.pair_law import Pairs
+from swarmsim.config.component import Component, is_builtin, parameters_of
+from swarmsim.engine import Array, Call, Constant, Row, Stage, Vectors, zeros
+from swarmsim.engine.primitives.pair_law import Pairs, Varying, reader
 from swarmsim.engine.primitives.pairs import pair_forces
 from swarmsim.errors import ConfigError, unknown
+from swarmsim.interactions.averaging import mean_forces
 from swarmsim.populations.agents import by_agent
 from swarmsim.populations.base import Population
+from swarmsim.populations.parameters import (
+    Column,
+    Distribution,
+    Parameter,
+    PositiveParameter,
+    SignedParameter,
+)
+from swarmsim.populations.stores import Store
 from swarmsim.support.checks import checked_result, name_of
 
 
@@ -28,6 +36,9 @@ def _population_or_name(value: Any) -> Population | str:
 PopulationOrName = Annotated[
     Population | str, PlainValidator(_population_or_name), WithJsonSchema({"type": "string"})
 ]
+
+
+_VARYING = Parameter, SignedParameter, PositiveParameter, PositiveParameter | None
 
 
 def find_population(reference: Population | str, named: Mapping[str, Population]) -> Population:
@@ -47,7 +58,7 @@ class Interaction(Component):
     """
 
     is_base = True
-    wiring = "target_population", "source_population", "_role"
+    wiring = "target_population", "source_population", "_role", "store"
 
     target: PopulationOrName
     source: PopulationOrName
@@ -58,6 +69,14 @@ class Interaction(Component):
         self.target_population: Any = self.target
         self.source_population: Any = self.source
 
+    def check(self) -> None:
+        for name, hint in parameters_of(type(self)).items():
+            value, varies = getattr(self, name), hint in _VARYING
+            if varies and isinstance(value, list | Column):
+                raise ConfigError(
+                    "has one value in each world: give a number or a distribution", (name,)
+                )
+
     def attach(self, populations: Mapping[str, Population], name: str = "") -> None:
         self._role = f"interactions/{name}"
         for role in ("target", "source"):
@@ -67,6 +86,22 @@ class Interaction(Component):
                 )
             except ConfigError as error:
                 raise ConfigError(error.problem, (role,)) from None
+
+    def add_parameters(self, name: str) -> None:
+        """Give each world a value of the parameters that are drawn, once it is attached."""
+        self.store = Store(self.target_population.agents.state, "interactions", name, 1)
+        for key in parameters_of(type(self)):
+            if isinstance(value := getattr(self, key), Distribution):
+                self.store.add_parameter(key, value, signed=True)
+
+    def values(self, name: str) -> Array:
+        """This episode's value of a `Parameter`, shaped to broadcast against a force."""
+        drawn = vars(self).get("store") and self.store.parameters.get(name)
+        return (
+            by_agent(drawn.array).copy()
+            if isinstance(drawn, Row)
+            else np.asarray(getattr(self, name))
+        )
 
     def to_config(self) -> Any:
         """A population that was given as an object goes by its name."""
@@ -103,6 +138,7 @@ class PairInteraction(Interaction):
 
     A subclass defines a static `magnitude(distance, ...)`, positive where it repels. Its other
     arguments are named after the subclass's parameters. It is compiled into the pair driver.
+    If `averaged`, a target feels the mean over the sources in range, and not the sum.
     """
 
     is_base = True
@@ -110,11 +146,20 @@ class PairInteraction(Interaction):
     # Whether the force lies along the source's velocity less the target's instead.
     aligning: ClassVar[bool] = False
 
-    range: Positive | None = None
+    range: PositiveParameter | None = None
+    averaged: bool = False
+
+    def check(self) -> None:
+        super().check()
+        if isinstance(self.range, Distribution) and math.isinf(self.range.highest()):
+            raise ConfigError("needs an upper bound, as a Uniform has", ("range",))
 
     @property
     def cutoff(self) -> float:
-        return math.inf if self.range is None else self.range
+        """The greatest of any world."""
+        if isinstance(self.range, Distribution):
+            return self.range.highest()
+        return math.inf if self.range is None else cast(float, self.range)
 
     def get_interaction(self) -> Array:
         if isinstance(self.target_population, str) or isinstance(self.source_population, str):
@@ -133,26 +178,32 @@ class PairInteraction(Interaction):
             agents.state.schedule(calls).compile()
         return [*calls]
 
-    def _law(self) -> tuple[Callable[..., float], tuple[float, ...]]:
+    def _parameters(self) -> tuple[tuple[float, ...], Varying | None]:
         if not isinstance(inspect.getattr_static(self, "magnitude", None), staticmethod):
             raise ConfigError(f"{type(self).__name__} must define magnitude as a staticmethod")
         values = vars(self) | {"range": self.cutoff}
         numbers = {name: value for name, value in values.items() if isinstance(value, int | float)}
+        drawn = self.store.parameters if "store" in vars(self) else {}
         _, *names = inspect.signature(self.magnitude).parameters
         for name in names:
-            if name not in numbers:
+            if isinstance(values.get(name), Distribution) and name not in drawn:
+                raise ConfigError("can be drawn only in a simulator", (name,))
+            if name not in numbers | drawn:
                 raise ConfigError(unknown("argument of magnitude", name, numbers))
-        return self.magnitude, tuple(float(numbers[name]) for name in names)
+        if not drawn:
+            return tuple(float(numbers[name]) for name in names), None
+        fields = {name: Constant(float(value)) for name, value in numbers.items()} | drawn
+        return (), Varying(tuple(fields[x] for x in names), fields["range"], reader(len(names)))
 
     def _calls(self, force: Array) -> list[Call]:
-        law, parameters = self._law()
+        parameters, varying = self._parameters()
         target, source = self.target_population.agents, self.source_population.agents
         if target.state.worlds != source.state.worlds:
             raise ConfigError("the two populations are not in the same simulator")
         if self.aligning and min(len(target.x), len(source.x)) < 4:
             raise ConfigError("both populations need velocities, as DampedDoubleIntegrators have")
         pairs = Pairs(
-            magnitude=law,
+            magnitude=self.magnitude,
             parameters=parameters,
             cutoff=self.cutoff,
             targets=Vectors(target.x),
@@ -160,6 +211,7 @@ class PairInteraction(Interaction):
             force=Vectors(force),
             space=target.state.ground.space,
             velocities=(Vectors(target.x, 2), Vectors(source.x, 2)) if self.aligning else None,
+            varying=varying,
             screen=target.state.screen,
         )
-        return pair_forces(pairs)
+        return mean_forces(pairs) if self.averaged else pair_forces(pairs)

@@ -1,14 +1,16 @@
 """The built-in force laws. d is the distance between two agents; a positive force repels."""
 
-from swarmsim.config.fields import NonNegative, Positive
+import math
+
 from swarmsim.interactions.base import PairInteraction
+from swarmsim.populations.parameters import Parameter, PositiveParameter
 
 
 class HarmonicRepulsion(PairInteraction):
     """β (λ − d) for d < λ, with `strength` β (per time) and `range` λ (length)."""
 
-    strength: NonNegative = 3
-    range: Positive = 2.5
+    strength: Parameter = 3
+    range: PositiveParameter = 2.5
 
     @staticmethod
     def magnitude(d: float, strength: float, range: float) -> float:
@@ -18,8 +20,8 @@ class HarmonicRepulsion(PairInteraction):
 class ConstantRepulsion(PairInteraction):
     """`strength` (speed) for d < `range`, however close."""
 
-    strength: NonNegative = 1
-    range: Positive
+    strength: Parameter = 1
+    range: PositiveParameter
 
     @staticmethod
     def magnitude(d: float, strength: float) -> float:
@@ -29,13 +31,34 @@ class ConstantRepulsion(PairInteraction):
 class PowerLawRepulsion(PairInteraction):
     """k (d^−p − λ^−p) for d < λ, with `strength` k, `power` p, `range` λ; at most `max_force`."""
 
-    strength: NonNegative = 1
-    power: Positive = 2
-    max_force: Positive = 100
+    strength: Parameter = 1
+    power: PositiveParameter = 2
+    max_force: PositiveParameter = 100
 
     @staticmethod
     def magnitude(d: float, strength: float, power: float, range: float, max_force: float) -> float:
         return min(strength * (d**-power - range**-power), max_force)
+
+
+class InverseSquareRepulsion(PairInteraction):
+    """k / d² for d < `range`, with `strength` k (length³ per time), and no cap."""
+
+    strength: Parameter = 1
+
+    @staticmethod
+    def magnitude(d: float, strength: float) -> float:
+        return strength / (d * d)
+
+
+class ExponentialRepulsion(PairInteraction):
+    """k exp(−d/ℓ) for d < `range`, with `strength` k and `length` ℓ."""
+
+    strength: Parameter = 1
+    length: PositiveParameter
+
+    @staticmethod
+    def magnitude(d: float, strength: float, length: float) -> float:
+        return strength * math.exp(-d / length)
 
 
 class PowerLawInteraction(PairInteraction):
@@ -44,11 +67,11 @@ class PowerLawInteraction(PairInteraction):
     a and p are `repulsion` and `repulsion_power`, b and q `attraction` and `attraction_power`.
     """
 
-    repulsion: NonNegative = 1
-    repulsion_power: Positive = 4
-    attraction: NonNegative = 1
-    attraction_power: Positive = 2
-    max_force: Positive = 100
+    repulsion: Parameter = 1
+    repulsion_power: PositiveParameter = 4
+    attraction: Parameter = 1
+    attraction_power: PositiveParameter = 2
+    max_force: PositiveParameter = 100
 
     @staticmethod
     def magnitude(
@@ -71,9 +94,9 @@ class LennardJones(PairInteraction):
     `epsilon` ε is the depth of the well and `sigma` σ the size of an agent.
     """
 
-    epsilon: NonNegative = 1
-    sigma: Positive = 1
-    max_force: Positive = 100
+    epsilon: Parameter = 1
+    sigma: PositiveParameter = 1
+    max_force: PositiveParameter = 100
 
     @staticmethod
     def magnitude(d: float, epsilon: float, sigma: float, max_force: float) -> float:
@@ -84,7 +107,7 @@ class LennardJones(PairInteraction):
 class Cohesion(PairInteraction):
     """−k d for d < `range`: a spring of `strength` k (per time) to each neighbour."""
 
-    strength: NonNegative = 1
+    strength: Parameter = 1
 
     @staticmethod
     def magnitude(d: float, strength: float) -> float:
@@ -96,7 +119,7 @@ class VelocityAlignment(PairInteraction):
 
     aligning = True
 
-    strength: NonNegative = 1
+    strength: Parameter = 1
 
     @staticmethod
     def magnitude(d: float, strength: float) -> float:

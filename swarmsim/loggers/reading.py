@@ -89,6 +89,10 @@ class Run:
             for n, name in enumerate(self._about["populations"] if parts else [])
         }
 
+    def column(self, name: str) -> Array:
+        """The `episode`, `seed`, `step` or `time` of each sample of the trajectory."""
+        return np.concatenate([part[name] for part in self._parts()])
+
     def _parts(self) -> Iterator[dict[str, Array]]:
         for path in sorted(self.folder.glob("trajectory-*.npz")):
             with reading(path), np.load(path) as arrays:

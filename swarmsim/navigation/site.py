@@ -46,8 +46,8 @@ class Site:
     routed: bool = False
     widest_body: float = 0.0
     varying: tuple[str, ...] = ()  # the populations whose numbers vary
-    # From one action until the next one takes effect.
-    reaction_time: float = 0.05
+    step_duration: float = 0.05
+    action_delay: int = 0
 
     @classmethod
     def of(
@@ -58,7 +58,8 @@ class Site:
         targets: Sequence[str],
         interactions: Iterable[Interaction],
         distances: str | None,
-        reaction_time: float,
+        step_duration: float,
+        action_delay: int,
     ) -> Self:
         names = {population: name for name, population in populations.items()}
         fear_ranges = (
@@ -99,8 +100,9 @@ class Site:
             herders=tuple(herders),
             targets=tuple(targets),
             routed=distances == "route" if distances else any(environment.fences) or bool(aims),
-            reaction_time=reaction_time,
-            varying=tuple(n for n, x in populations.items() if x.min_count not in (None, x.count)),
+            step_duration=step_duration,
+            action_delay=action_delay,
+            varying=tuple(n for n, x in populations.items() if x.varies),
             widest_body=max(populations[name].body_radius for name in (*herders, *targets)),
         )
 
@@ -129,6 +131,11 @@ class Site:
     def courses(self) -> list[Course]:
         """One for each kind of target."""
         return [self.course(name) for name in self.targets]
+
+    @property
+    def reaction_time(self) -> float:
+        """From one action until the next one takes effect."""
+        return self.step_duration * (1 + self.action_delay)
 
     @property
     def lasting(self) -> bool:

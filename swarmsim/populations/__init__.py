@@ -1,6 +1,7 @@
 """Groups of agents with the same dynamics."""
 
 from swarmsim.populations.base import Population
+from swarmsim.populations.flocks import Couzin, JadhavSheep, KuboSheep, Vicsek
 from swarmsim.populations.parameters import (
     Column,
     Distribution,
@@ -10,6 +11,7 @@ from swarmsim.populations.parameters import (
     Uniform,
 )
 from swarmsim.populations.point_masses import (
+    ActiveParticles,
     BrownianMotion,
     DampedDoubleIntegrators,
     FixedPopulation,
@@ -19,11 +21,15 @@ from swarmsim.populations.strombom import StrombomSheep
 from swarmsim.populations.unicycles import Unicycles
 
 __all__ = [
+    "ActiveParticles",
     "BrownianMotion",
     "Column",
+    "Couzin",
     "DampedDoubleIntegrators",
     "Distribution",
     "FixedPopulation",
+    "JadhavSheep",
+    "KuboSheep",
     "Normal",
     "Parameter",
     "Population",
@@ -32,4 +38,5 @@ __all__ = [
     "StrombomSheep",
     "Unicycles",
     "Uniform",
+    "Vicsek",
 ]

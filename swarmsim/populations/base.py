@@ -58,6 +58,8 @@ class Population(Component):
     default_sigma: ClassVar[float] = 0.0
     # Whether the drift describes a whole step rather than a rate, which only Euler can follow.
     discrete: ClassVar[bool] = False
+    # Whether it sets its own state, so that no integrator or obstacle has a say.
+    prescribed: ClassVar[bool] = False
     # The parameter that limits a control's norm.
     limited_by: ClassVar[str | None] = None
 
@@ -254,6 +256,11 @@ class Population(Component):
     def placed_stages(self) -> list[Stage]:
         """What follows once the positions are final: leaving some agents out."""
         return thinning(self.agents, self.min_count or self.count)
+
+    @property
+    def varies(self) -> bool:
+        """Whether some of its agents may be absent."""
+        return self.min_count not in (None, self.count)
 
     @property
     def own_length(self) -> float | None:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import PlainValidator, TypeAdapter, ValidationError, WithJsonSchema
+from pydantic import AfterValidator, PlainValidator, TypeAdapter, ValidationError, WithJsonSchema
 
 from swarmsim.config.component import explain, is_builtin
 from swarmsim.config.fields import FilePath, NonNegative, Number
@@ -29,6 +29,9 @@ class Distribution(Sampler):
         """A bound below which no value falls."""
         return -np.inf
 
+    def highest(self) -> float:
+        return np.inf
+
 
 class Uniform(Distribution):
     """Between `low` and `high`; one value for all agents if `shared`."""
@@ -50,6 +53,9 @@ class Uniform(Distribution):
 
     def lowest(self) -> float:
         return self.low
+
+    def highest(self) -> float:
+        return self.high
 
 
 class Normal(Distribution):
@@ -138,3 +144,12 @@ _SCHEMA = WithJsonSchema(
 Value = float | list[float] | Distribution
 Parameter = Annotated[Value, PlainValidator(partial(_parameter, signed=False)), _SCHEMA]
 SignedParameter = Annotated[Value, PlainValidator(partial(_parameter, signed=True)), _SCHEMA]
+
+
+def _above_zero(value: Any) -> Any:
+    if np.min(value.lowest() if isinstance(value, Distribution) else value) == 0:
+        raise ConfigError("should be greater than 0")
+    return value
+
+
+PositiveParameter = Annotated[Parameter, AfterValidator(_above_zero)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from swarmsim.engine import Fields, Stage, Vec, Vectors, capped, over
+from swarmsim.engine import Fields, Stage, Vec, Vectors, capped, over, unit
 from swarmsim.errors import ConfigError
 from swarmsim.populations.base import Population, capping
 from swarmsim.populations.parameters import Parameter, SignedParameter
@@ -110,6 +110,20 @@ class DampedDoubleIntegrators(PointMasses):
             return super().limit_stages()
         cap = capping(Vectors(self.agents.x, 2), self.agents.parameters["max_speed"])
         return [cap, *super().limit_stages()]
+
+
+class ActiveParticles(DampedDoubleIntegrators):
+    """As `DampedDoubleIntegrators`, but their speed relaxes to a `cruise_speed` s and not to zero:
+
+    dv = (−damping · (v − s v/|v|) + u + f + drift) dt + σ dW
+    """
+
+    cruise_speed: Parameter = 1
+
+    @over("agents", parallel=True)
+    def propel(self, agents: Fields, rate: Fields, i: int, w: int) -> None:
+        thrust = agents.damping[i, w] * agents.cruise_speed[i, w]
+        rate.velocity[i, w] += unit(agents.velocity[i, w]) * thrust
 
 
 class FixedPopulation(Population):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from swarmsim.config.fields import Count, Fraction, NonNegative, Positive
+from swarmsim.config.fields import Count, Fraction, Positive
 from swarmsim.engine import (
     ZERO,
     Array,
@@ -50,11 +50,11 @@ class StrombomSheep(Population):
     neighbours: Count | None = None
     spacing: Positive = 2
     speed: Parameter = 1
-    inertia: NonNegative = 0.5
-    cohesion: NonNegative = 1.05
-    separation: NonNegative = 2
-    fear: NonNegative = 1
-    heading_noise: NonNegative = 0.3
+    inertia: Parameter = 0.5
+    cohesion: Parameter = 1.05
+    separation: Parameter = 2
+    fear: Parameter = 1
+    heading_noise: Parameter = 0.3
     grazing: Fraction = 0.05
 
     def check(self) -> None:
@@ -77,11 +77,11 @@ class StrombomSheep(Population):
         apart, away = unit(flock.repulsion[i, w]), unit(agents.force[i, w])
         if away.x != 0 or away.y != 0:
             heading = (
-                unit(last) * self.inertia
-                + unit(flock.attraction[i, w]) * self.cohesion
-                + apart * self.separation
-                + away * self.fear
-                + anywhere * self.heading_noise
+                unit(last) * agents.inertia[i, w]
+                + unit(flock.attraction[i, w]) * agents.cohesion[i, w]
+                + apart * agents.separation[i, w]
+                + away * agents.fear[i, w]
+                + anywhere * agents.heading_noise[i, w]
             )
         elif apart.x != 0 or apart.y != 0:
             heading = apart

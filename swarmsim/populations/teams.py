@@ -30,7 +30,7 @@ class Team(Shared):
         self.names = tuple(each.name for each in self._members)
         self.N = self.count = sum(each.count for each in self._members)
         self.input_dim, self.joined = populations[0].input_dim, len(populations) > 1
-        state, varies = self._members[0].state, any(x.present is not None for x in self._members)
+        state, varies = self._members[0].state, any(each.varies for each in populations)
         if self.joined:
             group = self._join(state, controlled)
         else:

@@ -8,16 +8,14 @@ from swarmsim.engine import (
     Fields,
     Stage,
     Vec,
-    bind,
     capped,
     direction,
     norm,
     over,
     unrotated,
 )
-from swarmsim.engine.scalars import rint
-from swarmsim.populations.base import Population
-from swarmsim.populations.parameters import Parameter, SignedParameter, Uniform
+from swarmsim.populations.headed import Headed
+from swarmsim.populations.parameters import Parameter
 
 
 def _clip(value: float, low: float, high: float) -> float:
@@ -32,7 +30,7 @@ def tracking(wanted: Vec, facing: Vec, dt: float) -> Vec:
     return Vec(ahead, error / dt)
 
 
-class Unicycles(Population):
+class Unicycles(Headed):
     """dx = (v (cos θ, sin θ) + f) dt + σ dW, dθ = ω dt. The state is (x, y, θ), θ in radians.
 
     The speed v is at most `max_speed` forwards and `max_reverse` backwards, and |ω| at most
@@ -41,14 +39,11 @@ class Unicycles(Population):
     `initial_heading` (degrees).
     """
 
-    state_dim = 3
-    scalars = ("heading",)
     limited_by = "max_speed"
 
     max_speed: Parameter = 8
     max_reverse: Parameter = 0
     max_turn_rate: Parameter = 6
-    initial_heading: SignedParameter = Uniform(low=-180, high=180)
     direct: bool = False
 
     @over("agents", parallel=True)
@@ -67,21 +62,3 @@ class Unicycles(Population):
 
     def kernels(self, dt: float, **more: Any) -> list[Stage]:
         return super().kernels(dt, direct=self.agents.direct, **more)
-
-    def placed_stages(self) -> list[Stage]:
-        facing = bind(_face, agents=self.agents.fields()).only(self.agents.state.restarting)
-        return [facing, *super().placed_stages()]
-
-    def limit_stages(self) -> list[Stage]:
-        return [bind(_wrap_heading, agents=self.agents.fields()), *super().limit_stages()]
-
-
-@over("agents", parallel=True)
-def _face(agents: Fields, i: int, w: int) -> None:
-    if agents.heading[i, w] == 0:  # unless a user's start has given one
-        agents.heading[i, w] = math.radians(agents.initial_heading[i, w])
-
-
-@over("agents", parallel=True)
-def _wrap_heading(agents: Fields, i: int, w: int) -> None:
-    agents.heading[i, w] -= 2 * math.pi * rint(agents.heading[i, w] * (0.5 / math.pi))

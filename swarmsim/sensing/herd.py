@@ -19,8 +19,9 @@ from swarmsim.engine import (
     unit,
     zeros,
 )
-from swarmsim.engine.space import circular_mean, minimum_image, phases
+from swarmsim.engine.space import beside, circular_mean, minimum_image, phases
 from swarmsim.navigation.routes import length_ahead, way_home
+from swarmsim.sensing.sensors import in_reach
 
 
 def herd_of(targets: Fields, goal: Fields, space: Space, look: list[Stage]) -> Fields:
@@ -116,3 +117,22 @@ def anchor_of(
             first, second = phases(offset, period)
             across, up = across + first, up + second
     return circular_mean(across, up, period)
+
+
+def centre_of(
+    positions: Vectors, viewer: Vec, gaps: Any, reach: float, space: Space, w: int
+) -> tuple[Vec, int]:
+    """The offset from a viewer of the centre of the agents that are present, and their number.
+
+    Given the `gaps`, only those that are in a herder's reach count.
+    """
+    anchor = anchor_of(positions, viewer, math.inf, None, 0, space.period, w)
+    total, count = ZERO, 0
+    for i in range(positions.array.shape[1]):
+        offset = beside(anchor, between(viewer, positions[i, w], space), space.period)
+        counts = not math.isnan(offset.x)
+        if gaps is not None:
+            counts &= in_reach(gaps.distance[i, w], reach)
+        if counts:
+            total, count = total + offset, count + 1
+    return total / max(count, 1), count

@@ -89,6 +89,7 @@ class Parts:
         for name, interaction in self.named_interactions.items():
             with under("interactions", name):
                 interaction.attach(self.named, name)
+                interaction.add_parameters(name)
         self.herder_team, self.target_team = Team(self._herders, True), Team(self._targets)
         self.herders, self.targets = (
             team if team.joined else team.populations[0]

@@ -35,7 +35,7 @@ class Restarts:
         stages = environment.placing_stages(self._stuck, attempt)
         for n, (name, population) in enumerate(self._parts.named.items()):
             stages += population.placing_stages()
-            if self._may_stick:
+            if self._may_stick and not population.prescribed:
                 zones, earlier = (
                     fences_of((self._site.course(name).zones,)),
                     self._parts.populations[:n],
@@ -44,6 +44,8 @@ class Restarts:
                     population, environment.boundary, zones, earlier, self._stuck, CROWDED + 1 + n
                 )
             stages += population.placed_stages()
+        for interaction in self._parts.selected().interactions:
+            stages += interaction.store.parameter_stages("0")
         return stages
 
     def _starters(self) -> tuple[list[Stage], list[Stage]]:

@@ -146,10 +146,13 @@ class Simulator(Drawable, Shared):
         forces = [stage for interaction in self.interactions for stage in interaction.stages()]
         limits: list[Stage] = []
         for population in self.populations:
+            population.agents.dt = self.integrator.dt
             forces += self.environment.force_stages(population)
             limits += population.limit_stages()
-        move = [*self.integrator.stages(self.populations, forces), *limits]
-        confined = self.environment.confine(self.populations, move)
+        moving = [each for each in self.populations if not each.prescribed]
+        confined = self.environment.confine(
+            moving, [*self.integrator.stages(moving, forces), *limits]
+        )
         team, ticks = self._parts.herder_team, self.settings.action_delay * self.integrator.substeps
         for population in team.populations if ticks else ():
             confined = delayed(population.agents, ticks, confined)
@@ -172,7 +175,8 @@ class Simulator(Drawable, Shared):
             targets=parts.target_team.names,
             interactions=parts.interactions,
             distances=settings.distances,
-            reaction_time=step * (1 + settings.action_delay),
+            step_duration=step,
+            action_delay=settings.action_delay,
         )
         if site.aims:
             legs = self.state.add("legs", len(site.aims), dtype=np.int64)

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from swarmsim.config.component import Component, is_builtin
-from swarmsim.engine import Array, Row, Single, Stage, Vec, Vectors, bind, once, zeros
+from swarmsim.engine import Array, Call, Row, Single, Stage, Vec, Vectors, bind, once, zeros
 from swarmsim.engine.code import is_ours, names_in
 from swarmsim.engine.kernel import is_kernel, parameters_of
 from swarmsim.engine.primitives.arrays import fill
+from swarmsim.engine.primitives.neighbours import each_nearest, each_within
 from swarmsim.errors import KernelError, unknown
 from swarmsim.state.batch import State
 
@@ -19,6 +20,7 @@ from swarmsim.state.batch import State
 class _Declared:
     per: str
     kind: type
+    lasting: bool = True
 
 
 def memory(per: str = "worlds", kind: type = float) -> Any:
@@ -29,6 +31,11 @@ def memory(per: str = "worlds", kind: type = float) -> Any:
     if kind not in (float, int, bool, Vec):
         raise KernelError(f"memory holds a float, int, bool or Vec, not {kind!r}")
     return _Declared(per, kind)
+
+
+def total(per: str = "agents", kind: type = float) -> Any:
+    """Declare a field like `memory`, for sums: it is zero each time that the kernels begin."""
+    return replace(memory(per, kind), lasting=False)
 
 
 def _members(component: Component | type) -> dict[str, Any]:
@@ -81,11 +88,18 @@ class Bound:
         return [*self.measurements, *self.step]
 
 
-def bind_kernels(component: Component, state: State, role: str, scope: Mapping[str, Any]) -> Bound:
+def bind_kernels(
+    component: Component,
+    state: State,
+    role: str,
+    scope: Mapping[str, Any],
+    looks_back: bool = False,
+) -> Bound:
     """Bind each kernel to what it names in the `scope`, and enter those that start an episode.
 
     A `partial` in the scope is called if it is named. A value may have `stages` that update it.
-    `own` holds fields that kernels see as the component's.
+    `own` holds fields that kernels see as the component's. Only one that `looks_back` may have
+    kernels that run before a step.
     """
     kernels, offered = kernels_of(component), {"noise": state.noise(role), **scope}
     declared = {k: v for k, v in _members(component).items() if isinstance(v, _Declared)}
@@ -100,22 +114,48 @@ def bind_kernels(component: Component, state: State, role: str, scope: Mapping[s
     vars(itself).update(offered.pop("own", {}), **fields)
     measurements = once(each for value in values.values() for each in getattr(value, "stages", ()))
 
-    bound = Bound(measurements, memory=[each.array for each in fields.values()])
-    clearing = [fill(each.array).only(state.restarting) for each in fields.values()]
+    bound = Bound(measurements)
+    for name, each in fields.items():
+        bound.memory += [each.array] if declared[name].lasting else []
+        bound.step += [] if declared[name].lasting else [fill(each.array)]
+    clearing = [fill(array).only(state.restarting) for array in bound.memory]
     starting: list[Stage] = []
     for kernel in kernels:
         call, when = bind(kernel, **offered | values | {"self": itself}), kernel.loops.when
         component.fix(call.arguments.get("self", ()))
-        if when not in (moments := ("step", "start", "before")[: 3 if role == "reward" else 2]):
+        if when not in (moments := ("step", "start", "before")[: 3 if looks_back else 2]):
             raise KernelError(f"{kernel.__qualname__}: {unknown('when', when, moments)}")
+        calls = _with_neighbours(call, component, values, state)
         if when == "start":
-            starting.append(call.only(state.restarting))
+            starting += [each.only(state.restarting) for each in calls]
         else:
-            getattr(bound, when).append(call)
+            getattr(bound, when).extend(calls)
     # Memory that a built-in writes before each step needs no clearing.
     clearing = [] if bound.before and not has_users_kernels(component) else clearing
     state.starters[role] = [*clearing, *(measurements if starting else ()), *starting]
     return bound
+
+
+def _with_neighbours(
+    call: Call, component: Component, groups: Mapping[str, Any], state: State
+) -> list[Call]:
+    loops, space = call.kernel.loops, state.ground.space
+    if not (name := loops.within or loops.nearest):
+        return [call]
+    size, kind = getattr(component, name, None), int | float if loops.within else int
+    if (
+        len(loops.groups) != 1
+        or (loops.within and loops.nearest)
+        or not isinstance(size, kind)
+        or size <= 0
+    ):
+        problem = f"it needs one group, and {name} must be a positive number, not {size!r}"
+        raise KernelError(f"{call.kernel.__qualname__}: {problem}")
+    component.fix([name])
+    position = groups[loops.groups[0]].position
+    if loops.within:
+        return each_within(call, position, position, float(size), space)
+    return each_nearest(call, position, int(size), space)
 
 
 def _allocate(state: State, name: str, declared: _Declared, groups: Mapping[str, Any]) -> Any:
@@ -123,6 +163,8 @@ def _allocate(state: State, name: str, declared: _Declared, groups: Mapping[str,
     if count is None:
         raise KernelError(f"{name} is declared for {declared.per!r}, which is no group here")
     field = remembered(state, name, count, declared.kind)
+    if not declared.lasting:
+        del state.arrays[name]
     return Single(field.array) if declared.per == "worlds" and declared.kind is not Vec else field
 
 

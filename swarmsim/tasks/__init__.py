@@ -2,6 +2,13 @@
 
 from swarmsim.tasks.actions import Action, DiscreteVelocity, SpeedAndTurn, TargetSelection, Velocity
 from swarmsim.tasks.config import TaskConfig
+from swarmsim.tasks.flock_metrics import (
+    FlockCohesion,
+    FlockElongation,
+    FlockGroups,
+    FlockPolarisation,
+    FlockSpeed,
+)
 from swarmsim.tasks.metrics import Metric
 from swarmsim.tasks.observations import Egocentric, Observation, Positions
 from swarmsim.tasks.rewards import Reward, ShepherdingReward, SuccessReward
@@ -14,6 +21,11 @@ __all__ = [
     "CentreInside",
     "DiscreteVelocity",
     "Egocentric",
+    "FlockCohesion",
+    "FlockElongation",
+    "FlockGroups",
+    "FlockPolarisation",
+    "FlockSpeed",
     "HerderReward",
     "Metric",
     "Observation",

@@ -63,7 +63,7 @@ def _listed(value: Any) -> Any:
 
 
 class TaskConfig(Settings):
-    """A whole config file. The parts that use `training`, `tests` and `sweep` check them."""
+    """A whole config file. The parts that use the last four sections check them."""
 
     format_version: Count = FORMAT_VERSION
     name: str = "task"
@@ -83,6 +83,7 @@ class TaskConfig(Settings):
     training: Any = None
     tests: Any = None
     sweep: Any = None
+    fit: Any = None
 
     def check(self) -> None:
         check_version(self.format_version)
@@ -108,14 +109,14 @@ class TaskConfig(Settings):
     @property
     def site(self) -> Site:
         rules, roles = self.task, (listed(self.task.herders), listed(self.task.targets))
-        reaction_time = self.integrator.step_duration * (1 + rules.action_delay)
         return Site.of(
             self.environment,
             self.populations,
             *roles,
             self.interactions.values(),
             rules.distances,
-            reaction_time,
+            self.integrator.step_duration,
+            rules.action_delay,
         )
 
     @property

@@ -1,6 +1,7 @@
 """Quantities that evaluations follow through each episode, beside their own."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -10,11 +11,12 @@ from swarmsim.engine.primitives.arrays import fill
 from swarmsim.errors import ConfigError
 from swarmsim.sensing.sandbox import sandbox
 from swarmsim.sensing.senses import Senses
-from swarmsim.sensing.view import View
-from swarmsim.state.own_kernels import bind_kernels, kernels_of, runs_in_numpy
+from swarmsim.sensing.view import LookingBack, View
+from swarmsim.state.own_kernels import Bound, bind_kernels, kernels_of, runs_in_numpy
 from swarmsim.support.checks import checked_result
 
 Reduction = Literal["mean", "final", "sum", "max", "min", "any"]
+Ranking = Literal["higher", "lower"]
 MAX_METRICS = 100
 # The columns that tables of episodes and of summaries have already.
 _TAKEN = {
@@ -31,41 +33,48 @@ class Metric(Component):
 
     An episode's value is their `reduce`, over the steps where they are not NaN; with `any` it is
     whether one was not zero. `better` tells which way to rank checkpoints by it.
-    A subclass defines kernels that add to `value`, or `measure` in NumPy.
+    A subclass defines kernels that add to `value`, or `measure` in NumPy. As for a reward, the
+    state before the step is there for kernels that run then, and as the view's `previous`.
     """
 
     is_base = True
     takes_kernels = True
 
     reduce: Reduction = "mean"
-    better: Literal["higher", "lower"] = "higher"
+    better: Ranking = "higher"
 
     def measure(self, view: View) -> Array:
         """A number for each world."""
 
         def prepare(truth: Senses) -> tuple[list[Stage], list[Stage], Array]:
             value = zeros(1, 1, truth.worlds)
-            return [], self.kernels(truth, value, "metric"), value
+            bound = self.kernels(truth, value, "metric")
+            return [*bound.measurements, *bound.before] if bound.before else [], bound.stages, value
 
         return sandbox(self, view, prepare).run(view)[0, 0].copy()
 
-    def kernels(self, truth: Senses, value: Array, role: str, **more: Any) -> list[Stage]:
+    def kernels(self, truth: Senses, value: Array, role: str, **more: Any) -> Bound:
         """`measure`, compiled. `more` is offered to the kernels too."""
         if not kernels_of(self):
             raise ConfigError(f"{type(self).__name__} must define measure, or a kernel")
         scope = truth.scope(self, value=Single(value), **more)
-        return [fill(value), *bind_kernels(self, truth.state, role, scope).stages]
+        bound = bind_kernels(self, truth.state, role, scope, looks_back=True)
+        return replace(bound, step=[fill(value), *bound.step])
 
-    def stages(self, truth: Senses, value: Array, role: str) -> list[Stage]:
+    def stages(self, truth: Senses, value: Array, role: str) -> Bound:
         """They write `value[0, 0, world]`."""
         self.fit(truth.site.length)
         if runs_in_numpy(self, Metric.measure):
-            return [truth.state.hook(role, self, partial(self._write, truth, value), value)]
+            call = LookingBack(truth, partial(self._write, value))
+            return Bound(
+                step=[truth.state.hook(role, self, call.run, value)], before=[call.remember]
+            )
         return self.kernels(truth, value, role)
 
-    def _write(self, truth: Senses, value: Array) -> None:
-        values = self.measure(truth.view())
-        value[0, 0] = checked_result(self.measure, values, (truth.worlds,), finite=False)
+    def _write(self, value: Array, view: View) -> None:
+        value[0, 0] = checked_result(
+            self.measure, self.measure(view), value.shape[2:], finite=False
+        )
 
 
 def check_names(metrics: Mapping[str, Metric]) -> None:

@@ -1,7 +1,8 @@
 """What all rewards share, and the tasks' own."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 from swarmsim.config.component import Component
@@ -11,7 +12,7 @@ from swarmsim.engine.primitives.arrays import fill
 from swarmsim.errors import ConfigError
 from swarmsim.sensing.sandbox import sandbox
 from swarmsim.sensing.senses import Senses
-from swarmsim.sensing.view import View
+from swarmsim.sensing.view import LookingBack, View
 from swarmsim.state.own_kernels import (
     Bound,
     bind_kernels,
@@ -66,6 +67,7 @@ class Reward(Component):
             truth.state,
             "reward",
             truth.scope(self, reward=(Row if self._kernels_per_herder else Single)(reward), **more),
+            looks_back=True,
         )
         check = bind(_check, reward=reward, rows=reward.shape[1], diverged=truth.state.diverged)
         return replace(
@@ -76,31 +78,18 @@ class Reward(Component):
         """They write `reward[0, herder, world]`, which has one herder unless `per_herder`."""
         self.fit(truth.site.length)
         if runs_in_numpy(self, Reward.compute) or self.per_herder != self._kernels_per_herder:
-            call = _ComputeCall(self, truth, reward)
-            return Bound(step=[truth.state.hook("reward", self, call.pay)], before=[call.remember])
+            call = LookingBack(truth, partial(self._write, reward))
+            return Bound(step=[truth.state.hook("reward", self, call.run)], before=[call.remember])
         return self.kernels(truth, reward)
+
+    def _write(self, reward: Array, view: View) -> None:
+        shape = reward[0].T.shape if self.per_herder else reward.shape[2:]
+        reward[:] = checked_result(self.compute, self.compute(view), shape).T
 
 
 @over("rows")
 def _check(reward: Array, diverged: Array, row: int, w: int) -> None:
     diverged[w] |= not abs(reward[0, row, w]) < math.inf
-
-
-@dataclass
-class _ComputeCall:
-    component: Reward
-    truth: Senses
-    reward: Array
-    previous: View | None = None
-
-    def remember(self) -> None:
-        self.previous = self.truth.view()
-
-    def pay(self) -> None:
-        compute = self.component.compute
-        values = compute(replace(self.truth.view(), previous=self.previous))
-        shape = self.reward[0].T.shape if self.component.per_herder else (self.truth.worlds,)
-        self.reward[:] = checked_result(compute, values, shape).T
 
 
 class ShepherdingReward(Reward):

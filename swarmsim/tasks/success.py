@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from swarmsim.config.component import Component
-from swarmsim.config.fields import Fraction
-from swarmsim.engine import ZERO, Array, Fields, Space, Stage, between, bind, over, zeros
+from swarmsim.config.fields import Fraction, Positive
+from swarmsim.engine import ZERO, Array, Fields, Space, Stage, between, bind, norm, over, zeros
 from swarmsim.engine.space import beside
 from swarmsim.errors import ConfigError
 from swarmsim.navigation.routes import length_ahead, way_home
@@ -75,15 +75,24 @@ class TargetsInside(SuccessRule):
 
 
 class CentreInside(SuccessRule):
-    """The centre of each kind of target is inside its goal."""
+    """The centre of each kind of target is inside its goal, with all within `spread` of it."""
+
+    spread: Positive | None = None
 
     @over("worlds")
     def judge(
-        self, targets: Fields, goal: Fields, direct: Fields, space: Space, met: Array, w: int
+        self,
+        targets: Fields,
+        goal: Fields,
+        direct: Fields,
+        space: Space,
+        spread: float,
+        met: Array,
+        w: int,
     ) -> None:
         centre, met[w] = goal.position[w], True
         anchor = anchor_of(targets.position, centre, math.inf, None, 0, space.period, w)
-        total, count = ZERO, 0
+        total, count, first = ZERO, 0, 0
         for i in range(targets.count):
             if not math.isnan(targets.position[i, w].x):
                 offset = between(centre, targets.position[i, w], space)
@@ -91,7 +100,12 @@ class CentreInside(SuccessRule):
             if i + 1 == targets.count or targets.kind[i + 1, w] != targets.kind[i, w]:
                 inside = way_home(direct, centre + total / count, i, w).length <= 0
                 met[w] &= inside and length_ahead(direct, i, w) == 0
-                total, count = ZERO, 0
+                for j in range(first, i + 1 if met[w] and spread < math.inf else first):
+                    offset = between(centre + total / count, targets.position[j, w], space)
+                    met[w] &= not norm(offset) > spread
+                total, count, first = ZERO, 0, i + 1
 
     def kernels(self, truth: Senses, met: Array, role: str = "success", **more: Any) -> list[Stage]:
-        return super().kernels(truth, met, role, direct=truth.routes(0.0), **more)
+        return super().kernels(
+            truth, met, role, direct=truth.routes(0.0), spread=self.spread or math.inf, **more
+        )

@@ -4,15 +4,16 @@ The plane is cut into cells that wrap round a table of fixed size. Memory theref
 depend on how far agents spread, and a far outlier only shares a cell with strangers.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy import int64, uint64
 
 from swarmsim.engine.fields import Array, Vectors
-from swarmsim.engine.kernel import over
+from swarmsim.engine.kernel import Call, bind, over
 from swarmsim.engine.scalars import floor
-from swarmsim.engine.space import Period
+from swarmsim.engine.space import Period, Space
 from swarmsim.engine.vectors import Vec
 
 # Cells are a little wider than asked, so that rounding never hides a neighbour.
@@ -55,6 +56,22 @@ def make_cells(agents: int, worlds: int, side: int, width: float, period: Period
     cell = np.zeros((worlds, agents), dtype=np.uint32)
     frequency = Vec(1 / size[0], 1 / size[1])
     return Cells(columns, rows, frequency, start, who, np.zeros((worlds, agents, 2)), cell)
+
+
+def cell_lists(
+    items: Vectors, others: Vectors, width: float, space: Space
+) -> tuple[list[Call], Cells, Cells]:
+    """Calls that sort two groups into like tables, and those. None if the box is too small."""
+    (_, count, worlds), candidates = items.array.shape, others.array.shape[1]
+    table = max(3, math.ceil(math.sqrt(2 * candidates))), width, space.period
+    theirs = mine = make_cells(candidates, worlds, *table)
+    if min(theirs.columns, theirs.rows) < 3:  # the nine cells round an agent would repeat
+        return [], mine, theirs
+    calls = [bind(sort_into_cells, points=others, cells=theirs)]
+    if items.array is not others.array:
+        mine = make_cells(count, worlds, *table)
+        calls.append(bind(sort_into_cells, points=items, cells=mine))
+    return calls, mine, theirs
 
 
 def _wrap(turns: float, count: int) -> int:

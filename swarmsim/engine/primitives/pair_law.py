@@ -1,6 +1,7 @@
 """The force between two agents, which every way of finding the pairs shares."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from swarmsim.engine.fields import Vectors
@@ -22,15 +23,53 @@ class Pairs(NamedTuple):
     velocities: tuple[Vectors, Vectors] | None = None
     # Fields with a function `blocks(screen, source, separation, w)`, which stops a force.
     screen: Any = None
+    # In place of the parameters. The `cutoff` is then the greatest of any world.
+    varying: "Varying | None" = None
 
 
 def pair_force(pairs: Pairs, separation: Vec, i: Any, j: Any, w: int) -> Vec:
     """Nothing acts on or from a position that is NaN."""
     distance = norm(separation)
-    acts = _unscreened(distance < pairs.cutoff, pairs.screen, pairs.sources, separation, j, w)
-    magnitude = pairs.magnitude(distance, *pairs.parameters) if acts else 0.0
+    acts = is_acting(pairs, separation, distance, j, w)
+    magnitude = (
+        pairs.magnitude(distance, *_values(pairs.parameters, pairs.varying, w)) if acts else 0.0
+    )
     force = _directed(magnitude, separation, distance, pairs.velocities, i, j, w)
     return force if acts else ZERO
+
+
+def is_acting(pairs: Pairs, separation: Vec, distance: float, j: Any, w: int) -> bool:
+    close = distance < _cutoff(pairs.cutoff, pairs.varying, w)
+    return _unscreened(close, pairs.screen, pairs.sources, separation, j, w)
+
+
+class Varying(NamedTuple):
+    """Parameters and a cutoff for each world, as fields `[0, world]`."""
+
+    fields: tuple[Any, ...]
+    cutoff: Any
+    read: Callable[..., tuple[float, ...]]
+
+
+@cache
+def reader(count: int) -> Callable[..., tuple[float, ...]]:
+    """A function that reads so many fields. They differ in type, so no loop could."""
+    if not count:
+        return lambda fields, w: ()
+    earlier, last = reader(count - 1), count - 1
+    return lambda fields, w: (*earlier(fields, w), fields[last][0, w])
+
+
+def _values(parameters: tuple[float, ...], varying: Varying | None, w: int) -> tuple[float, ...]:
+    if varying is None:
+        return parameters
+    return varying.read(varying.fields, w)
+
+
+def _cutoff(cutoff: float, varying: Varying | None, w: int) -> float:
+    if varying is None:
+        return cutoff
+    return varying.cutoff[0, w]
 
 
 def _unscreened(

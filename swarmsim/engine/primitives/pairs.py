@@ -11,10 +11,9 @@ from swarmsim.engine.kernel import Call, bind, over
 from swarmsim.engine.primitives.cells import (
     Cells,
     around,
+    cell_lists,
     locate,
-    make_cells,
     slot_in,
-    sort_into_cells,
     three_runs,
 )
 from swarmsim.engine.primitives.pair_law import Pairs, add_pair, pair_force
@@ -32,17 +31,12 @@ def pair_forces(pairs: Pairs, use_cells: bool | None = None) -> list[Call]:
 
     Cell lists change the order of the sums, so the batch has no say in whether they are used.
     """
-    (_, targets, worlds), sources = pairs.targets.array.shape, pairs.sources.array.shape[1]
+    targets, sources = pairs.targets.array.shape[1], pairs.sources.array.shape[1]
     if use_cells is None:
         use_cells = targets * sources > _CELL_COST * (targets + sources)
     if use_cells and math.isfinite(pairs.cutoff):
-        table = max(3, math.ceil(math.sqrt(2 * sources))), pairs.cutoff, pairs.space.period
-        theirs = mine = make_cells(sources, worlds, *table)
-        if min(theirs.columns, theirs.rows) >= 3:  # or the nine cells round an agent would repeat
-            calls = [bind(sort_into_cells, points=pairs.sources, cells=theirs)]
-            if pairs.targets.array is not pairs.sources.array:
-                mine = make_cells(targets, worlds, *table)
-                calls.append(bind(sort_into_cells, points=pairs.targets, cells=mine))
+        calls, mine, theirs = cell_lists(pairs.targets, pairs.sources, pairs.cutoff, pairs.space)
+        if calls:
             shared = {
                 "pairs": pairs,
                 "mine": mine,

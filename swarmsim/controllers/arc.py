@@ -1,0 +1,73 @@
+"""The arc of Pierson and Schwager (2018)."""
+
+import math
+from typing import Any
+
+from swarmsim.config.fields import NonNegative, Positive
+from swarmsim.controllers.heuristic import Heuristic
+from swarmsim.controllers.lama import approach
+from swarmsim.engine import Fields, Space, Vec, between, direction, over, rotated, unit
+from swarmsim.navigation.routes import to_centre, way_for
+from swarmsim.sensing.herd import centre_of
+from swarmsim.state.own_kernels import total
+
+
+def speed_of_arc(dogs: int, radius: float, span: float) -> float:
+    """That of a sheep at the centre of an arc of evenly spaced dogs, under a force of 1/d²."""
+    half_step = span / (2 * dogs - 2)
+    return math.sin(dogs * half_step) / (radius**2 * math.sin(half_step))
+
+
+def span_of_arc(dogs: int, radius: float, speed: float) -> float:
+    """By bisection: the speed falls as the arc closes to a circle."""
+    low, high = 0.0, 2 * math.pi * (dogs - 1) / dogs
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (middle, high) if speed_of_arc(dogs, radius, middle) > speed else (low, middle)
+    return (low + high) / 2
+
+
+class Arc(Heuristic):
+    """m dogs stand on an arc of `radius` r behind the sheep's mean s, and widen it to slow them.
+
+    The speed v = `gain` (|s| − `offset`), clipped to [0, m/r²], gives the arc's span Δ by
+    v = sin(mΔ/(2m − 2)) / (r² sin(Δ/(2m − 2))). Dog j goes to the angle Δ (2j − m − 1)/(2m − 2)
+    from straight behind, by u = `alpha` (station − dog). We have put right two signs of the paper.
+    It gives no gains, so these are ours. It assumes an InverseSquareRepulsion of strength 1.
+    """
+
+    relative = {"radius": 0.6, "offset": 0.1}  # noqa: RUF012
+
+    radius: Positive | None = None
+    offset: NonNegative | None = None
+    gain: Positive = 1
+    alpha: Positive = 10
+
+    centre, ahead, span = total("worlds", Vec), total("worlds", Vec), total("worlds")
+
+    @over("worlds")
+    def plan(
+        self: Any,
+        herders: Fields,
+        targets: Fields,
+        gaps: Fields,
+        goal: Fields,
+        routes: Fields,
+        space: Space,
+        w: int,
+    ) -> None:
+        offset, _ = centre_of(targets.position, goal.position[w], gaps, herders.reach, space, w)
+        self.centre[w] = centre = goal.position[w] + offset
+        length, toward = way_for(routes, 0, centre, to_centre(routes, centre, 0, w), w)
+        self.ahead[w] = unit(toward) if length > 0 else Vec(1, 0)
+        if herders.count > 1:
+            self.span[w] = span_of_arc(
+                herders.count, self.radius, self.gain * (length - self.offset)
+            )
+
+    @over("herders")
+    def steer(self: Any, herders: Fields, routes: Fields, space: Space, h: int, w: int) -> None:
+        angle = self.span[w] * (2 * h + 1 - herders.count) / max(2 * herders.count - 2, 1)
+        station = self.centre[w] - rotated(direction(angle), self.ahead[w]) * self.radius
+        dog = herders.position[h, w]
+        herders.control[h, w] = approach(routes, dog, between(dog, station, space), self.alpha, w)

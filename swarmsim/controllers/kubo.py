@@ -1,0 +1,72 @@
+"""The dogs of Kubo et al. (2022)."""
+
+import math
+from typing import Any
+
+from swarmsim.config.fields import NonNegative, Positive
+from swarmsim.controllers.heuristic import Heuristic
+from swarmsim.engine import ZERO, Fields, Space, Stage, Vec, between, norm, over, unit
+from swarmsim.navigation.routes import to_centre, way_by
+from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.sight import is_seen
+
+
+def _inverse_square(v: Vec) -> Vec:
+    return v / norm(v) ** 3 if norm(v) > 0 else ZERO
+
+
+class Kubo(Heuristic):
+    """u = −chase û(e) + caution e/|e|³ + outflank û(X − G) + mutual ⟨r/|r|³⟩.
+
+    X is the dog, G the goal, e is from the sheep farthest from G to the dog, and r from another
+    dog. The mean is over the dogs within `sight`, or with `summed` it is their sum. The gains are
+    the paper's. It gives no sight for dogs, so ours see all unless given one; with no sheep in
+    sight a dog stands. û(X − G) is against the route.
+    """
+
+    chase: NonNegative = 10
+    caution: NonNegative = 200
+    outflank: NonNegative = 8
+    mutual: NonNegative = 1000
+    sight: Positive | None = None
+    summed: bool = False
+
+    @over("herders")
+    def steer(
+        self,
+        herders: Fields,
+        targets: Fields,
+        herd: Fields,
+        sight: Fields | None,
+        routes: Fields,
+        space: Space,
+        reach: float,
+        h: int,
+        w: int,
+    ) -> None:
+        dog, last, farthest = herders.position[h, w], -1, -math.inf
+        for i in range(targets.count):
+            near = norm(between(dog, targets.position[i, w], space)) <= reach
+            if near and herd.from_goal[i, w] > farthest and is_seen(sight, h, i, w):
+                last, farthest = i, herd.from_goal[i, w]
+        apart, fellows = ZERO, 0
+        for other in range(herders.count):
+            away = between(herders.position[other, w], dog, space)
+            if other != h and norm(away) <= reach:
+                apart, fellows = apart + _inverse_square(away), fellows + 1
+        control = ZERO
+        if last >= 0:
+            to_sheep = between(dog, targets.position[last, w], space)
+            to_goal = way_by(routes, dog, to_centre(routes, dog, last, w), w).toward
+            control = (
+                unit(way_by(routes, dog, to_sheep, w).toward) * self.chase
+                - _inverse_square(to_sheep) * self.caution
+                - unit(to_goal) * self.outflank
+                + apart * (self.mutual / (1 if self.summed else max(fellows, 1)))
+            )
+        herders.control[h, w] = control
+
+    def kernels(self, senses: Senses, role: str = "controller", **more: Any) -> list[Stage]:
+        return super().kernels(
+            senses, role, reach=min(self.sight or math.inf, senses.reach), **more
+        )

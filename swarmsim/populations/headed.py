@@ -1,0 +1,42 @@
+"""Agents whose state is a position and a heading."""
+
+import math
+
+from swarmsim.engine import Fields, Stage, Vec, bind, direction, over, unrotated
+from swarmsim.engine.scalars import rint
+from swarmsim.populations.base import Population
+from swarmsim.populations.parameters import SignedParameter, Uniform
+
+
+class Headed(Population):
+    """The state is (x, y, θ), with θ in radians. They start at the `initial_heading` (degrees)."""
+
+    is_base = True
+    state_dim = 3
+    scalars = ("heading",)
+
+    initial_heading: SignedParameter = Uniform(low=-180, high=180)
+
+    def placed_stages(self) -> list[Stage]:
+        facing = bind(_face, agents=self.agents.fields()).only(self.agents.state.restarting)
+        return [facing, *super().placed_stages()]
+
+    def limit_stages(self) -> list[Stage]:
+        return [bind(_wrap_heading, agents=self.agents.fields()), *super().limit_stages()]
+
+
+def turn_towards(wanted: Vec, heading: float) -> float:
+    """The angle from a heading to a vector, within ±π; none for the zero vector."""
+    ahead, aside = unrotated(wanted, direction(heading))
+    return math.atan2(aside, ahead) if ahead or aside else 0.0
+
+
+@over("agents", parallel=True)
+def _face(agents: Fields, i: int, w: int) -> None:
+    if agents.heading[i, w] == 0:  # unless a user's start has given one
+        agents.heading[i, w] = math.radians(agents.initial_heading[i, w])
+
+
+@over("agents", parallel=True)
+def _wrap_heading(agents: Fields, i: int, w: int) -> None:
+    agents.heading[i, w] -= 2 * math.pi * rint(agents.heading[i, w] * (0.5 / math.pi))

@@ -1,0 +1,164 @@
+"""Simulating the targets over stretches of a recording, for several candidates at once."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarmsim.engine import Array, zeros
+from swarmsim.errors import ConfigError
+from swarmsim.populations import Population, Uniform
+from swarmsim.simulators import Simulator
+from swarmsim.state.seeds import training_seeds
+from swarmsim.tasks import FlockCohesion, TaskConfig
+from swarmsim.tracks.recorded import Recorded
+from swarmsim.tracks.section import Fit
+from swarmsim.tracks.tracks import Episode, Tracks
+
+
+class Stretch(NamedTuple):
+    episode: int  # its place among the tracks' episodes
+    start: float  # from that episode's own start
+    steps: int
+
+
+class Setting(NamedTuple):
+    """A model beside its tracks."""
+
+    config: TaskConfig
+    fit: Fit
+    tracks: Tracks
+    ids: dict[str, list[Any]]
+    seed: int = 0
+    threads: int = 1
+
+    @property
+    def episodes(self) -> list[Episode]:
+        return list(self.tracks.episodes.values())
+
+    @property
+    def targets(self) -> list[Any]:
+        return [agent for name in self.config.site.targets for agent in self.ids[name]]
+
+    def beginning(self, stretch: Stretch, ids: Sequence[Any]) -> tuple[Array, Array]:
+        """Positions, and mean velocities over the lead-in. Both are NaN if either is unknown."""
+        times = stretch.start - self.fit.lead_in, stretch.start
+        before, now = self.episodes[stretch.episode].at(times, ids)
+        return now + 0 * before, (now - before) / self.fit.lead_in
+
+
+class Replays:
+    """A world for each candidate and stretch. All candidates meet the same noise.
+
+    The parameters named by `keys` have a value for each candidate.
+    """
+
+    def __init__(
+        self,
+        setting: Setting,
+        stretches: Sequence[Stretch],
+        keys: Sequence[str] = (),
+        candidates: int = 1,
+    ) -> None:
+        self.setting, self.stretches, self.keys = setting, stretches, keys
+        bounds = {key: setting.fit.parameters[key] for key in keys}
+        drawn = {
+            key: Uniform(low=low, high=high, shared=True) for key, (low, high) in bounds.items()
+        }
+        self.simulator = simulator = self._build(
+            setting.config.overridden(drawn), len(stretches) * candidates
+        )
+        simulator.reset(np.tile(training_seeds(setting.seed, len(stretches)), candidates))
+        self._order = self._place(candidates)
+        self._start, self._step = simulator.state.snapshot(), simulator.schedule(simulator.stages())
+        self.cohesion = zeros(1, 1, simulator.worlds)
+        measuring = FlockCohesion().stages(simulator.senses(), self.cohesion, "cohesion").stages
+        self.measure = simulator.schedule(measuring)
+
+    def _build(self, config: TaskConfig, worlds: int) -> Simulator:
+        parts, (_, _, tracks, ids, _, threads), site = deepcopy(config), self.setting, config.site
+        populations: dict[str, Population] = dict(parts.populations)
+        for name, own in ids.items():
+            if name in site.targets:
+                populations[name] = populations[name].replace(count=len(own), min_count=1)
+            else:
+                populations[name] = Recorded(tracks=tracks, ids=own)
+        return Simulator(
+            populations,
+            parts.interactions,
+            parts.environment,
+            parts.integrator,
+            controlled=site.herders,
+            targets=site.targets,
+            worlds=worlds,
+            threads=threads,
+        )
+
+    def _place(self, candidates: int) -> Array:
+        """Those that are present go first. Returns each stretch's order of the targets."""
+        arrays, orders, simulator = self.simulator.state.arrays, [], self.simulator
+        for name in self.setting.ids:
+            population = simulator.named[name]
+            if population.prescribed:
+                arrays[f"{name}/episode"][:] = [
+                    each.episode for each in self.stretches
+                ] * candidates
+                arrays[f"{name}/skipped"][:] = [each.start for each in self.stretches] * candidates
+                simulator.schedule(population.limit_stages()).run()
+        for population, span in simulator.target_team.spans():
+            ids, x = self.setting.ids[population.agents.name], population.agents.x
+            states = np.array(
+                [np.hstack(self.setting.beginning(each, ids)) for each in self.stretches]
+            )
+            order = np.argsort(np.isnan(states[..., 0]), axis=1, kind="stable")
+            states = np.tile(np.take_along_axis(states, order[..., None], axis=1).T, candidates)
+            x[...], known = 0 * states[0], 4 if len(x) >= 4 else 2
+            x[:known] = states[:known]
+            if "heading" in population.scalars:
+                x[population.agents.fields().heading.row] = np.arctan2(states[3], states[2])
+            if population.agents.present is not None:
+                population.agents.present[:] = np.isfinite(states[0]).sum(axis=0)
+            orders.append(order + span.start)
+        return np.hstack(orders)
+
+    def play(self, values: Array | None = None) -> Iterator[int]:
+        """Pauses at the start and after each step. `values` is `[key, candidate]`."""
+        state = self.simulator.state
+        state.spread(self._start)
+        state.diverged[:] = False
+        for key, row in zip(self.keys, () if values is None else values, strict=True):
+            state.arrays[array_of(key)][...] = row.repeat(len(self.stretches))
+        yield 0
+        for step in range(max(each.steps for each in self.stretches)):
+            self._step.run()
+            yield step + 1
+
+    def positions(self) -> Array:
+        """`[candidate, stretch, target, axis]`; infinite in a world that has diverged."""
+        team = self.simulator.target_team
+        x = np.concatenate([each.agents.x[:2] for each in team.populations], axis=1).T.copy()
+        x[self.simulator.state.diverged] = np.inf
+        x = x.reshape(-1, len(self.stretches), team.count, 2)
+        return np.take_along_axis(x, np.argsort(self._order)[None, ..., None], axis=2)
+
+
+def array_of(key: str) -> str:
+    """The array of the state that holds a parameter, if it is drawn."""
+    section, name, *parameter = key.split(".")
+    own = {"drift.0": "drift_x", "drift.1": "drift_y"}.get(".".join(parameter), ".".join(parameter))
+    return f"{name}/values/{own}" if section == "populations" else f"{section}/{name}/values/{own}"
+
+
+def can_vary_by_world(setting: Setting) -> bool:
+    """Whether every parameter that is to be fitted can."""
+    keys = list(setting.fit.parameters)
+    try:
+        arrays = Replays(setting, [Stretch(0, setting.fit.lead_in, 1)], keys).simulator.state.arrays
+    except ConfigError:
+        return False
+    # A diffusion coefficient is turned into σ as it is drawn, and not later.
+    return all(
+        key.count(".") > 1 and array_of(key) in arrays and not key.endswith(".diffusion")
+        for key in keys
+    )

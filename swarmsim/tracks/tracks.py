@@ -1,0 +1,146 @@
+"""Where some agents were over time, in one or more episodes."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swarmsim.engine import Array
+from swarmsim.errors import ConfigError, unknown
+from swarmsim.renderers import Renderer, ShepherdingRenderer, write_video
+from swarmsim.state.scene import Scene
+from swarmsim.support.copies import Shared
+from swarmsim.tasks import Metric
+
+Agents = Iterable[Any] | str | int | None
+
+
+@dataclass(frozen=True)
+class Episode:
+    times: Array
+    agents: tuple[Any, ...]
+    positions: Array  # [time, agent, axis]; NaN where an agent was not seen
+    group: Any
+
+    def __post_init__(self) -> None:
+        self.times.flags.writeable = self.positions.flags.writeable = False
+
+    @property
+    def duration(self) -> float:
+        return float(self.times[-1] - self.times[0])
+
+    def of(self, agents: Sequence[Any]) -> Array:
+        """The positions of some agents, who need not all be in this episode."""
+        places = {agent: n for n, agent in enumerate(self.agents)}
+        chosen = np.array([places.get(agent, -1) for agent in agents], int)
+        return np.where(chosen[:, None] < 0, np.nan, self.positions[:, chosen])
+
+    def at(self, elapsed: Any, agents: Sequence[Any]) -> Array:
+        """The same, interpolated at times from the episode's start. After its end they stay."""
+        place = np.interp(
+            self.times[0] + np.asarray(elapsed), self.times, np.arange(len(self.times))
+        )
+        place = np.where(abs(place - np.rint(place)) < 1e-4, np.rint(place), place)
+        positions, share = self.of(agents), (place % 1)[..., None, None]
+        before, after = positions[place.astype(int)], positions[np.ceil(place).astype(int)]
+        return before + share * (after - before)
+
+
+class Tracks(Shared):
+    """`episodes` by their labels, and the ids of all the `agents`.
+
+    Where a method takes agents, they are ids, or the name of a population of one of our logs.
+    """
+
+    def __init__(self, episodes: dict[Any, Episode], source: dict[str, Any]) -> None:
+        self.episodes, self.source = episodes, source
+        self.agents = sorted({agent for each in episodes.values() for agent in each.agents})
+
+    def __repr__(self) -> str:
+        return f"<Tracks of {len(self.agents)} agents in {len(self.episodes)} episodes>"
+
+    def __deepcopy__(self, _memo: Any) -> "Tracks":
+        return self
+
+    def to_config(self) -> dict[str, Any]:
+        return dict(self.source)
+
+    def ids(self, agents: Agents) -> list[Any]:
+        """All of them, for None."""
+        if agents is None:
+            return list(self.agents)
+        found, known = [], set(self.agents)
+        for agent in [agents] if isinstance(agents, str | int) else agents:
+            members = [x for x in self.agents if str(x).rpartition("/")[0] == agent]
+            if agent not in known and not members:
+                raise ConfigError(unknown("agent", agent, map(str, self.agents[:50])))
+            found += [agent] if agent in known else sorted(members, key=lambda x: (len(str(x)), x))
+        if not found or len(set(found)) < len(found):
+            raise ConfigError("name at least one agent, and each only once")
+        return found
+
+    def episode(self, label: Any = None) -> Episode:
+        """The first, for None."""
+        if label is not None and label not in self.episodes:
+            raise ConfigError(unknown("episode", label, map(str, list(self.episodes)[:50])))
+        return self.episodes[next(iter(self.episodes)) if label is None else label]
+
+    def metrics(
+        self,
+        agents: Agents = None,
+        metrics: Mapping[str, Metric] | None = None,
+        herders: Agents = None,
+    ) -> Any:
+        """A DataFrame by episode and time, with these agents as the targets.
+
+        By default it has `cohesion`, `polarisation`, `elongation`, `groups` and `speed`. What is
+        of a move is of that to the next frame.
+        """
+        from swarmsim.tracks.measuring import measured
+
+        chosen = [] if herders is None else self.ids(herders)
+        return measured(self.episodes, self._others(agents, chosen), chosen, metrics)
+
+    def _others(self, agents: Agents, herders: list[Any]) -> list[Any]:
+        return [agent for agent in self.ids(agents) if agent not in herders]
+
+    def scenes(
+        self, episode: Any = None, agents: Agents = None, herders: Agents = None
+    ) -> Iterator[Scene]:
+        """The frames of one episode, ready for a renderer."""
+        own, chosen = self.episode(episode), [] if herders is None else self.ids(herders)
+        groups = {"targets": self._others(agents, chosen), "herders": chosen}
+        paths = {name: own.of([x for x in ids if x in own.agents]) for name, ids in groups.items()}
+        return scenes_of(own.times, {name: x for name, x in paths.items() if x.size})
+
+    def plot(self, episode: Any = None, agents: Agents = None, herders: Agents = None) -> Any:
+        """A matplotlib figure of the paths."""
+        from swarmsim.renderers.plots import plot_paths
+
+        return plot_paths(list(self.scenes(episode, agents, herders)))
+
+    def save_video(
+        self,
+        path: str | Path,
+        episode: Any = None,
+        agents: Agents = None,
+        herders: Agents = None,
+        fps: float = 30,
+        renderer: Renderer | None = None,
+    ) -> Path:
+        """An MP4 or GIF with a frame for each of the episode's."""
+        scenes = self.scenes(episode, agents, herders)
+        return write_video(map((renderer or ShepherdingRenderer()).draw, scenes), path, fps)
+
+
+def scenes_of(times: Array, paths: Mapping[str, Array]) -> Iterator[Scene]:
+    """From arrays `[time, agent, axis]` of "targets", and perhaps of "herders"."""
+    if not paths:
+        raise ConfigError("none of these agents is in that episode")
+    points = np.concatenate([x.reshape(-1, 2) for x in paths.values()])
+    extent = [np.nanmin(points, axis=0).tolist(), np.nanmax(points, axis=0).tolist()]
+    roles: Any = {name: name for name in paths}
+    for n, time in enumerate(times.tolist()):
+        yield Scene(0, n, time, {name: x[n] for name, x in paths.items()}, extent=extent, **roles)
