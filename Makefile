@@ -40,6 +40,9 @@ reproductions: .venv/installed
 	$(BIN)/python -m benchmarks.reproductions.sqrt_law
 	$(BIN)/python -m benchmarks.reproductions.low_density
 	$(BIN)/python -m benchmarks.reproductions.strombom_map
+	$(BIN)/python -m benchmarks.reproductions.kubo
+	$(BIN)/python -m benchmarks.reproductions.auletta
+	$(BIN)/python -m benchmarks.reproductions.vicsek
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

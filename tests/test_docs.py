@@ -53,7 +53,12 @@ def the_log_holds_the_episode(printed, names):
     assert names["run"].metrics["fraction_captured"].iloc[-1] == 1
 
 
+def the_fit_finds_the_strength_that_made_the_tracks(printed, names):
+    assert float(re.search(r"fear.strength +([\d.]+)", printed)[1]) == pytest.approx(3, abs=0.05)
+
+
 PROMISES = {
+    "tracks.md": the_fit_finds_the_strength_that_made_the_tracks,
     "README.md": the_readme_shows_a_learned_policy_beating_the_heuristic,
     "tutorial.md": the_tutorials_policy_learns_and_more_herders_help,
     "evaluation.md": the_planner_keeps_its_budget_and_the_evaluator_the_best,
@@ -96,12 +101,14 @@ EXAMPLES = {
     "first_to_finish.py": lambda printed: (
         len({x.split()[2] for x in printed.splitlines()[2:]}) == 1
     ),
+    "sheep_drives.py": lambda printed: "drives_data.mat" in printed,
     "train_with_sb3.py": lambda printed: scores(printed, "success")[1] >= 90,
 }
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_examples(script, capsys):
+def test_examples(script, capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", [script.name])
     runpy.run_path(str(script), run_name="__main__")
     assert EXAMPLES[script.name](capsys.readouterr().out)
 

@@ -261,6 +261,18 @@ CASES = [
     tenfold("10,000 StrombomSheep, 10 neighbours", "flock", neighbours=10),
     restarting("4,096 Gather worlds", **GATHER),
     restarting("256 Crowd worlds", **CROWD),
+    *(
+        Case(
+            f"100,000 of {kind}",
+            "agent-step",
+            ours("model", kind=kind, count=10**5, spacing=spacing),
+            contender("10,000", "model", kind=kind, count=10**4, spacing=spacing),
+            slower=1.5,
+            rounds=3,
+            in_release=False,
+        )
+        for kind, spacing in {"KuboSheep": 8, "JadhavSheep": 3, "Vicsek": 0.5, "Couzin": 6}.items()
+    ),
     *map(against_the_open, ("Pen", "Maze", "Sort", "Guard", "Course", "Robots")),
     Case(
         "Maze's agents among 1,000 opaque segments",

@@ -156,6 +156,22 @@ def flock(count, neighbours):
     return _first_steps("Flock-v0", {"populations.targets": sheep})
 
 
+def model(kind, count, spacing):
+    """A flock model, at one agent to each square of this side."""
+    box = swarmsim.Box(low=[0, 0], high=[spacing * count**0.5] * 2)
+    flock = swarmsim.Population.from_config({"type": kind, "count": count, "start": box})
+    simulator = swarmsim.Simulator([flock])
+
+    def block():
+        simulator.reset(0)
+        began = time.perf_counter()
+        for _ in range(5):
+            simulator.step()
+        return time.perf_counter() - began, 5 * count
+
+    return block
+
+
 def numpy_batch(herders, targets, worlds, steps):
     generator = np.random.default_rng(0)
     actions = _actions((worlds, herders, 2), steps)

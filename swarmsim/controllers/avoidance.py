@@ -1,4 +1,4 @@
-"""A safety filter that keeps herders' bodies off one another and off the terrain.
+"""A safety filter that keeps herders off other bodies and the terrain, and out of zones.
 
 It is a control barrier: within one reaction time, a herder closes only a share of any gap.
 """
@@ -21,29 +21,38 @@ from swarmsim.engine import (
     unit,
 )
 from swarmsim.environments.casts import clear_share, terrain_of
+from swarmsim.environments.fences import fence_contact, to_nearest
+from swarmsim.environments.segments import fences_of
 from swarmsim.sensing.senses import Senses
+from swarmsim.state.ground import Fences
 
 # That share, of which each of two herders may take as much.
 _CLOSING = 0.3
 # Bodies are treated as this much larger.
 _MARGIN = 1.2
+# Herders keep this share of the task's length from their zones.
+_FROM_ZONES = 0.2
 # A herder that must stop keeps this share of its control, which tells a unicycle where to turn.
 _CREEP = 1e-9
 
 
 def avoiding(senses: Senses) -> list[Stage]:
-    if not senses.site.widest_body:
+    site, zones = senses.site, fences_of((senses.site.course(*senses.site.herders).zones,))
+    if not (site.widest_body or zones):
         return []
     senses.require_limit()
-    scope = {"herders": senses.herders, "space": senses.space}
+    scope = {
+        "herders": senses.herders,
+        "space": senses.space,
+        "time": site.reaction_time / _CLOSING,
+    }
     scope |= {"heading": getattr(senses.herders, "heading", None)}
-    scope |= {"time": senses.site.reaction_time / _CLOSING}
-    terrain = terrain_of(senses.state.ground, senses.site.walls)
-    groups = senses.herders, senses.targets
+    groups = [each for each in (senses.herders, senses.bodies) if each and site.widest_body]
+    ground = {"terrain": terrain_of(senses.state.ground, site.walls), "zones": zones}
     return [
         *(bind(_give_way, others=others, **scope) for others in groups),
         *(bind(_brake, others=others, **scope) for others in groups),
-        bind(_brake_for_terrain, terrain=terrain, **scope),
+        bind(_brake_for_ground, margin=_FROM_ZONES * site.length, **ground, **scope),
     ]
 
 
@@ -97,11 +106,22 @@ def _brake(
 
 
 @over("herders", parallel=True, by_world=True)
-def _brake_for_terrain(
-    herders: Fields, heading: Row | None, terrain: Fields, time: float, h: int, w: int
+def _brake_for_ground(
+    herders: Fields,
+    heading: Row | None,
+    terrain: Fields,
+    zones: Fences | None,
+    margin: float,
+    time: float,
+    h: int,
+    w: int,
 ) -> None:
-    body = herders.body_radius[h, w]
-    if body > 0:
-        move = _motion(herders.control[h, w], heading, h, w) * time
-        share = clear_share(terrain, herders.position[h, w], move, _MARGIN * body, w)
-        herders.control[h, w] *= max(share, _CREEP)
+    here, body = herders.position[h, w], herders.body_radius[h, w]
+    control = capped(herders.control[h, w], herders.limit[h, w])
+    if zones is not None:  # it keeps on along the edge
+        gap, towards = to_nearest(zones, 0, here, margin + norm(control) * time)
+        control -= towards * max(dot(control, towards) - max(gap - margin, 0.0) / time, 0.0)
+    move = _motion(control, heading, h, w) * time
+    share = clear_share(terrain, here, move, _MARGIN * body, w) if body > 0 else 1.0
+    share = min(share, fence_contact(zones, 0, here, move, margin / 2)[0])
+    herders.control[h, w] = control * max(share, _CREEP)

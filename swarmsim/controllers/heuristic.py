@@ -5,12 +5,14 @@ from typing import Any
 from swarmsim.controllers.avoidance import avoiding
 from swarmsim.controllers.base import Controller
 from swarmsim.controllers.search import searching
+from swarmsim.controllers.sparing import sparing
 from swarmsim.engine import Stage
 from swarmsim.sensing.senses import Senses
 
 
 class Heuristic(Controller):
-    """A rule that asks for velocities. Herders with bodies hold back from collisions.
+    """A rule that asks for velocities. Herders hold back from collisions, and from pushing a
+    target into a zone.
 
     With `search`, a herder that has nothing to drive looks for targets that are missing. That is
     the default under a field of view or among opaque obstacles.
@@ -27,7 +29,7 @@ class Heuristic(Controller):
         senses.take_turn_rates(False)
         if role == "controller" and (bool(senses.sight) if self.search is None else self.search):
             stages += searching(senses, senses.site.length)
-        return [*stages, *avoiding(senses)]
+        return [*stages, *sparing(senses), *avoiding(senses)]
 
     def stages(self, senses: Senses) -> list[Stage]:
         senses.take_turn_rates(False)

@@ -1,6 +1,7 @@
 """The heuristic of Lama and di Bernardo (2024), its soft form, and one for guarding."""
 
 import math
+from functools import partial
 from typing import Any
 
 from swarmsim.config.fields import NonNegative, Positive
@@ -25,7 +26,8 @@ class Lama(Heuristic):
     With none, the herder goes to the goal at full speed and waits there. `alpha` α is a gain (per
     time) and `delta` δ a length. Targets are driven, and herders go, along routes that keep a
     `clearance` from the terrain; 0 ignores it. With a `distance_weight`, a target counts as that
-    much nearer to its goal for each unit of length that it is from the herder.
+    much nearer to its goal for each unit of length that it is from the herder. That is 0 as
+    published, and 0.5 among fences or named goals, where a herder should keep to its target.
     """
 
     relative = {"delta": 0.5, "clearance": 1}  # noqa: RUF012
@@ -33,7 +35,7 @@ class Lama(Heuristic):
     alpha: Positive = 5
     delta: NonNegative | None = None
     clearance: NonNegative | None = None
-    distance_weight: NonNegative = 0
+    distance_weight: NonNegative | None = None
 
     @over("herders", parallel=True)
     def steer(
@@ -56,6 +58,15 @@ class Lama(Heuristic):
         else:
             gain = herders.limit[h, w] / norm(home.toward) if home.length > 0 else 0.0
             herders.control[h, w] = home.toward * gain
+
+    def kernels(self, senses: Senses, role: str = "controller", **more: Any) -> list[Stage]:
+        usual = (
+            0.5
+            if any(senses.site.fences) or (senses.site.aims and not senses.site.lasting)
+            else 0.0
+        )
+        weight = usual if self.distance_weight is None else self.distance_weight
+        return super().kernels(senses, role, **{"claims": partial(senses.claims, 1, weight)} | more)
 
 
 class SoftLama(Heuristic):

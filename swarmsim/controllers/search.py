@@ -2,7 +2,7 @@
 
 import math
 
-from swarmsim.engine import Fields, Noise, Stage, Vec, bind, over, uniform, unit, zeros
+from swarmsim.engine import Array, Fields, Noise, Stage, Vec, bind, over, uniform, unit, zeros
 from swarmsim.engine.primitives.arrays import fill
 from swarmsim.navigation.routes import way_home, way_to
 from swarmsim.sensing.senses import Senses
@@ -44,6 +44,7 @@ def _count_the_missing(
     gaps: Fields,
     goal: Fields,
     routes: Fields,
+    absent: Array | None,
     i: int,
     w: int,
 ) -> None:
@@ -54,7 +55,10 @@ def _count_the_missing(
     elif search.penned[i, w]:
         for h in range(herders.count):
             search.penned[i, w] &= not way_home(routes, herders.position[h, w], i, w).length < 0
-    missing = not (seen or search.penned[i, w] or math.isnan(herd.from_goal[i, w]))
+    left_out = math.isnan(herd.from_goal[i, w])
+    if absent is not None:
+        left_out = absent[i, w]
+    missing = not (seen or search.penned[i, w] or left_out)
     search.missing[w] = missing or (i > 0 and search.missing[w])
 
 

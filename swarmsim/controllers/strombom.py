@@ -25,10 +25,15 @@ from swarmsim.engine import (
     unit,
 )
 from swarmsim.engine.space import beside, minimum_image
+from swarmsim.environments.casts import terrain_of
+from swarmsim.environments.fences import is_fenced_off
+from swarmsim.environments.lines import bare_line
+from swarmsim.environments.screens import is_obstructed
 from swarmsim.navigation.routes import to_centre, way_by, way_for, within_reach
 from swarmsim.sensing.herd import anchor_of
 from swarmsim.sensing.senses import Senses
 from swarmsim.sensing.sight import is_seen
+from swarmsim.state.ground import layout_of
 
 # Of two sheep that are equally far out but for rounding, the first is collected.
 _FARTHER = 1 + 1e-9
@@ -50,7 +55,22 @@ def _in_flock(view: Fields, last: int, h: int, i: int, w: int) -> bool:
     dog, targets = view.herders.position[h, w], view.targets
     near = norm(between(dog, targets.position[i, w], view.space)) <= view.herders.reach
     same_goal = view.goal_of[targets.kind[i, w]] == view.goal_of[targets.kind[last, w]]
-    return near and same_goal and is_seen(view.sight, h, i, w)
+    return (
+        near
+        and same_goal
+        and is_seen(view.sight, h, i, w)
+        and _are_joined(view.terrain, view, last, i, w)
+    )
+
+
+def _are_joined(terrain: Fields | None, view: Fields, a: int, b: int, w: int) -> bool:
+    """A flock that a fence has split is driven part by part, the last part first."""
+    if terrain is None:
+        return True
+    start = view.targets.position[a, w]
+    line = bare_line(start, between(start, view.targets.position[b, w], view.space))
+    fenced = is_fenced_off(terrain.fences, layout_of(terrain.layout, w), line, False)
+    return not (fenced or is_obstructed(terrain.obstacles, line, False, view.space, w))
 
 
 def _last_sheep(view: Fields, herd: Fields, h: int, w: int) -> int:
@@ -137,12 +157,10 @@ class Strombom(Heuristic):
         last = _last_sheep(view, herd, h, w)
         size, centre, spread, stray, closest = _survey(view, owners, last, h, w)
         home, behind = to_centre(routes, dog, last, w), self.spacing * math.sqrt(size)
-        compact = spread <= self.spacing * size ** (2 / 3)
-        cut_off = norm(within_reach(routes, dog + centre, stray - centre, w)) < spread * 0.99
         if size == 0:
             station = home
-        elif compact or cut_off:
-            aim = between(centre, stray if cut_off and not compact else home, space)
+        elif spread <= self.spacing * size ** (2 / 3):
+            aim = between(centre, home, space)
             ahead = unit(way_for(flock_routes, last, dog + centre, aim, w).toward)
             ahead = rotated(ahead, direction(_place_in_team(herders, ahead, space, h, w)))
             station = centre + within_reach(routes, dog + centre, ahead * -behind, w)
@@ -169,6 +187,9 @@ class Strombom(Heuristic):
         view = Fields(
             **{name: getattr(senses, name) for name in ("herders", "targets", "sight", "space")},
             goal_of=np.array([course.aim for course in site.courses] or [0]),
+            terrain=terrain_of(senses.state.ground, None)
+            if senses.obstacles or any(site.fences)
+            else None,
             flanks=bool(site.aims or senses.obstacles or any(site.fences)),
         )
         clearance = width if self.clearance is None else self.clearance

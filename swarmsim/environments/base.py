@@ -157,15 +157,16 @@ class Environment(Component):
         )
         before: list[Stage] = []
         after: list[Stage] = []
-        for agents in (population.agents for population in populations):
+        for population in populations:
+            agents = population.agents
             if walls:
-                after.append(walls.confining(agents.fields()))
+                after.append(walls.confining(agents))
             if ground.obstacles or ground.fences:
-                noting, stops = stopping(agents, ground, walls)
+                noting, stops = stopping(agents, ground, _room_of(population, walls))
                 before.append(noting)
                 after += stops
             if isinstance(self.boundary, Periodic):
-                after.append(self.boundary.confining(agents.fields()))
+                after.append(self.boundary.confining(agents))
         return [*before, *move, *after]
 
     def update(self) -> None:
@@ -179,6 +180,19 @@ class Environment(Component):
 
     def _own_motion(self) -> list[Stage]:
         return []
+
+
+def _room_of(population: Population, walls: Walls | None) -> Fields | None:
+    """The box that both the walls and a population's own limits allow."""
+    boxes = [[corner[:2] for corner in population.bounds()]] if population.limits else []
+    if walls:
+        boxes.append(
+            [np.array(each) for each in vars(walls.inset(population.body_radius)).values()]
+        )
+    if not boxes:
+        return None
+    lows, highs = zip(*boxes, strict=True)
+    return Fields(low=Vec(*np.max(lows, axis=0)), high=Vec(*np.min(highs, axis=0)))
 
 
 class EmptyEnvironment(Environment):

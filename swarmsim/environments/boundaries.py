@@ -6,9 +6,10 @@ import numpy as np
 
 from swarmsim.config.component import Component
 from swarmsim.config.fields import Point
-from swarmsim.engine import Call, Fields, Period, Vec, Vectors, bind, over
+from swarmsim.engine import Array, Call, Fields, Period, Vec, Vectors, bind, norm, over
 from swarmsim.engine.scalars import floor
 from swarmsim.errors import ConfigError
+from swarmsim.populations.agents import Agents
 
 
 class Boundary(Component):
@@ -29,11 +30,20 @@ class Boundary(Component):
     def period(self) -> Period:
         return None
 
-    def allowed_starts(self, extent: list[Any]) -> Fields | None:
-        """The box outside which a start is drawn again. It was drawn within that `extent`."""
-        return Fields(low=self.low, high=self.high)
+    def inset(self, body: float) -> Fields:
+        """The box within which the centre of a body of this radius may be."""
+        low, high = Vec(*self.low) + Vec(body, body), Vec(*self.high) - Vec(body, body)
+        if low.x >= high.x or low.y >= high.y:
+            raise ConfigError(
+                f"is too small for a body of radius {body:g}", ("environment", "boundary")
+            )
+        return Fields(low=low, high=high)
 
-    def confining(self, agents: Fields) -> Call:
+    def allowed_starts(self, extent: list[Any], body: float) -> Fields | None:
+        """The box outside which a start is drawn again. It was drawn within that `extent`."""
+        return self.inset(body)
+
+    def confining(self, agents: Agents) -> Call:
         """A call that brings agents back into the box."""
         raise NotImplementedError
 
@@ -41,8 +51,10 @@ class Boundary(Component):
 class Walls(Boundary):
     """A box from `low` to `high` whose walls reflect agents."""
 
-    def confining(self, agents: Fields) -> Call:
-        return bind(_reflect, box=self, agents=agents, velocity=getattr(agents, "velocity", None))
+    def confining(self, agents: Agents) -> Call:
+        group, box = agents.fields(), self.inset(agents.body_radius)
+        velocity = getattr(group, "velocity", None)
+        return bind(_reflect, box=box, agents=group, velocity=velocity, bumped=agents.bumped)
 
 
 class Periodic(Boundary):
@@ -52,7 +64,7 @@ class Periodic(Boundary):
     def period(self) -> Period:
         return self.high[0] - self.low[0], self.high[1] - self.low[1]
 
-    def allowed_starts(self, extent: list[Any]) -> Fields | None:
+    def allowed_starts(self, extent: list[Any], body: float) -> Fields | None:
         """A start wraps round the edges. It is cut only where it would overlap itself."""
         if not extent:
             return None
@@ -60,8 +72,8 @@ class Periodic(Boundary):
         half = np.subtract(self.high, self.low) / 2
         return Fields(low=Vec(*middle - half), high=Vec(*middle + half))
 
-    def confining(self, agents: Fields) -> Call:
-        return bind(_wrap, box=self, agents=agents)
+    def confining(self, agents: Agents) -> Call:
+        return bind(_wrap, box=self, agents=agents.fields())
 
 
 def _folded(x: float, low: float, high: float) -> tuple[float, float]:
@@ -74,9 +86,13 @@ def _folded(x: float, low: float, high: float) -> tuple[float, float]:
 
 
 @over("agents", parallel=True)
-def _reflect(box: Any, agents: Fields, velocity: Vectors | None, i: int, w: int) -> None:
+def _reflect(
+    box: Any, agents: Fields, velocity: Vectors | None, bumped: Array | None, i: int, w: int
+) -> None:
     x, across = _folded(agents.position[i, w].x, box.low.x, box.high.x)
     y, up = _folded(agents.position[i, w].y, box.low.y, box.high.y)
+    if bumped is not None:
+        bumped[i, w] |= norm(Vec(x, y) - agents.position[i, w]) > 0
     agents.position[i, w] = Vec(x, y)
     if velocity is not None:
         velocity[i, w] = Vec(velocity[i, w].x * across, velocity[i, w].y * up)

@@ -5,7 +5,7 @@
 
 import math
 
-from swarmsim.engine import ZERO, Vec, cross, dot, norm, squared
+from swarmsim.engine import ZERO, Vec, cross, dot, norm, squared, unit
 from swarmsim.environments.lines import Line, bare_line, cuts
 from swarmsim.environments.outlines import Outline, free_share
 from swarmsim.state.ground import Fences, Grid
@@ -77,14 +77,24 @@ def fence_gap(fences: Fences | None, layout: int, point: Vec, most: float) -> fl
     """The distance to the nearest fence or edge, up to `most`."""
     if fences is None:
         return most
-    if free_round(fences, layout, point) >= most:
-        return most
-    gap, n = most, next_near(fences, layout, -1, point, ZERO, most)
+    return to_nearest(fences, layout, point, most)[0]
+
+
+def to_nearest(fences: Fences, layout: int, point: Vec, most: float) -> tuple[float, Vec]:
+    """The same, with the direction to it."""
+    gap, towards = most, ZERO
+    n = (
+        -1
+        if free_round(fences, layout, point) >= most
+        else next_near(fences, layout, -1, point, ZERO, most)
+    )
     while n >= 0:
         a, b, radius = segment_of(fences, n)
-        gap = min(gap, norm(to_segment(point, a, b)) - radius)
+        offset = to_segment(point, a, b)
+        if norm(offset) - radius < gap:
+            gap, towards = norm(offset) - radius, offset
         n = next_near(fences, layout, n, point, ZERO, most)
-    return gap
+    return gap, unit(towards)
 
 
 def is_within(fences: Fences | None, layout: int, point: Vec, margin: float) -> bool:

@@ -118,7 +118,7 @@ def redraw_stages(
     No agent starts in the `zones`, and no body on one of its own population or an `earlier` one.
     """
     agents, start, state = population.agents, population.start, population.agents.state
-    box = boundary.allowed_starts(start.extent()) if boundary else None
+    box = boundary.allowed_starts(start.extent(), population.body_radius) if boundary else None
     bodies, stages = None, list[Stage]()
     if population.body_radius:
         team = Team([*(each for each in earlier if each.body_radius), population])
@@ -137,7 +137,7 @@ def redraw_stages(
         redraw = bind(_redraw, start=start, key=state.key, uses=uses, mark=mark, **scope)
         stages.append(redraw.only(state.restarting))
     if boundary and boundary.period:
-        stages.append(boundary.confining(agents.fields()).only(state.restarting))
+        stages.append(boundary.confining(agents).only(state.restarting))
     return stages
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import PlainValidator, WithJsonSchema
 
 from swarmsim.config.component import Component, is_builtin, parameters_of
-from swarmsim.engine import Array, Call, Constant, Row, Stage, Vectors, zeros
+from swarmsim.engine import Array, Call, Constant, Row, Stage, Vec, Vectors, zeros
 from swarmsim.engine.primitives.pair_law import Pairs, Varying, reader
 from swarmsim.engine.primitives.pairs import pair_forces
 from swarmsim.errors import ConfigError, unknown
@@ -143,8 +143,8 @@ class PairInteraction(Interaction):
 
     is_base = True
     magnitude: ClassVar[Callable[..., float]]
-    # Whether the force lies along the source's velocity less the target's instead.
-    aligning: ClassVar[bool] = False
+    # For a law of velocities: a static `vector(away, own, other)`, which the magnitude multiplies.
+    vector: ClassVar[Callable[..., Vec] | None] = None
 
     range: PositiveParameter | None = None
     averaged: bool = False
@@ -193,14 +193,15 @@ class PairInteraction(Interaction):
         if not drawn:
             return tuple(float(numbers[name]) for name in names), None
         fields = {name: Constant(float(value)) for name, value in numbers.items()} | drawn
-        return (), Varying(tuple(fields[x] for x in names), fields["range"], reader(len(names)))
+        varying = Varying(tuple(fields[x] for x in names), fields["range"], reader(len(names)))
+        return (math.nan,) * len(names), varying
 
     def _calls(self, force: Array) -> list[Call]:
         parameters, varying = self._parameters()
         target, source = self.target_population.agents, self.source_population.agents
         if target.state.worlds != source.state.worlds:
             raise ConfigError("the two populations are not in the same simulator")
-        if self.aligning and min(len(target.x), len(source.x)) < 4:
+        if self.vector and min(len(target.x), len(source.x)) < 4:
             raise ConfigError("both populations need velocities, as DampedDoubleIntegrators have")
         pairs = Pairs(
             magnitude=self.magnitude,
@@ -210,7 +211,7 @@ class PairInteraction(Interaction):
             sources=Vectors(source.x),
             force=Vectors(force),
             space=target.state.ground.space,
-            velocities=(Vectors(target.x, 2), Vectors(source.x, 2)) if self.aligning else None,
+            velocities=self.vector and (Vectors(target.x, 2), Vectors(source.x, 2), self.vector),
             varying=varying,
             screen=target.state.screen,
         )

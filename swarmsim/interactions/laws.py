@@ -2,6 +2,7 @@
 
 import math
 
+from swarmsim.engine import Vec, dot
 from swarmsim.interactions.base import PairInteraction
 from swarmsim.populations.parameters import Parameter, PositiveParameter
 
@@ -117,10 +118,20 @@ class Cohesion(PairInteraction):
 class VelocityAlignment(PairInteraction):
     """k (v_source − v_target) for d < `range`, with `strength` k (per time)."""
 
-    aligning = True
-
     strength: Parameter = 1
 
     @staticmethod
     def magnitude(d: float, strength: float) -> float:
         return strength
+
+    @staticmethod
+    def vector(away: Vec, own: Vec, other: Vec) -> Vec:
+        return other - own
+
+
+class Looming(ExponentialRepulsion):
+    """k exp(−d/ℓ) times the speed at which the source comes towards the target, if it does."""
+
+    @staticmethod
+    def vector(away: Vec, own: Vec, other: Vec) -> Vec:
+        return away * max(dot(away, other), 0.0)

@@ -64,7 +64,12 @@ def graph_of(site: Site, clearance: float, ground: Ground, worlds: int) -> Field
 
 def _zone_sets(site: Site) -> tuple[list[Borders], Array]:
     """The different sets of zones, and which of them each traveller has."""
-    own = [site.course(*site.herders).zones, *(x.zones if x.legs else () for x in site.courses)]
+    closed = site.course(*site.herders).zones
+    own = [closed]
+    for course in site.courses:  # targets cannot be driven where no herder may follow
+        goals = [region.shape() for leg in course.legs for region in leg] if closed else []
+        shunned = (zone for zone in closed if not any(map(zone.shape().intersects, goals)))
+        own.append(tuple(dict.fromkeys([*course.zones, *shunned])) if course.legs else ())
     sets = list(dict.fromkeys(own))
     return sets, np.array([sets.index(zones) for zones in own])
 

@@ -19,11 +19,15 @@ def covered(borders: Sequence[Border], margin: float, square: bool = False) -> A
 
 
 def pieces(site: Site, borders: Sequence[Border], margin: float, square: bool = False) -> Array:
-    """The connected parts of the space that is more than a margin from the shapes."""
+    """The connected parts of the space that is more than a margin from the shapes.
+
+    A round margin is a body's, which walls keep off too.
+    """
     low, high = site.walls or box_round(site.area, 3 * margin + site.length)
+    inset = margin if site.walls and not square else 0.0
     # A fence of no width must still divide the space.
     solid = covered(borders, max(margin, 1e-6 * site.length), square)
-    return shapely.get_parts(shapely.box(*low, *high).difference(solid))
+    return shapely.get_parts(shapely.box(*low, *high).buffer(-inset).difference(solid))
 
 
 def passable_clearance(site: Site, borders: Sequence[Border], clearance: float) -> float:

@@ -5,16 +5,20 @@ import math
 import numpy as np
 
 from swarmsim.engine import Array, Call, Fields, Stage, bind, over, zeros
+from swarmsim.navigation.regions import beyond, regions_of
 from swarmsim.navigation.site import Site
 
 
-def shares_of(site: Site, targets: Fields, goal: Fields, herd: Fields) -> Fields:
+def shares_of(site: Site, targets: Fields, legs: Array, look: list[Stage]) -> Fields:
     """The share of each goal's targets that is `inside[goal, world]` its present region."""
-    shape = len(site.aims), herd.captured.shape[0]
-    shares = Fields(inside=zeros(*shape), count=len(site.aims))
-    member = np.array([[name in aim.who for name in site.targets] for aim in site.aims])
-    counting = bind(_count, shares=shares, member=member, targets=targets, goal=goal, herd=herd)
-    shares.stages = [*herd.stages, counting]
+    shares = Fields(inside=zeros(*legs.shape), count=len(site.aims))
+    goals = Fields(
+        member=np.array([[name in aim.who for name in site.targets] for aim in site.aims]),
+        regions=regions_of([region for aim in site.aims for region in aim.regions]),
+        first=np.cumsum([0, *(len(aim.regions) for aim in site.aims)]),
+        legs=legs,
+    )
+    shares.stages = [*look, bind(_count, shares=shares, goals=goals, targets=targets)]
     return shares
 
 
@@ -30,14 +34,14 @@ def passing(site: Site, shares: Fields, herd: Fields, legs: Array) -> list[Stage
 
 
 @over("shares")
-def _count(
-    shares: Fields, member: Array, targets: Fields, goal: Fields, herd: Fields, g: int, w: int
-) -> None:
+def _count(shares: Fields, goals: Fields, targets: Fields, g: int, w: int) -> None:
     inside = present = 0
     for i in range(targets.count):
-        if member[g, targets.kind[i, w]]:
-            inside += int(herd.from_goal[i, w] <= goal.radius)
-            present += int(herd.from_goal[i, w] < math.inf)
+        if goals.member[g, targets.kind[i, w]]:
+            distance, _ = beyond(
+                goals.regions, goals.first[g] + goals.legs[g, w], targets.position[i, w]
+            )
+            inside, present = inside + int(distance <= 0), present + int(distance < math.inf)
     shares.inside[g, w] = inside / max(present, 1)
 
 

@@ -63,6 +63,10 @@ class Sandbox:
             group_of(goal, radius=float(view.goal_radius), moves=view.goal_moves),
             site,
             sight=sight or None,
+            bodies=None
+            if view.bodies is None
+            else group_of(zeros(*view.bodies.T.shape), ("body_radius",), stages=[]),
+            absent=zeros(*view.targets.T.shape[1:], dtype=bool),
             forfeited=zeros(state.worlds),
         )
         self._load(view)
@@ -79,8 +83,19 @@ class Sandbox:
         if senses.obstacles:
             senses.obstacles.array[...] = view.obstacles.T
             placed.append(senses.obstacles.array)
+        if senses.bodies and view.bodies is not None:
+            senses.bodies.coordinates[...] = view.bodies.T
+            placed.append(senses.bodies.coordinates)
+        if senses.absent is not None and view.absent is not None:
+            senses.absent[...] = view.absent.T
         # What the site holds is in the world's own coordinates.
-        if view.origin is not None and (view.site.aims or view.site.fixed or any(view.site.fences)):
+        if view.origin is not None and (
+            view.site.aims
+            or view.site.fixed
+            or view.site.walls
+            or any(view.site.fences)
+            or view.sight is not None
+        ):
             senses.goal.coordinates[:2, 0] = view.origin.T
             for array in placed:
                 array[:2] += senses.goal.coordinates[:2]

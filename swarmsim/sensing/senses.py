@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from swarmsim.config.component import Component
-from swarmsim.engine import Constant, Fields, Row, Stage, zeros
+from swarmsim.engine import Array, Constant, Fields, Row, Stage, zeros
 from swarmsim.engine.fields import changed
 from swarmsim.engine.primitives.nearest import Nearest
 from swarmsim.environments import Environment
@@ -30,6 +30,8 @@ from swarmsim.state.own_kernels import has_users_kernels
 _NO_GOAL_RADIUS = -1e-9
 # Routes keep at least so many body radii from the terrain.
 _BODY_CLEARANCE = 2.5
+# Clearances are so many times wider where a target that strays from its route fails the episode.
+_NEAR_ZONES = 2
 
 
 @dataclass(eq=False)
@@ -44,6 +46,10 @@ class Senses:
     team: Team | None = None  # the herders, outside a sandbox
     # Which targets each herder sees, if more than distance decides that.
     sight: Fields | None = None
+    # The agents other than herders that have a body, if there are any.
+    bodies: Fields | None = None
+    # In a sandbox, where unseen targets are NaN too: which are absent, as `[target, world]`.
+    absent: Array | None = None
     # By world: the steps that were left, in an episode that has just failed.
     forfeited: Any = Constant(0.0)  # noqa: RUF009
     _routes: dict[float, Fields] = field(default_factory=dict)
@@ -52,13 +58,16 @@ class Senses:
         self.worlds, (self.space, self.obstacles) = self.state.worlds, self.state.ground[:2]
         self.reach: float = self.herders.reach
         self.look: list[Stage] = [*self.herders.stages, *self.targets.stages]
+        self.look += self.bodies.stages if self.bodies else []
         self.plain = not (self.site.routed or self.site.aims or self.targets.varies)
         self.herd = (
             herd_of(self.targets, self.goal, self.space, self.look) if self.plain else self.located
         )
 
     @classmethod
-    def of(cls, herders: Team, targets: Team, environment: Environment, site: Site) -> Self:
+    def of(
+        cls, herders: Team, targets: Team, bodies: Team | None, environment: Environment, site: Site
+    ) -> Self:
         state = environment.state
         regions = [site.disc] if site.disc else [x for aim in site.aims for x in aim.regions]
         goal = group_of(
@@ -67,7 +76,15 @@ class Senses:
             moves=getattr(environment, "goal_moves", False),
         )
         seeing = changed(herders.group, reach=math.inf, field_of_view=None)
-        return cls(state, seeing, targets.group, goal, site, herders)
+        return cls(
+            state,
+            seeing,
+            targets.group,
+            goal,
+            site,
+            herders,
+            bodies=bodies.group if bodies else None,
+        )
 
     def limited(self, reach: float | None, noise: float, field_of_view: float | None) -> "Senses":
         """What herders make of this: targets in sight and `reach`, blurred by Gaussian `noise`."""
@@ -96,6 +113,7 @@ class Senses:
     def routes(self, clearance: float) -> Fields:
         if clearance not in self._routes:
             wide = clearance and max(clearance, _BODY_CLEARANCE * self.site.widest_body)
+            wide *= _NEAR_ZONES if any(x.legs and x.zones for x in self.site.courses) else 1
             about = self.state.ground, self.goal, self.targets.kind, self.state.arrays.get("legs")
             self._routes[clearance] = routes_of(self.site, wide, *about)
         return self._routes[clearance]
@@ -112,7 +130,7 @@ class Senses:
 
     @cached_property
     def shares(self) -> Fields:
-        return shares_of(self.site, self.targets, self.goal, self.herd)
+        return shares_of(self.site, self.targets, self.state.arrays["legs"], self.look)
 
     @cached_property
     def _nearest(self) -> Nearest:
@@ -156,7 +174,7 @@ class Senses:
         names = "herders", "targets", "goal", "space", "obstacles", "herd", "sight", "forfeited"
         plain = {name: getattr(senses, name) for name in names}
         lazy = {name: partial(getattr, senses, name) for name in ("gaps", "owners")}
-        lazy["claims"] = partial(senses.claims, 1, getattr(component, "distance_weight", 0.0))
+        lazy["claims"] = partial(senses.claims, 1, getattr(component, "distance_weight", 0) or 0.0)
         lazy["routes"] = partial(senses.routes, getattr(component, "clearance", self.site.length))
         return plain | lazy | more
 

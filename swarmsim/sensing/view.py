@@ -40,6 +40,8 @@ class View:
     forfeited: Array | None = None  # [world]: the steps that a failure has just cost
     origin: Array | None = None  # [world, axis]: the goal's centre, in the world's coordinates
     body_radii: Array | None = None  # [herder]
+    bodies: Array | None = None  # [world, body, (x, y, radius)], of those that are no herders
+    absent: Array | None = None  # [world, target]: not in this episode, as opposed to unseen
     field_of_view: float | None = None
     site: Site = Site()  # noqa: RUF009
     previous: "View | None" = None  # for a reward: the worlds just before the step
@@ -59,6 +61,7 @@ def view_of(senses: Any) -> View:
         senses.goal,
         senses.state.ground,
     )
+    bodies = senses.bodies
     origin, worlds = goal.coordinates[:2, 0].T.copy(), senses.worlds
 
     def relative(array: Array) -> Array:
@@ -98,6 +101,12 @@ def view_of(senses: Any) -> View:
         body_radii=by_agent(herders.body_radius, herders.count)[0]
         if senses.site.widest_body
         else None,
+        bodies=None
+        if bodies is None
+        else np.dstack(
+            [relative(bodies.coordinates)[..., :2], by_agent(bodies.body_radius, bodies.count)]
+        ),
+        absent=np.isnan(targets.coordinates[0].T) if targets.varies else None,
         field_of_view=herders.field_of_view,
         site=senses.site,
     )

@@ -18,8 +18,7 @@ from swarmsim.engine import (
     over,
     zeros,
 )
-from swarmsim.engine.primitives.arrays import clearing, copy
-from swarmsim.environments.casts import terrain_of
+from swarmsim.engine.primitives.arrays import clearing, copy, fill
 from swarmsim.environments.fences import enters, to_segment
 from swarmsim.environments.segments import fences_of
 from swarmsim.navigation.site import Site
@@ -50,7 +49,7 @@ class Incidents:
         herders = [populations[name] for name in site.herders if populations[name].body_radius]
         others = [each for each in populations.values() if each.body_radius and each not in herders]
         if herders:
-            self._watch_bodies(Team([*herders, *others]), Team(herders), site)
+            self._watch_bodies(Team([*herders, *others]), Team(herders))
 
     def failures(self, collisions_fail: bool) -> list[Array]:
         """Arrays `[kind, world]` in which anything but zero fails an episode."""
@@ -67,19 +66,22 @@ class Incidents:
         self.before += [*getattr(group, "stages", ()), copy(group.coordinates, start)]
         return Vectors(start)
 
-    def _watch_bodies(self, bodies: Team, herders: Team, site: Site) -> None:
+    def _watch_bodies(self, bodies: Team, herders: Team) -> None:
         state, self.collisions = self._state, self._count("collisions", 1, np.int64)
-        contact = Fields(now=zeros(herders.count, state.worlds, dtype=bool))
-        contact.before = self._count("touching", herders.count, bool)
-        scope = {"bodies": bodies.group, "herders": herders.count, "contact": contact}
-        start, walls = self._starts(bodies.group), terrain_of(state.ground, site.walls).walls
+        shape = bodies.count + 1, herders.count
+        # Whether each herder touches each body and, in the last row, the terrain.
+        touching = state.add("touching", *shape, dtype=bool)
+        self._clearing.append(fill(touching).only(state.restarting))
+        scope = {"touching": touching, "collisions": self.collisions, "herders": herders.count}
+        start = self._starts(bodies.group)
         self.after += bodies.group.stages
         for population, span in herders.spans():
             population.agents.bumped = bumped = zeros(population.count, state.worlds, dtype=bool)
-            own = {"agents": population.agents.fields(), "bumped": bumped, "first": span.start}
-            self.after.append(bind(_touch_terrain, walls=walls, contact=contact, **own))
-        self.after.append(bind(_touch_body, start=start, space=state.ground.space, **scope))
-        self.after.append(bind(_count_new, collisions=self.collisions, **scope))
+            own = {"agents": population.count, "bumped": bumped, "first": span.start}
+            self.after.append(bind(_touch_terrain, **own, **scope))
+        self.after.append(
+            bind(_touch_body, bodies=bodies.group, start=start, space=state.ground.space, **scope)
+        )
 
 
 @over("agents", by_world=True)
@@ -89,32 +91,34 @@ def _trespass(
     entered[n, w] |= enters(zone, 0, start[i, w], agents.position[i, w] - start[i, w])
 
 
-@over("agents", parallel=True)
+def _note(touches: bool, touching: Array, collisions: Array, row: int, h: int, w: int) -> None:
+    collisions[0, w] += 1 if touches and not touching[row, h, w] else 0
+    touching[row, h, w] = touches
+
+
+@over("agents")
 def _touch_terrain(
-    agents: Fields, walls: Fields | None, bumped: Array, contact: Fields, first: int, i: int, w: int
+    bumped: Array, touching: Array, collisions: Array, first: int, i: int, w: int
 ) -> None:
-    touches = bumped[i, w]
-    if walls is not None:
-        low, high = agents.position[i, w] - walls.low, walls.high - agents.position[i, w]
-        touches |= min(low.x, low.y, high.x, high.y) < agents.body_radius[i, w]
-    contact.now[first + i, w], bumped[i, w] = touches, False
+    _note(bumped[i, w], touching, collisions, len(touching) - 1, first + i, w)
+    bumped[i, w] = False
 
 
-@over("bodies", "herders", parallel=True)
+@over("bodies", "herders")
 def _touch_body(
-    bodies: Fields, start: Vectors, space: Space, contact: Fields, j: int, h: int, w: int
+    bodies: Fields,
+    start: Vectors,
+    space: Space,
+    touching: Array,
+    collisions: Array,
+    j: int,
+    h: int,
+    w: int,
 ) -> None:
     """Of two herders that touch, the first counts it."""
     before = between(start[h, w], start[j, w], space)
-    own, other = (
-        between(start[h, w], bodies.position[h, w], space),
-        between(start[j, w], bodies.position[j, w], space),
-    )
+    own = between(start[h, w], bodies.position[h, w], space)
+    other = between(start[j, w], bodies.position[j, w], space)
     closest = norm(to_segment(ZERO, before, before + other - own))
-    contact.now[h, w] |= (j > h) & (closest < bodies.body_radius[h, w] + bodies.body_radius[j, w])
-
-
-@over("herders")
-def _count_new(contact: Fields, collisions: Array, h: int, w: int) -> None:
-    collisions[0, w] += int(contact.now[h, w] and not contact.before[h, w])
-    contact.before[h, w] = contact.now[h, w]
+    touches = (j > h) & (closest < bodies.body_radius[h, w] + bodies.body_radius[j, w])
+    _note(touches, touching, collisions, j, h, w)

@@ -20,6 +20,7 @@ from swarmsim.loggers import Logbook, Logger
 from swarmsim.navigation.site import Site
 from swarmsim.populations import Population
 from swarmsim.populations.delays import delayed
+from swarmsim.populations.teams import Team
 from swarmsim.renderers import Renderer
 from swarmsim.sensing.legs import passing
 from swarmsim.sensing.senses import Senses
@@ -181,7 +182,8 @@ class Simulator(Drawable, Shared):
         if site.aims:
             legs = self.state.add("legs", len(site.aims), dtype=np.int64)
             self.state.starters["legs"] = [clearing(legs).only(self.state.restarting)]
-        return Senses.of(*teams, parts.environment, site)
+        solid = [x for x in parts.populations if x.body_radius and x not in teams[0].populations]
+        return Senses.of(*teams, Team(solid) if solid else None, parts.environment, site)
 
     def senses(self) -> Senses:
         """The worlds as they are."""

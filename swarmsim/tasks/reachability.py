@@ -15,11 +15,11 @@ _NEGLIGIBLE = 1e-3
 
 
 def check_terrain(config: TaskConfig) -> None:
-    """For a task with fences, polygons or named goals. Drawn obstacles are left out."""
+    """Drawn obstacles are left out."""
     site, environment = config.site, config.environment
-    if not (any(site.fences) or site.aims):
-        return
     convex = tuple(x.border(environment.landmark) for x in environment.convex if not x.drawn)
+    if environment.period or not (any(site.fences) or site.aims or len(convex) > 1):
+        return
     still = not getattr(environment, "goal_moves", False) and is_builtin(type(environment))
     for name, population in config.populations.items():
         if area := tuple(population.start.area()):

@@ -49,7 +49,7 @@ class Setting(NamedTuple):
 
 
 class Replays:
-    """A world for each candidate and stretch. All candidates meet the same noise.
+    """A world for each stretch and candidate. All candidates meet the same noise.
 
     The parameters named by `keys` have a value for each candidate.
     """
@@ -69,12 +69,17 @@ class Replays:
         self.simulator = simulator = self._build(
             setting.config.overridden(drawn), len(stretches) * candidates
         )
-        simulator.reset(np.tile(training_seeds(setting.seed, len(stretches)), candidates))
+        simulator.reset(training_seeds(setting.seed, len(stretches)).repeat(candidates))
         self._order = self._place(candidates)
-        self._start, self._step = simulator.state.snapshot(), simulator.schedule(simulator.stages())
+        self._steps = np.repeat([each.steps for each in stretches], candidates)
+        self._running = zeros(simulator.worlds, dtype=bool)
+        self._start, self._step = (
+            simulator.state.snapshot(),
+            simulator.schedule(simulator.stages(), self._running),
+        )
         self.cohesion = zeros(1, 1, simulator.worlds)
         measuring = FlockCohesion().stages(simulator.senses(), self.cohesion, "cohesion").stages
-        self.measure = simulator.schedule(measuring)
+        self.measure = simulator.schedule(measuring, self._running)
 
     def _build(self, config: TaskConfig, worlds: int) -> Simulator:
         parts, (_, _, tracks, ids, _, threads), site = deepcopy(config), self.setting, config.site
@@ -101,10 +106,12 @@ class Replays:
         for name in self.setting.ids:
             population = simulator.named[name]
             if population.prescribed:
-                arrays[f"{name}/episode"][:] = [
-                    each.episode for each in self.stretches
-                ] * candidates
-                arrays[f"{name}/skipped"][:] = [each.start for each in self.stretches] * candidates
+                arrays[f"{name}/episode"][:] = np.repeat(
+                    [x.episode for x in self.stretches], candidates
+                )
+                arrays[f"{name}/skipped"][:] = np.repeat(
+                    [x.start for x in self.stretches], candidates
+                )
                 simulator.schedule(population.limit_stages()).run()
         for population, span in simulator.target_team.spans():
             ids, x = self.setting.ids[population.agents.name], population.agents.x
@@ -112,7 +119,7 @@ class Replays:
                 [np.hstack(self.setting.beginning(each, ids)) for each in self.stretches]
             )
             order = np.argsort(np.isnan(states[..., 0]), axis=1, kind="stable")
-            states = np.tile(np.take_along_axis(states, order[..., None], axis=1).T, candidates)
+            states = np.take_along_axis(states, order[..., None], axis=1).T.repeat(candidates, -1)
             x[...], known = 0 * states[0], 4 if len(x) >= 4 else 2
             x[:known] = states[:known]
             if "heading" in population.scalars:
@@ -126,11 +133,12 @@ class Replays:
         """Pauses at the start and after each step. `values` is `[key, candidate]`."""
         state = self.simulator.state
         state.spread(self._start)
-        state.diverged[:] = False
+        state.diverged[:], self._running[:] = False, True
         for key, row in zip(self.keys, () if values is None else values, strict=True):
-            state.arrays[array_of(key)][...] = row.repeat(len(self.stretches))
+            state.arrays[array_of(key)][...] = np.tile(row, len(self.stretches))
         yield 0
         for step in range(max(each.steps for each in self.stretches)):
+            self._running[:] = step < self._steps
             self._step.run()
             yield step + 1
 
@@ -139,7 +147,7 @@ class Replays:
         team = self.simulator.target_team
         x = np.concatenate([each.agents.x[:2] for each in team.populations], axis=1).T.copy()
         x[self.simulator.state.diverged] = np.inf
-        x = x.reshape(-1, len(self.stretches), team.count, 2)
+        x = x.reshape(len(self.stretches), -1, team.count, 2).swapaxes(0, 1)
         return np.take_along_axis(x, np.argsort(self._order)[None, ..., None], axis=2)
 
 

@@ -108,7 +108,9 @@ class Scorer:
         cohesion = np.zeros((len(errors), len(self.wholes)))
         for step in self.replays.play(values) if with_cohesion else ():
             self.replays.measure.run()
-            cohesion += np.where(counted[:, step], self.replays.cohesion.reshape(cohesion.shape), 0)
+            cohesion += np.where(
+                counted[:, step], self.replays.cohesion.reshape(cohesion.T.shape).T, 0
+            )
         by_window = np.ones(len(self.windows)), errors, *self._baselines
         by_whole = counted.sum(axis=1), cohesion, np.nansum(self._real_cohesion, axis=1)
         return Sums(

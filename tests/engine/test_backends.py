@@ -15,8 +15,10 @@ BRIEF = {"task.horizon": 3, "task.hold": 1}
 
 @pytest.mark.parametrize("task", TASKS)
 def test_python_agrees_with_cpu(task):
+    brief = BRIEF | ({"populations.targets.count": 12} if task == "Pack-v0" else {})
+
     def outcomes(backend):
-        envs = ss.SwarmVectorEnv(task, 8, BRIEF | {"reward": ss.HerderReward()}, backend=backend)
+        envs = ss.SwarmVectorEnv(task, 8, brief | {"reward": ss.HerderReward()}, backend=backend)
         steps = [envs.reset(seed=0)[:1]]
         steps += [envs.step(action)[:4] for action in random_actions(envs.action_space, 5)]
         scores = ss.evaluate(

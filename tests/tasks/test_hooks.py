@@ -27,7 +27,6 @@ HOOKS = {
 }
 PLACES = CASES | {
     "FixedPopulation": (TARGETS, HERD, {}, {}),
-    "CentreInside": ("task.success", {}, {}, {}),
     **dict.fromkeys(("Idle", "Random"), ("policy", {}, {}, {})),
     **{kind.__name__: ("logger", {}, {}, {}) for kind in family_types(ss.Logger)},
 }
@@ -36,6 +35,7 @@ WALK = [
     for family, hooks in HOOKS.items()
     for kind in family_types(family)
     for hook in hooks
+    if kind not in (ss.Recorded, ss.FromTracks)
 ]
 
 

@@ -294,9 +294,92 @@ CASES = {
         {"populations.targets.start.radius": 5.2} | ROBOTS | ROCKY,
     ),
 }
+FLOCK = SHARED | {"limits": [[-1, 1]] * 4}
+HEADED = SHARED | {"limits": [[-1, 1]] * 3, "initial_heading": 9, "speed": 2, "heading_noise": 2}
+WEIGHTS = {"separation": 5, "alignment": 4, "cohesion": 4}
+LAW = {"strength": 2, "range": 2}
+DECAYING = PAIR | {"length": 2}
+CASES |= {
+    "ActiveParticles": (
+        *CASES["DampedDoubleIntegrators"][:1],
+        {"count": 2, "max_acceleration": 5, "sigma": 1, "start": HERD["start"]},
+        CASES["DampedDoubleIntegrators"][2] | {"cruise_speed": 3},
+        INERTIAL,
+    ),
+    "KuboSheep": (
+        TARGETS,
+        HERD | {"sigma": 0.1},
+        FLOCK | WEIGHTS | {"sight": 3, "max_speed": 0.1},
+        ROCKY,
+    ),
+    "JadhavSheep": (
+        TARGETS,
+        HERD | {"sigma": 0.1},
+        FLOCK
+        | WEIGHTS
+        | {"neighbours": 4, "attracting": 2, "aligning": 2, "spacing": 4, "speed": 2}
+        | {"inertia": 2, "fear": 3, "heading_noise": 1},
+        ROCKY,
+    ),
+    "Vicsek": (TARGETS, HERD | {"sigma": 0.1}, HEADED | {"radius": 5}, ROCKY),
+    "Couzin": (
+        TARGETS,
+        HERD | {"sigma": 0.1, "max_turn_rate": 99},
+        HEADED
+        | {
+            "repulsion": 3,
+            "orientation": 2,
+            "attraction": 5,
+            "field_of_view": 90,
+            "max_turn_rate": 1,
+        },
+        ROCKY,
+    ),
+    "InverseSquareRepulsion": (FEAR, PAIR, LAW, {}),
+    "ExponentialRepulsion": (FEAR, DECAYING, LAW | {"length": 1}, {}),
+    "Looming": (FEAR, DECAYING, LAW | {"length": 1}, INERTIAL),
+    "CentreInside": ("task.success", {}, {"spread": 1}, {}),
+    "Kubo": (
+        "policy",
+        {},
+        {
+            "chase": 1,
+            "caution": 1,
+            "outflank": 1,
+            "mutual": 1,
+            "sight": 3,
+            "summed": True,
+            "search": True,
+        },
+        MYOPIC | {"populations.herders.count": 3},
+    ),
+    "Arc": (
+        "policy",
+        {"gain": 0.2},
+        {"radius": 1, "offset": 1, "gain": 0.1, "alpha": 1, "search": True},
+        MYOPIC,
+    ),
+    "Auletta": (
+        "policy",
+        {},
+        {"rule": "peer", "offset": 2, "period": 1, "radial_damping": 5, "radial_stiffness": 50}
+        | {"angular_damping": 5, "angular_stiffness": 30, "search": True},
+        MYOPIC,
+    ),
+    "SoftLama": (
+        "policy",
+        {},
+        {"alpha": 1, "gamma": 1, "delta": 2, "radius": 2, "search": True},
+        MYOPIC,
+    ),
+}
+CASES["Strombom"][2].update(caution=9, creep=0.5)
+for law in ss.PairInteraction.builtin_types():
+    CASES[law][2]["averaged"] = True
+
 # These name other parts of a config, or belong to types that are tested with their own files.
 ROLES = {"target", "source", "herders", "targets", "heuristic"}
-# These need another setting than their type's case, and are tested in tests/worlds.
+# These need another setting than their type's case, and are tested with their subject.
 APART = {
     "Unicycles": {"direct"},
     "Polygon": {"opaque"},
@@ -304,7 +387,8 @@ APART = {
     "HerderReward": {"failure"},
     "Egocentric": {"heading"},
 }
-ELSEWHERE = {"FixedPopulation", "ShepherdingLogger", "MetricLogger", "TrajectoryLogger"}
+ELSEWHERE = {"Recorded", "FromTracks", *ss.Metric.builtin_types()}
+ELSEWHERE |= {"FixedPopulation", "ShepherdingLogger", "MetricLogger", "TrajectoryLogger"}
 
 
 def outputs(name, block):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from swarmsim.engine.fields import Vectors
 from swarmsim.engine.space import Space, between
-from swarmsim.engine.vectors import ZERO, Vec, norm
+from swarmsim.engine.vectors import ZERO, Vec, norm, unit
 
 
 class Pairs(NamedTuple):
@@ -19,8 +19,9 @@ class Pairs(NamedTuple):
     sources: Vectors
     force: Vectors
     space: Space
-    # Those of the targets and the sources, for a force along their difference.
-    velocities: tuple[Vectors, Vectors] | None = None
+    # Those of the targets and the sources, and a function `(away, own, other)` of the direction and
+    # the two velocities, which gives the vector that the magnitude multiplies.
+    velocities: tuple[Vectors, Vectors, Callable[..., Vec]] | None = None
     # Fields with a function `blocks(screen, source, separation, w)`, which stops a force.
     screen: Any = None
     # In place of the parameters. The `cutoff` is then the greatest of any world.
@@ -57,7 +58,7 @@ def reader(count: int) -> Callable[..., tuple[float, ...]]:
     if not count:
         return lambda fields, w: ()
     earlier, last = reader(count - 1), count - 1
-    return lambda fields, w: (*earlier(fields, w), fields[last][0, w])
+    return lambda fields, w: earlier(fields, w) + (fields[last][0, w],)  # noqa: RUF005
 
 
 def _values(parameters: tuple[float, ...], varying: Varying | None, w: int) -> tuple[float, ...]:
@@ -85,7 +86,8 @@ def _directed(
 ) -> Vec:
     if velocities is None:  # agents on one spot have no direction, and feel nothing
         return separation * (magnitude / distance if distance > 0 else 0.0)
-    return (velocities[1][j, w] - velocities[0][i, w]) * magnitude
+    own, other, vector = velocities
+    return vector(unit(separation), own[i, w], other[j, w]) * magnitude
 
 
 def add_pair(pairs: Pairs, i: int, j: int, w: int) -> None:

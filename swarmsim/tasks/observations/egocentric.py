@@ -210,7 +210,7 @@ class Egocentric(Observation):
             "heading": heading,
         }
         own["terrain"] = terrain_of(senses.state.ground, senses.site.walls)
-        own["bodies"] = senses.targets if senses.site.widest_body else None
+        own["bodies"] = senses.bodies
         yield self.rays, describe_ranges, own
 
     def _moving(

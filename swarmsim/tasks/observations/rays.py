@@ -54,8 +54,7 @@ def describe_ranges(
         axis = axis if math.isnan(heading[h, w]) else direction(heading[h, w])
     ray = rotated(direction(2 * math.pi * n / rays), axis) * length
     share = clear_share(terrain, eye, ray, 0.0, w)
+    share = min(share, _to_bodies(herders, eye, ray, space, w))
     if bodies is not None:
-        share = min(
-            share, _to_bodies(herders, eye, ray, space, w), _to_bodies(bodies, eye, ray, space, w)
-        )
+        share = min(share, _to_bodies(bodies, eye, ray, space, w))
     out[h, first + n, w] = 1 - share

@@ -1,0 +1,50 @@
+"""Keeping herders from pushing a target into a zone that it must avoid."""
+
+from swarmsim.engine import Fields, Stage, Vec, bind, capped, cross, dot, norm, over, unit
+from swarmsim.environments.fences import to_nearest
+from swarmsim.environments.segments import fences_of
+from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.sensors import in_reach
+from swarmsim.state.ground import Fences
+
+# A target is in danger within so many of the task's lengths from a zone, which its route is not.
+_DANGER = 1.2
+# The cosine between a push and the way to the zone, above which the push is harmful.
+_HARMFUL = 0.1
+
+
+def sparing(senses: Senses) -> list[Stage]:
+    site = senses.site
+    zones = fences_of(tuple(course.zones for course in site.courses))
+    if not zones:
+        return []
+    senses.require_limit()
+    groups = {"herders": senses.herders, "targets": senses.targets, "gaps": senses.gaps}
+    sparing = bind(_spare, zones=zones, length=site.length, time=site.reaction_time, **groups)
+    return [*senses.gaps.stages, sparing]
+
+
+@over("targets", by_world=True)
+def _spare(
+    herders: Fields,
+    targets: Fields,
+    gaps: Fields,
+    zones: Fences,
+    length: float,
+    time: float,
+    i: int,
+    w: int,
+) -> None:
+    """A herder on the far side of such a target keeps its distance, and goes round to the near."""
+    gap, danger = to_nearest(zones, targets.kind[i, w], targets.position[i, w], _DANGER * length)
+    if not (gap < _DANGER * length and in_reach(gaps.distance[i, w], herders.reach)):
+        return
+    for h in range(herders.count):
+        offset = targets.position[i, w] - herders.position[h, w]
+        push, control = unit(offset), capped(herders.control[h, w], herders.limit[h, w])
+        excess = dot(control, push) - (norm(offset) - length) / time
+        if dot(push, danger) > _HARMFUL and excess > 0:
+            aside = Vec(-push.y, push.x) * (
+                1.0 if cross(push, control + danger * norm(control)) > 0 else -1.0
+            )
+            herders.control[h, w] = control - push * excess + aside * min(excess, norm(control))
