@@ -1,7 +1,7 @@
 """Train each task's recipe, ship the policies, and rebuild the leaderboard and pictures.
 
 Runs that are already finished in runs/leaderboard are kept; delete one to train it again. One
-whose recipe has changed since is refused.
+whose recipe has changed since is refused. A task with no recipe lists its baselines alone.
 """
 
 import multiprocessing
@@ -87,6 +87,19 @@ def score(task):
     return table
 
 
+def baselines(task):
+    heuristic = swarmsim.TaskConfig.load(task).task.heuristic
+    results = swarmsim.evaluate([heuristic, "idle", "random"], task, EPISODES).results
+    rates = [SUCCESS.show(each.summary["success_rate"]) for each in results]
+    settling = SETTLING.show(results[0].summary["settling_steps"])
+    return [task, results[0].policy, rates[0], settling, *rates[1:]]
+
+
+def publish_baselines(table):
+    header = ["Task", "Heuristic", "Success", "Median settling steps", "`idle`", "`random`"]
+    publish("docs/leaderboard.md", "baselines", markdown(header, table))
+
+
 def transfer():
     larger = {"populations.herders.count": 30, "populations.targets.count": 900}
     results = swarmsim.evaluate(
@@ -110,12 +123,13 @@ def pictures():
 
 
 def main():
-    tasks = builtin_tasks()
+    tasks = [each for each in builtin_tasks() if swarmsim.TaskConfig.load(each).training]
     runs = [(task, 0) for task in tasks] + [("Gather-v0", seed) for seed in GATHER_SEEDS[1:]]
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         list(pool.map(train, *zip(*runs, strict=True)))
         extra = pool.submit(transfer)
         table = [row for each in pool.map(score, tasks) for row in each] + extra.result()
+        publish_baselines(list(pool.map(baselines, sorted(set(builtin_tasks()) - set(tasks)))))
     header = [
         "Task",
         "Policy",

@@ -81,8 +81,9 @@ class _Terrain:
         """Herders are asked to get to each goal of the targets."""
         site, found = self.site, list[tuple[Key, Any]]()
         for course in site.courses if self.name in site.herders else [site.course(self.name)]:
-            key = ("goal_position",) if site.disc else ("goals", site.aims[course.aim].name)
-            found += [(("environment", *key), self._shape(leg)) for leg in course.legs]
+            for leg in course.legs:
+                key = ("goal_position",) if site.disc else ("goals", site.aims[course.aim].name)
+                found.append((("environment", *key), self._shape(leg)))
         return found
 
     def _refuse(

@@ -25,7 +25,7 @@ def test_python_agrees_with_cpu(task):
             ["heuristic"] + ["pretrained"] * (task in SHIPPED),
             task,
             1,
-            overrides=BRIEF,
+            overrides=brief,
             backend=backend,
         )
         rows = [each.episodes[0] for each in scores.results]

@@ -76,7 +76,7 @@ def test_aulettas_rules_share_the_targets_out(rule, chosen):
         points = np.multiply(radii, np.exp(1j * np.radians(degrees)))
         return np.column_stack([points.real, points.imag])
 
-    # Sectors: static ±90° and the rest; the leader's 10° to 190°; the peers' split at 130° and 310°.
+    # Static sectors split at ±90°, the leader's at 10° and 190°, the peers' at 130° and 310°.
     targets = placed(*at([9, 8, 7, 3], [-60, 150, 60, 200]), kind=ss.FixedPopulation)
     herders = placed(*at(12, [100, 160]))
     simulator = ss.Simulator(
@@ -90,7 +90,7 @@ def test_the_soft_choice_is_its_formula_and_tends_to_lama():
     x = np.array([[4.0, 1], [2, -3], [3, 3.2], [20, 0]])
 
     def control(controller, targets):
-        herder = placed([2, 0])
+        herder = placed([2, 0], max_speed=1e3)
         run(controller, placed(*targets), herder, 1)
         return herder.u[0]
 

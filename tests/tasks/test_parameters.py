@@ -44,7 +44,7 @@ ROBOT = {
     "type": "Unicycles",
     "count": 2,
     "body_radius": 0.2,
-    "start": {"type": "Disc", "radius": 3},
+    "start": {"type": "Disc", "radius": 4},
 }
 ROBOTS = {"populations.herders": ROBOT}
 TARGETS, FEAR, START = "populations.targets", "interactions.fear", "populations.targets.start"
@@ -98,7 +98,7 @@ CASES = {
         ROCKY,
     ),
     "HarmonicRepulsion": (FEAR, PAIR, {"strength": 1, "range": 1}, {}),
-    "ConstantRepulsion": (FEAR, PAIR | {"range": 3}, {"strength": 2, "range": 1}, {}),
+    "ConstantRepulsion": (FEAR, PAIR | {"range": 9}, {"strength": 2, "range": 1}, {}),
     "PowerLawRepulsion": (
         FEAR,
         PAIR,
@@ -136,7 +136,7 @@ CASES = {
     "Circle": (
         "environment.obstacles.0",
         {"center": [4, 0], "radius": 1},
-        {"center": [0, 4], "radius": 2, "opaque": True},
+        {"center": [0, 4], "radius": 2},
         ROCKY,
     ),
     "Rectangle": (
@@ -383,6 +383,7 @@ ROLES = {"target", "source", "herders", "targets", "heuristic"}
 APART = {
     "Unicycles": {"direct"},
     "Polygon": {"opaque"},
+    "Circle": {"opaque"},
     "ShepherdingEnvironment": {"goals"},
     "HerderReward": {"failure"},
     "Egocentric": {"heading"},

@@ -59,7 +59,7 @@ def test_model_sheep_beside_a_recorded_dog_repeat_the_episode_that_made_it():
     simulator.reset(0)
     chosen = [np.argmin(abs(frames[:, 0, 5, 0] - x)) for x in simulator.herders.x[:, 0, 0]]
     for _ in range(60):
-        simulator.step()
+        ss.Simulator.step(simulator)
     assert set(chosen) == set(range(6))
     np.testing.assert_allclose(simulator.targets.x, frames[chosen, -1, :5], atol=1e-9)
 

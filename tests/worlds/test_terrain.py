@@ -61,6 +61,8 @@ def test_a_fence_does_not_alarm_sheep():
     [
         ss.Fence(points=[[1, -1], [1, 0.2]]),
         ss.Rectangle(center=[1, -0.4], size=[0.1, 1.2], angle=0),
+        ss.Circle(center=[1, -0.4], radius=0.6),
+        ss.Polygon(points=[[1, -1], [1.2, -1], [1, 0.2]]),
     ],
 )
 def test_an_opaque_obstacle_blocks_fear(wall, opaque, worlds):
