@@ -31,10 +31,12 @@ ptx:
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.memory
+	$(BIN)/python -m benchmarks.learning
 
 leaderboard: .venv/installed
 	$(BIN)/python -m benchmarks.leaderboard
 	$(BIN)/python -m benchmarks.default_ppo
+	$(BIN)/python -m benchmarks.default_recipe
 
 reproductions: .venv/installed
 	$(BIN)/python -m benchmarks.reproductions.sqrt_law

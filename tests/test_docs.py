@@ -95,6 +95,8 @@ def test_links_lead_somewhere(page):
 
 
 EXAMPLES = {
+    "attention.py": lambda printed: scores(printed, "success")[1] >= 90,
+    "mappo.py": lambda printed: scores(printed, "success")[1] >= 90,
     "compose_by_hand.py": lambda printed: "100% of the sheep" in printed,
     "extensions.py": lambda printed: scores(printed, "success")[0] >= 50,
     "kernels.py": lambda printed: scores(printed, "success")[0] >= 50,

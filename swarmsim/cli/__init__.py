@@ -23,6 +23,7 @@ for _command in (
     tasks.check,
     tasks.run,
     learning.train,
+    learning.collect,
     scoring.evaluate,
     scoring.suite,
     scoring.test,

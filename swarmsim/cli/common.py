@@ -65,7 +65,7 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
             if latest is not None and latest.step != reported:
                 shown = (
                     f"{METRICS[name].label} {METRICS[name].show(latest.summary[name])}"
-                    for name in ("success_rate", "settling_steps")
+                    for name in ("success_rate", "settling_steps", "fraction_captured", "return")
                 )
                 console.out(f"{latest.step:>12,} steps: {', '.join(shown)}", highlight=False)
                 reported = latest.step

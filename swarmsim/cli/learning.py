@@ -9,8 +9,12 @@ from swarmsim.cli.common import (
     Assignments,
     BackendOption,
     NewFolder,
+    PolicyOption,
     TaskArgument,
+    Trust,
+    load_config,
     note,
+    parse_policy,
     progress_bar,
 )
 from swarmsim.config.documents import parse_assignments
@@ -22,7 +26,7 @@ from swarmsim.support.folders import check_free, numbered_folder
 from swarmsim.tasks.config import TaskSource
 
 DEMO_TASK = "Gather-v0"
-DEMO_STEPS = 2_000_000
+DEMO_STEPS = 1_500_000
 DEMO_EPISODES = 200
 
 
@@ -34,6 +38,9 @@ def train(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the last checkpoint.")
     ] = False,
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="By default the cores, up to 4.")
+    ] = None,
     backend: BackendOption = "cpu",
     assignments: Assignments = None,
 ) -> None:
@@ -41,37 +48,54 @@ def train(
     overrides = parse_assignments(assignments or [])
     source = Suite(task, overrides).config if is_suite_file(task) else task
     with using_backend(backend):
-        _train(source, overrides, out, seed, steps, resume)
+        _train(source, overrides, out, resume, seed=seed, steps=steps, threads=threads)
     note(f"Wrote {out}. Score it with: swarmsim evaluate {task} --policy {out}")
 
 
 def _train(
-    task: TaskSource,
-    overrides: dict[str, Any],
-    out: Path,
-    seed: int | None,
-    steps: float | None,
-    resume: bool,
+    task: TaskSource, overrides: dict[str, Any], out: Path, resume: bool, **options: Any
 ) -> None:
     if not resume:
         check_free(out, "choose another, or go on with --resume")
     from swarmsim.training import trainer
 
     with progress_bar("training") as progress:
-        trainer.train(
-            task, out, seed=seed, steps=steps, overrides=overrides, resume=resume, progress=progress
+        trainer.train(task, out, overrides=overrides, resume=resume, progress=progress, **options)
+
+
+def collect(
+    task: TaskArgument,
+    out: Annotated[Path, typer.Option(help="A new folder for the data set.")],
+    policy: PolicyOption = "heuristic",
+    episodes: Annotated[int, typer.Option(min=1)] = 100,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    per_herder: Annotated[
+        bool, typer.Option("--per-herder", help="Keep each herder's part as an episode.")
+    ] = False,
+    trust: Trust = False,
+    assignments: Assignments = None,
+) -> None:
+    """Write a policy's episodes as a Minari data set."""
+    from swarmsim.experiments import datasets
+
+    config = load_config(task, assignments)
+    actor = load_policy(parse_policy(policy), config, trust=trust)
+    with progress_bar("collecting") as progress:
+        data = datasets.collect(
+            actor, config, episodes, out, seed=seed, per_herder=per_herder, progress=progress
         )
+    note(f"Wrote {data.total_episodes:,} episodes, of {data.total_steps:,} steps, to {out}.")
 
 
 def demo(
     out: NewFolder = None,
     steps: Annotated[float, typer.Option(metavar="N", help="Herder-steps.")] = DEMO_STEPS,
 ) -> None:
-    """Train two herders for about a minute, score them, and film them beside a heuristic."""
+    """Train two herders for some seconds, score them, and film them beside a heuristic."""
     resume = out is None  # a numbered folder is ours already
     out = out or numbered_folder("runs", "demo")
     note(f"Training on {DEMO_TASK}. The first run also compiles the kernels.")
-    _train(DEMO_TASK, {}, out, 0, steps, resume)
+    _train(DEMO_TASK, {}, out, resume, seed=0, steps=steps)
     learned = load_policy(out)
     learned.name = "learned"
     result = evaluate(["lama", learned, "random"], DEMO_TASK, DEMO_EPISODES)

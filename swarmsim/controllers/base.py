@@ -43,17 +43,18 @@ class Controller(Component):
             senses.require_limit()
         return bind_kernels(self, senses.state, role, senses.scope(self, **more)).stages
 
-    def stages(self, senses: Senses) -> list[Stage]:
+    def stages(self, senses: Senses, role: str = "controller") -> list[Stage]:
+        """Its memory and noise go by its `role`, so that several can follow one batch."""
         self.fit(senses.site.length)
         if not runs_in_numpy(self, Controller.control):
-            return [*self.kernels(senses), *senses.capping()]
-        hook = senses.state.hook("controller", self, partial(self._write_controls, senses))
+            return [*self.kernels(senses, role), *senses.capping()]
+        hook = senses.state.hook(role, self, partial(self._write_controls, senses))
         return [*senses.viewing, hook, *senses.capping()]
 
-    def reset_stages(self, state: State) -> list[Stage]:
+    def reset_stages(self, state: State, role: str = "controller") -> list[Stage]:
         if not self.overrides(Controller.reset):
             return []
-        return [state.hook("controller", self, partial(self._begin, state))]
+        return [state.hook(role, self, partial(self._begin, state))]
 
     def _begin(self, state: State) -> None:
         self.reset(derived_seeds(state.seed, "policy"))

@@ -15,9 +15,9 @@ class Idle(Controller):
         for axis in range(len(herders.inputs)):
             herders.inputs[axis, h, w] = 0.0
 
-    def stages(self, senses: Senses) -> list[Stage]:
+    def stages(self, senses: Senses, role: str = "controller") -> list[Stage]:
         """Even agents that take no controls can stand still."""
-        return self.kernels(senses) if type(self) is Idle else super().stages(senses)
+        return self.kernels(senses, role) if type(self) is Idle else super().stages(senses, role)
 
 
 class Random(Controller):

@@ -27,10 +27,10 @@ class Heuristic(Controller):
         if role == "reward/teacher":
             return stages
         senses.take_turn_rates(False)
-        if role == "controller" and (bool(senses.sight) if self.search is None else self.search):
-            stages += searching(senses, senses.site.length)
+        if role != "driver" and (bool(senses.sight) if self.search is None else self.search):
+            stages += searching(senses, senses.site.length, role)
         return [*stages, *sparing(senses), *avoiding(senses)]
 
-    def stages(self, senses: Senses) -> list[Stage]:
+    def stages(self, senses: Senses, role: str = "controller") -> list[Stage]:
         senses.take_turn_rates(False)
-        return super().stages(senses)
+        return super().stages(senses, role)

@@ -13,7 +13,7 @@ from swarmsim.state.own_kernels import remembered
 _PATIENCE = 20
 
 
-def searching(senses: Senses, clearance: float) -> list[Stage]:
+def searching(senses: Senses, clearance: float, role: str) -> list[Stage]:
     """Stages that take over the idle herders while a target is missing.
 
     Each goes to where it last saw a target, and then from one random lookout to the next.
@@ -21,9 +21,13 @@ def searching(senses: Senses, clearance: float) -> list[Stage]:
     senses.require_limit()
     state, herders, site = senses.state, senses.herders.count, senses.site
     kinds = {"lookout": Vec, "closest": float, "patience": int}
-    memory = {k: remembered(state, f"search/{k}", herders, kind) for k, kind in kinds.items()}
-    memory["penned"] = remembered(state, "search/penned", senses.targets.count, bool)
-    state.starters["search"] = [fill(x.array).only(state.restarting) for x in memory.values()]
+    memory = {
+        k: remembered(state, f"{role}/search/{k}", herders, kind) for k, kind in kinds.items()
+    }
+    memory["penned"] = remembered(state, f"{role}/search/penned", senses.targets.count, bool)
+    state.starters[f"{role}/search"] = [
+        fill(x.array).only(state.restarting) for x in memory.values()
+    ]
     low, high = (Vec(*corner) for corner in site.area)
     search = Fields(**memory, missing=zeros(state.worlds, dtype=bool), low=low, high=high)
     search.near, claims, routes = site.length, senses.claims(), senses.routes(clearance)

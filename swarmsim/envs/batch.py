@@ -1,20 +1,28 @@
 """What every env shares: a task, an encoding, and one schedule for a whole step."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box
 
+from swarmsim.config.component import is_builtin
 from swarmsim.engine import Array, Call, Schedule
 from swarmsim.errors import ConfigError, unknown
+from swarmsim.policies import load_policy
+from swarmsim.policies.experts import advice
 from swarmsim.policies.labels import label_spaces
 from swarmsim.renderers import RENDER_MODES
 from swarmsim.state import Snapshot
 from swarmsim.state.seeds import drawn_seeds
-from swarmsim.tasks import Task, TaskConfig
+from swarmsim.support.exclusive import exclusive
+from swarmsim.tasks import Positions, Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
+
+_EXPERT = "expert/"
 
 
 def env_arguments(task: Any, **keywords: Any) -> dict[str, Any]:
@@ -79,6 +87,7 @@ class Batch:
         )
         # If the user gives one, it picks the episodes that get no seed.
         self.generator: np.random.Generator | None = None
+        self._experts: list[tuple[Any, Schedule]] = []
 
     def metadata(self) -> dict[str, Any]:
         return {"render_modes": list(RENDER_MODES), "render_fps": self.simulator.frames_per_second}
@@ -141,9 +150,12 @@ class Batch:
         by_world[worlds] = self.encoding.observations.reshape(by_world.shape)[worlds]
         return endings
 
-    def _accept(self, actions: Any, batched: bool) -> None:
+    def _require_started(self) -> None:
         if not self.simulator.started:
             raise ResetNeeded("call reset before step")
+
+    def _accept(self, actions: Any, batched: bool) -> None:
+        self._require_started()
         self.encoding.accept(actions, batched=batched)
         if self.state.exposed:  # an edit is no progress
             self.task.refresh()
@@ -155,10 +167,51 @@ class Batch:
             self._observe.run()
         return self.encoding.observations.copy()
 
+    def expert(self, controller: Any) -> Array:
+        """`[slot, …]`: the actions that a controller would take now."""
+        self._require_started()
+        plain = hasattr(controller, "to_config") and is_builtin(type(controller))
+        key = controller.to_config() if plain else controller
+        advising = next((each for known, each in self._experts if known == key), None)
+        if advising is None:
+            advising = self._consult(controller)
+            self._experts.append((deepcopy(key) if isinstance(key, Mapping) else key, advising))
+        advising.run()
+        return self.encoding.actions.astype(self.encoding.action_space.dtype)
+
+    def _consult(self, controller: Any) -> Schedule:
+        """It joins the episodes under way as if they began now, and restarts with later ones."""
+        role, starters = f"{_EXPERT}{len(self._experts)}", self.state.starters
+        stages = advice(load_policy(controller, self.task.config), self.task, self.encoding, role)
+        starters[f"{role}/reset"] = stages.reset
+        vars(self).pop("step_and_restart", None)
+        self.state.restarting[:] = True
+        own = (name for name in starters if f"{name}/".startswith(f"{role}/"))
+        self.simulator.schedule([stage for name in own for stage in starters[name]]).run()
+        return self.simulator.schedule(stages.decide)
+
+    @cached_property
+    def _truth(self) -> tuple[Array, Schedule]:
+        observer = Positions().kernels(self.task.truth, per_herder=False)
+        return observer.values, self.simulator.schedule(observer.stages)
+
+    def true_state(self) -> Array:
+        """`[world, entry]`, laid out as a `Positions` observation."""
+        values, describing = self._truth
+        describing.run()
+        return values[:, 0].copy()
+
+    @cached_property
+    def state_space(self) -> Box:
+        return Box(-Positions.bound, Positions.bound, self._truth[0].shape[2:])
+
     def restore(self, snapshot: Snapshot) -> Array:
+        worlds = len(snapshot.get("seed", ()))
+        later_experts = (x for x in self.state.arrays.items() if x[0].startswith(_EXPERT))
+        snapshot = {k: np.zeros_like(v[..., :worlds]) for k, v in later_experts} | dict(snapshot)
         remembered = "memory/observation" in snapshot or bool(self.encoding.observer.remembering)
         if not remembered and (own := self.state.arrays.get("observation")) is not None:
-            snapshot = {**snapshot, "observation": own[..., : len(snapshot.get("seed", ()))]}
+            snapshot = {**snapshot, "observation": own[..., :worlds]}
         self.simulator.restore(snapshot)
         # Observing again would add to what the observation remembers.
         return self.observe(self.state.everywhere[:0] if remembered else None)
@@ -182,6 +235,21 @@ class HoldsBatch:
 
     def _adopt(self, batch: Batch) -> None:
         self.batch, self.simulator, self.guard = batch, batch.simulator, batch.simulator.guard
+
+    @exclusive
+    def expert(self, controller: Any = "heuristic") -> Array:
+        """The actions that a controller would take now. Its memory moves on with each call."""
+        return self.batch.expert(controller)
+
+    @exclusive
+    def state(self) -> Array:
+        """The true state of each world, whatever the herders sense, for a central critic."""
+        return self.batch.true_state()
+
+    @property
+    def state_space(self) -> Box:
+        """That of one world."""
+        return self.batch.state_space
 
     @property
     def render_mode(self) -> Any:

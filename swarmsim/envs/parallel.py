@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box
 from pettingzoo import ParallelEnv
 
 from swarmsim.engine import Array
@@ -15,7 +14,6 @@ from swarmsim.envs.batch import Batch, HoldsBatch, env_arguments, refuse_options
 from swarmsim.errors import ActionError
 from swarmsim.support.checks import check_count, numeric_action
 from swarmsim.support.exclusive import exclusive
-from swarmsim.tasks import Positions
 from swarmsim.tasks.config import TaskSource
 
 
@@ -46,9 +44,6 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
             a: deepcopy(encoding.observation_space) for a in self.possible_agents
         }
         self.action_spaces = {a: deepcopy(encoding.action_space) for a in self.possible_agents}
-        self._state = Positions().kernels(self.batch.task.truth, per_herder=False)
-        self._describe_state = self.simulator.schedule(self._state.stages)
-        self.state_space = Box(-Positions.bound, Positions.bound, (self._state.values.size,))
 
     @property
     def max_cycles(self) -> int:
@@ -107,8 +102,11 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
 
     @exclusive
     def state(self) -> Array:
-        self._describe_state.run()
-        return self._state.values.flatten()
+        return super().state()[0]
+
+    def expert(self, controller: Any = "heuristic") -> Any:
+        """By agent."""
+        return dict(zip(self.possible_agents, super().expert(controller), strict=True))
 
     def render(self) -> Any:
         return self.simulator.render()

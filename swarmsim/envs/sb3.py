@@ -10,10 +10,46 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from swarmsim.engine import Array
 from swarmsim.envs.batch import Batch, Endings, HoldsBatch, refuse_options
-from swarmsim.errors import ConfigError, FixedError, unknown
+from swarmsim.errors import ConfigError, DivergenceError, FixedError, unknown
 from swarmsim.state.seeds import training_seeds
 from swarmsim.support.exclusive import exclusive
 from swarmsim.tasks.config import TaskSource
+
+
+class Infos(Sequence[dict[str, Any]]):
+    """A step's info for each slot, made when it is first asked for."""
+
+    def __init__(self, slots: int, endings: Endings | None, returns: Array, elapsed: float) -> None:
+        self._slots, self.endings, self._returns, self._elapsed = slots, endings, returns, elapsed
+        self._made: dict[int, dict[str, Any]] = {}
+
+    def __len__(self) -> int:
+        return self._slots
+
+    def __getitem__(self, slot: Any) -> Any:
+        chosen = range(self._slots)[slot]
+        if isinstance(chosen, range):
+            return [self[each] for each in chosen]
+        if chosen not in self._made:
+            self._made[chosen] = self._describe(chosen, self.endings) if self.endings else {}
+        return self._made[chosen]
+
+    def _describe(self, slot: int, endings: Endings) -> dict[str, Any]:
+        world, herder = divmod(slot, endings.observations.shape[1])
+        n = int(np.searchsorted(endings.worlds, world))
+        if n == len(endings.worlds) or endings.worlds[n] != world:
+            return {}
+        return {
+            "fraction_captured": endings.fraction_captured.item(n),
+            "is_success": endings.won.item(n),
+            "terminal_observation": endings.observations[n, herder],
+            "TimeLimit.truncated": not endings.terminated.item(n),
+            "episode": {
+                "r": self._returns.item(slot),
+                "l": endings.steps.item(n),
+                "t": self._elapsed,
+            },
+        }
 
 
 class SwarmVecEnv(HoldsBatch, VecEnv):
@@ -28,7 +64,7 @@ class SwarmVecEnv(HoldsBatch, VecEnv):
         self.num_envs = encoding.slots
         super().__init__(encoding.slots, encoding.observation_space, encoding.action_space)
         self.metadata = batch.metadata()
-        self._slots_per_world = encoding.slots // batch.task.worlds
+        self._slots_per_world = encoding.slots_per_world
         self._returns = np.zeros(encoding.slots)
         self._began = time.time()
         self._seed = seed
@@ -53,38 +89,28 @@ class SwarmVecEnv(HoldsBatch, VecEnv):
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
-    @exclusive
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        batch, task, share = self.batch, self.batch.task, self._slots_per_world
-        batch.step(self._actions)
-        own = len(task.rewards) == share
-        rewards = task.rewards.T.ravel() if own else task.team_rewards().repeat(share)
-        rewards = rewards.astype(np.float32)
-        self._returns += rewards
-        observations, dones = batch.encoding.observations.copy(), task.ended.repeat(share)
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        if dones.any():
-            self._describe(batch.restart_ended(observations), infos)
+        try:
+            return _listed(*self.step_whole(self._actions))
+        except DivergenceError as error:
+            error.result = error.result and _listed(*error.result)
+            raise
+
+    @exclusive
+    def step_whole(self, actions: Array) -> tuple[Array, Array, Array, Infos]:
+        """`step`, with no work in Python for each slot."""
+        batch = self.batch
+        batch.step(actions)
+        rewards = batch.task.slot_rewards(self._slots_per_world).astype(np.float32)
+        returns = self._returns + rewards
+        observations = batch.encoding.observations.copy()
+        dones = batch.task.ended.repeat(self._slots_per_world)
+        endings = batch.restart_ended(observations) if dones.any() else None
+        self._returns = np.where(dones, 0, returns)
+        infos = Infos(self.num_envs, endings, returns, time.time() - self._began)
         result = batch.encoding.hand_out(observations), rewards, dones, infos
         self.simulator.check_finite(result)
         return result
-
-    def _describe(self, endings: Endings, infos: list[dict[str, Any]]) -> None:
-        elapsed = time.time() - self._began
-        for n, world in enumerate(endings.worlds.tolist()):
-            for slot, last in enumerate(endings.observations[n], world * self._slots_per_world):
-                infos[slot] = {
-                    "fraction_captured": endings.fraction_captured.item(n),
-                    "is_success": endings.won.item(n),
-                    "terminal_observation": last,
-                    "TimeLimit.truncated": not endings.terminated.item(n),
-                    "episode": {
-                        "r": self._returns.item(slot),
-                        "l": endings.steps.item(n),
-                        "t": elapsed,
-                    },
-                }
-                self._returns[slot] = 0
 
     def get_images(self) -> list[Array]:
         return [self.batch.frame(world) for world in range(self.batch.task.worlds)]
@@ -146,6 +172,15 @@ class SwarmVecEnv(HoldsBatch, VecEnv):
 
     def close(self) -> None:
         self.simulator.close()
+
+
+def _listed(
+    observations: Array, rewards: Array, dones: Array, infos: Infos
+) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+    listed: list[dict[str, Any]] = [{} for _ in range(len(infos))]
+    for slot in dones.nonzero()[0].tolist():
+        listed[slot] = infos[slot]
+    return observations, rewards, dones, listed
 
 
 def make_vec_env(

@@ -83,6 +83,12 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
         """Go back to a snapshot, and return its observation."""
         return self.batch.encoding.hand_out(self.batch.restore(snapshot)[0])
 
+    def expert(self, controller: Any = "heuristic") -> Array:
+        return super().expert(controller)[0]
+
+    def state(self) -> Array:
+        return super().state()[0]
+
     def render(self) -> Any:
         return self.simulator.render()
 

@@ -25,7 +25,8 @@ Infos = dict[str, Any]
 class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
     """`num_envs` worlds that behave as that many `SwarmEnv`s in a `SyncVectorEnv` would.
 
-    `max_episode_steps` takes the place of the task's horizon, unless it is -1.
+    `max_episode_steps` takes the place of the task's horizon, unless it is -1. With
+    `per_herder` each herder has a slot of its own, world by world, and `num_envs` counts those.
     """
 
     def __init__(
@@ -38,22 +39,22 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
         backend: str | None = None,
+        per_herder: bool = False,
     ) -> None:
         config = TaskConfig.load(task, overrides)
         if max_episode_steps not in (None, -1):
             check_count("max_episode_steps", max_episode_steps)
             config = TaskConfig.load(config, {"task.horizon": max_episode_steps})
-        self._adopt(
-            Batch(config, None, num_envs, threads, render_mode=render_mode, backend=backend)
-        )
-        self.num_envs = num_envs
+        self._adopt(Batch(config, None, num_envs, threads, per_herder, render_mode, backend))
+        self.worlds, self.num_envs = num_envs, self.batch.encoding.slots
+        self._share = self.batch.encoding.slots_per_world
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.batch.metadata() | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = self.batch.encoding.observation_space
         self.single_action_space = self.batch.encoding.action_space
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
-        self._all = np.ones(num_envs, bool)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._all = np.ones(self.num_envs, bool)
 
     @exclusive
     def reset(
@@ -67,13 +68,18 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         mask = (options or {}).get("reset_mask", self._all)
         if np.shape(mask) != (self.num_envs,) or np.asarray(mask).dtype != bool or not np.any(mask):
             raise ConfigError(f"reset_mask must be {self.num_envs} booleans, one at least true")
-        seeds: Any = [None] * self.num_envs if seed is None else seed
+        by_world = np.reshape(mask, (self.worlds, self._share))
+        if (by_world != by_world[:, :1]).any():
+            raise ConfigError(
+                "a world's herders are reset together, so reset_mask must have them all"
+            )
+        seeds: Any = [None] * self.worlds if seed is None else seed
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
-            seeds = range(seed, seed + self.num_envs)
-        if len(seeds) != self.num_envs:
-            raise ConfigError(f"{len(seeds)} seeds were given for {self.num_envs} worlds")
-        chosen = np.asarray(mask) if self.simulator.started else self._all
+            seeds = range(seed, seed + self.worlds)
+        if len(seeds) != self.worlds:
+            raise ConfigError(f"{len(seeds)} seeds were given for {self.worlds} worlds")
+        chosen = by_world[:, 0] | (not self.simulator.started)
         given = np.array([each is not None for each in seeds])
         if len(worlds := np.flatnonzero(chosen & given)):
             self.batch.task.reset(worlds, as_seeds(seeds[world] for world in worlds))
@@ -93,7 +99,8 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
             # The batch steps as one, but in these worlds the step is only a reset.
             self.simulator.first_world_ended = bool(task.ended[0])
         observations = batch.encoding.hand_out(batch.step_and_observe(actions, ended_before))
-        outcome = task.team_rewards(), task.terminated.copy(), task.truncated.copy()
+        flags = self._by_slot(task.terminated), self._by_slot(task.truncated)
+        outcome = task.slot_rewards(self._share), *flags
         at_once = self.autoreset_mode is AutoresetMode.SAME_STEP and task.ended.any()
         finals = self._restart_at_once(observations) if at_once else {}
         result = observations, *outcome, finals | self._infos()
@@ -102,8 +109,11 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
             self.simulator.render()
         return result
 
+    def _by_slot(self, values: Array) -> Array:
+        return values.copy() if self._share == 1 else values.repeat(self._share)
+
     def _restart_at_once(self, observations: Array) -> Infos:
-        ended = self.batch.task.ended
+        ended = self._by_slot(self.batch.task.ended)
         finals = {
             "final_info": self._infos(ended),
             "_final_info": ended.copy(),
@@ -111,17 +121,19 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         }
         endings = self.batch.restart_ended(observations)
         last = np.full(self.num_envs, None, dtype=object)
-        for world, (observation,) in zip(endings.worlds, endings.observations, strict=True):
-            last[world] = observation
+        rows = endings.observations.reshape(-1, observations.shape[-1])
+        for slot, observation in zip(np.flatnonzero(ended), rows, strict=True):
+            last[slot] = observation
         return finals | {"final_obs": last}
 
     def _infos(self, mask: Array | None = None) -> Infos:
-        captured, success = self.batch.task.truth.herd.captured, self.batch.task.won
+        task = self.batch.task
+        captured, success = self._by_slot(task.truth.herd.captured), self._by_slot(task.won)
         present = self._all if mask is None else mask
         return {
-            "fraction_captured": captured.copy() if mask is None else captured * mask,
+            "fraction_captured": captured if mask is None else captured * mask,
             "_fraction_captured": present.copy(),
-            "is_success": success.copy() if mask is None else success & mask,
+            "is_success": success if mask is None else success & mask,
             "_is_success": present.copy(),
         }
 
@@ -133,7 +145,7 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
     def render(self) -> Any:
         if self.render_mode != "rgb_array":
             return self.simulator.render()
-        return tuple(map(self.batch.frame, range(self.num_envs)))
+        return tuple(map(self.batch.frame, range(self.worlds)))
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "simulator"):  # Gymnasium may close one that failed to be made

@@ -65,7 +65,7 @@ class Episodes:
 
     def play(self, seeds: Array, first: int = 0) -> Iterator[None]:
         """Pauses at the start and after each step. `first` numbers the first of these episodes."""
-        with global_generators_kept() if self.policy.sequential else nullcontext():
+        with global_generators_kept() if self.policy.runs_users_code else nullcontext():
             self._begin(seeds, first)
             yield
             while self.totals.running.any():

@@ -32,6 +32,7 @@ class _Assisted(Policy):
 
     def __init__(self, policy: Policy) -> None:
         self.policy, self.name, self.sequential = policy, policy.name, policy.sequential
+        self.runs_users_code = policy.runs_users_code
         self.command = np.zeros(2)
 
     def stages(self, task: Task) -> PolicyStages:

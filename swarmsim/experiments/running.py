@@ -43,7 +43,9 @@ def _run(trial: Trial, scratch: Path) -> dict[str, Any]:
             (scratch / "resume.npz").write_bytes(trial.start_from)
             overrides["training.start_from"] = scratch
         with redirect_stderr(io.StringIO()):  # it would break up the sweep's progress bar
-            policy = train(trial.config, scratch / "run", seed=trial.seed, overrides=overrides)
+            policy = train(
+                trial.config, scratch / "run", seed=trial.seed, overrides=overrides, threads=1
+            )
         archive = shutil.make_archive(str(scratch / "run"), "zip", scratch / "run")
         extras["run"] = Path(archive).read_bytes()
     evaluation = evaluate(policy, trial.config, trial.episodes, trial.seed, split=trial.split)

@@ -23,7 +23,10 @@ _CLOCK = "episode", "seed", "step", "time", "goal_x", "goal_y"
 
 def _columns_of_samples(names: Iterable[str]) -> list[str]:
     """Those that every log has, and those that only some tasks' have."""
-    return [*_CLOCK, *(x for x in names if x in ("layout", "captured") or x.startswith("leg_"))]
+    return [
+        *_CLOCK,
+        *(x for x in names if x in ("layout", "captured", "reward") or x.startswith("leg_")),
+    ]
 
 
 def _static(stored: dict[str, Any]) -> dict[str, Any]:
@@ -89,8 +92,18 @@ class Run:
             for n, name in enumerate(self._about["populations"] if parts else [])
         }
 
+    @cached_property
+    def controls(self) -> dict[str, Array]:
+        """For each population of herders, `[sample, agent, input]`, if actions were logged."""
+        parts = list(self._parts())
+        return {
+            name: np.concatenate([part[f"controls_{n}"] for part in parts])
+            for n, name in enumerate(self._about["populations"])
+            if parts and f"controls_{n}" in parts[0]
+        }
+
     def column(self, name: str) -> Array:
-        """The `episode`, `seed`, `step` or `time` of each sample of the trajectory."""
+        """The `episode`, `seed`, `step`, `time` or `reward` of each sample of the trajectory."""
         return np.concatenate([part[name] for part in self._parts()])
 
     def _parts(self) -> Iterator[dict[str, Array]]:
@@ -111,7 +124,8 @@ class Run:
         """A MAT file that was cut between two arrays would load without the rest."""
         names = (f"population_{n}" for n in range(len(self._about["populations"])))
         clock = {name: _checked(arrays, path)[name].ravel() for name in _columns_of_samples(arrays)}
-        return clock | {name: arrays[name] for name in names}
+        controls = (name for name in arrays if name.startswith("controls_"))
+        return clock | {name: arrays[name] for name in (*names, *controls)}
 
     def _from_rows(self, table: Any) -> dict[str, Array]:
         shapes = self._about["populations"].values()
@@ -119,7 +133,12 @@ class Run:
         table = table[: len(table) - len(table) % agents]
         arrays = {name: table[name].to_numpy()[::agents] for name in _columns_of_samples(table)}
         states = table[coordinate_names(width)].to_numpy().reshape(-1, agents, width)
+        inputs = table.filter(like="control_").to_numpy(float)
+        inputs = inputs.reshape(len(states), agents, inputs.shape[1])
         for n, (count, dim) in enumerate(shapes):
+            own, inputs = inputs[:, :count], inputs[:, count:]
+            if (given := ~np.isnan(own).all(axis=(0, 1))).any():
+                arrays[f"controls_{n}"] = own[..., given]
             arrays[f"population_{n}"], states = states[:, :count, :dim], states[:, count:]
         return arrays
 

@@ -129,11 +129,15 @@ class MetricLogger(FileLogger):
 
 
 class TrajectoryLogger(FileLogger):
-    """Every agent's state, as NPZ, MAT, CSV or Parquet: enough to draw the run again."""
+    """Every agent's state, as NPZ, MAT, CSV or Parquet: enough to draw the run again.
+
+    With `actions`, each sample also has the herders' controls and the reward of the step before it.
+    """
 
     stem = "trajectory"
 
     format: Literal["npz", "mat", "csv", "parquet"] = "npz"
+    actions: bool = False
 
     def _write(self, stream: Stream, clock: dict[str, Array], scenes: list[Scene]) -> None:
         goal = np.array([(np.nan, np.nan) if each.goal is None else each.goal for each in scenes])
@@ -141,15 +145,21 @@ class TrajectoryLogger(FileLogger):
         states = {
             name: np.array([each.agents[name] for each in scenes]) for name in scenes[0].agents
         }
+        controls = {
+            name: np.array([each.controls[name] for each in scenes])
+            for name in (scenes[0].controls if self.actions else ())
+        }
+        columns |= {"reward": np.array([each.reward for each in scenes])} if self.actions else {}
         # Obstacles stand still, so each episode's are stored once.
         obstacles = {str(episode): scene.obstacles.tolist() for episode, scene in stream.samples}
         if len(scenes[0].obstacles):
             stream.append("obstacles.jsonl", json.dumps(obstacles) + "\n")
         if self.format in ("csv", "parquet"):
-            self._write_table(stream, self._one_row_per_agent(columns, states))
+            self._write_table(stream, self._one_row_per_agent(columns, states, controls))
             return
         arrays: dict[str, Any] = columns | {"format_version": FORMAT_VERSION}
         arrays |= {f"population_{n}": x for n, x in enumerate(states.values())}
+        arrays |= {f"controls_{list(states).index(name)}": u for name, u in controls.items()}
         with atomic(self._part(stream)) as draft:
             if self.format == "npz":
                 # Through memory, as an older NumPy leaves its zip file open on a full disk.
@@ -159,19 +169,27 @@ class TrajectoryLogger(FileLogger):
                 _write_mat(arrays, str(draft))
 
     def _one_row_per_agent(
-        self, columns: dict[str, Array], states: dict[str, Array]
+        self, columns: dict[str, Array], states: dict[str, Array], controls: dict[str, Array]
     ) -> dict[str, Any]:
         counts = [x.shape[1] for x in states.values()]
-        width, samples = max(x.shape[2] for x in states.values()), len(columns["step"])
-        padded = [
-            np.pad(x, ((0, 0), (0, 0), (0, width - x.shape[2])), constant_values=np.nan)
-            for x in states.values()
-        ]
-        coordinates = np.concatenate(padded, axis=1).reshape(-1, width).T
+        samples, coordinates = len(columns["step"]), _by_agent(list(states.values()))
+        inputs = _by_agent([controls.get(name, x[..., :0]) for name, x in states.items()])
         names = [as_text(name) if self.format == "csv" else name for name in states]
         return {
             **{name: column.repeat(sum(counts)) for name, column in columns.items()},
             "population": np.tile(np.repeat(np.array(names, dtype=object), counts), samples),
             "agent": np.tile(np.concatenate([np.arange(count) for count in counts]), samples),
-            **dict(zip(coordinate_names(width), coordinates, strict=True)),
+            **dict(zip(coordinate_names(len(coordinates)), coordinates, strict=True)),
+            **{f"control_{n}": column for n, column in enumerate(inputs)},
         }
+
+
+def _by_agent(arrays: list[Array]) -> Array:
+    """Columns with a row for each sample and agent. Narrower populations are padded with NaN."""
+    width = max(x.shape[2] for x in arrays)
+    padding = (((0, 0), (0, 0), (0, width - x.shape[2])) for x in arrays)
+    padded = [
+        np.pad(x, pad, constant_values=np.nan) for x, pad in zip(arrays, padding, strict=True)
+    ]
+    joined = np.concatenate(padded, axis=1)
+    return joined.reshape(joined.shape[0] * joined.shape[1], width).T

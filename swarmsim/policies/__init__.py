@@ -1,8 +1,18 @@
 """Heuristics, planners, networks and plain callables, behind one interface."""
 
 from swarmsim.policies.base import Policy
+from swarmsim.policies.batched import Batched
 from swarmsim.policies.loading import load_policy
 from swarmsim.policies.network import Network
 from swarmsim.policies.planning import ForwardModel, Mppi, Planner, Prediction
 
-__all__ = ["ForwardModel", "Mppi", "Network", "Planner", "Policy", "Prediction", "load_policy"]
+__all__ = [
+    "Batched",
+    "ForwardModel",
+    "Mppi",
+    "Network",
+    "Planner",
+    "Policy",
+    "Prediction",
+    "load_policy",
+]

@@ -6,6 +6,7 @@ from swarmsim.controllers import Controller
 from swarmsim.engine import Stage, once
 from swarmsim.policies.planning import ForwardModel, Planner
 from swarmsim.tasks import Task
+from swarmsim.tasks.encoding import Encoding
 
 
 @dataclass
@@ -16,7 +17,13 @@ class PolicyStages:
     drive: list[Stage] = field(default_factory=list)  # before each substep
     reset: list[Stage] = field(default_factory=list)  # when episodes begin
     model: ForwardModel | None = None
-    slots_per_world: int = 1  # the rows of an action that belong to one world
+    # What it observes and how it acts, unless it is a controller.
+    encoding: Encoding | None = None
+
+    @property
+    def slots_per_world(self) -> int:
+        """The rows of an action that belong to one world."""
+        return self.encoding.slots_per_world if self.encoding else 1
 
 
 class Policy:
@@ -25,6 +32,8 @@ class Policy:
     name = "policy"
     # Whether it must meet episodes one after another, rather than in a batch.
     sequential = False
+    # Such code may draw from the global generators, which are then seeded for it.
+    runs_users_code = False
     # Whether it was given the choice between its likeliest actions and sampled ones.
     can_sample = False
 
@@ -38,9 +47,10 @@ class ControllerPolicy(Policy):
     def __init__(self, controller: Controller) -> None:
         self.controller, self.name = controller, type(controller).__name__
 
-    def stages(self, task: Task) -> PolicyStages:
+    def stages(self, task: Task, role: str = "controller") -> PolicyStages:
         model = None
         if isinstance(self.controller, Planner):
             model = self.controller.model = ForwardModel(task)
-        decide = once(self.controller.stages(task.senses))
-        return PolicyStages(decide, reset=self.controller.reset_stages(task.state), model=model)
+        decide = once(self.controller.stages(task.senses, role))
+        reset = self.controller.reset_stages(task.state, role)
+        return PolicyStages(decide, reset=reset, model=model)

@@ -24,7 +24,7 @@ class FunctionPolicy(Policy):
     Such code may keep state or draw from global generators, so its episodes run one by one.
     """
 
-    sequential = True
+    sequential = runs_users_code = True
 
     def __init__(self, function: Any) -> None:
         self.function = function
@@ -62,7 +62,7 @@ class FunctionPolicy(Policy):
         if (holder := self.memory_holder()) is not None:
             act = task.state.hook("policy", holder, act)
         decide = [*encoding.observe, act, *encoding.actuator.decode]
-        return PolicyStages(decide, encoding.actuator.drive, [reset])
+        return PolicyStages(decide, encoding.actuator.drive, [reset], encoding=encoding)
 
 
 def _seed_global_generators(seed: int) -> None:

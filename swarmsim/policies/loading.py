@@ -1,5 +1,6 @@
 """From what a user names to a policy."""
 
+import inspect
 import sys
 from collections.abc import Mapping
 from copy import copy
@@ -11,6 +12,7 @@ from swarmsim.config.imports import import_named
 from swarmsim.controllers import Controller
 from swarmsim.errors import ConfigError, PolicyError, unknown
 from swarmsim.policies.base import ControllerPolicy, Policy
+from swarmsim.policies.batched import Batched, is_module
 from swarmsim.policies.functions import FunctionPolicy, PredictingPolicy
 from swarmsim.policies.network import Network
 from swarmsim.support.files import read_json
@@ -77,6 +79,8 @@ def load_policy(
 
             return from_model(policy, deterministic)
         return PredictingPolicy(policy, deterministic)
+    if is_module(policy):
+        return Batched(policy, recurrent="state" in inspect.signature(policy.forward).parameters)
     if callable(policy):
         return FunctionPolicy(policy)
     raise PolicyError(f"{policy!r:.60} is not a policy: it is not callable and has no predict")

@@ -114,14 +114,14 @@ class Network(Policy):
 
     def stages(self, task: Task) -> PolicyStages:
         encoding = self.encoding(task)
-        share = encoding.slots // task.worlds
+        share = encoding.slots_per_world
         calls, outputs = forward(self.layers, encoding.observations.reshape(task.worlds, share, -1))
 
         def act() -> None:
             encoding.accept(self._actions(outputs.reshape(encoding.slots, -1)))
 
         decide = [*encoding.observe, *calls, act, *encoding.actuator.decode]
-        return PolicyStages(decide, encoding.actuator.drive, slots_per_world=share)
+        return PolicyStages(decide, encoding.actuator.drive, encoding=encoding)
 
     def description(self) -> dict[str, Any]:
         return {

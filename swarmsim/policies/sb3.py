@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
-from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.dqn.policies import DQNPolicy
@@ -19,8 +19,10 @@ from stable_baselines3.sac.policies import SACPolicy
 from stable_baselines3.td3.policies import TD3Policy
 from torch import nn
 
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError, PolicyError
 from swarmsim.policies.base import Policy
+from swarmsim.policies.batched import Chunked
 from swarmsim.policies.functions import FunctionPolicy, global_generators_kept
 from swarmsim.policies.lineage import Lineage, lineage_of, owner_of
 from swarmsim.policies.network import Layer, Network, fitting_encoding
@@ -108,6 +110,8 @@ class PredictPolicy(FunctionPolicy):
     def __init__(self, predictor: Any, name: str, deterministic: bool, lineage: Lineage) -> None:
         super().__init__(predictor)
         self.name, self.deterministic, self.lineage = name, deterministic, lineage
+        # Sampled actions would depend on the batch, and a user's `predict` may hold anything.
+        self.sequential = not deterministic or not isinstance(predictor, BasePolicy)
 
     def encoding(self, task: Task) -> Encoding:
         lineage, model = self.lineage, self.function
@@ -140,17 +144,25 @@ class PredictPolicy(FunctionPolicy):
         """`predict` hands its state back."""
 
     def begin(self, seed: int) -> None:
-        self._state, self._first = None, True
+        self._state: Any = None
+        self._chunked: Chunked | None = None
         for adapter in self._adapters:
             adapter.begin()
         if not self.deterministic and getattr(self.function, "use_sde", False):
             self.function.reset_noise()
 
+    def _predict(self, observations: Array, last: Any) -> tuple[Array, Any]:
+        """`last` is None when episodes begin, and then holds the model's own state."""
+        starts, state = np.full(len(observations), last is None), last and last[0]
+        actions, state = self.function.predict(observations, state, starts, self.deterministic)
+        return actions, [state]
+
     def act(self, encoding: Encoding) -> None:
-        starts, self._first = np.full(encoding.slots, self._first), False
-        actions, self._state = self.function.predict(
-            self._observe(encoding), self._state, starts, self.deterministic
-        )
+        if self.sequential:
+            actions, self._state = self._predict(self._observe(encoding), self._state)
+        else:
+            self._chunked = self._chunked or Chunked(self._predict, encoding.slots_per_world)
+            actions = self._chunked(self._observe(encoding))
         for adapter in reversed(self._adapters):
             actions = adapter.action(actions)
         encoding.accept(actions)

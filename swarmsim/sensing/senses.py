@@ -105,6 +105,11 @@ class Senses:
             vars(senses).update({} if sight else {"_nearest": self._nearest})
         return senses
 
+    @cached_property
+    def routed(self) -> "Senses":
+        """The same, with distances from the goal measured round the terrain."""
+        return self if self.site.routed else replace(self, site=replace(self.site, routed=True))
+
     @property
     def incomplete(self) -> bool:
         """Whether any target may go unseen, or be missing from an episode."""

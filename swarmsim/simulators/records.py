@@ -85,6 +85,8 @@ def scene_of(
     if not truth.plain:
         extras["beyond_goal"] = truth.herd.from_goal[:, world] - truth.goal.radius
         extras["captured"] = truth.herd.captured.item(world)
+    if "rewards" in arrays:
+        extras["reward"] = arrays["rewards"][..., world].mean().item()
     if "legs" in arrays:
         extras |= {"goals": site.aims, "legs": tuple(arrays["legs"][:, world].tolist())}
     if "layout" in arrays:
@@ -117,5 +119,9 @@ def scene_of(
             if "heading" in each.scalars
         },
         extent=extent,
+        controls={
+            str(each.agents.name): each.agents.u[..., world].T * (tick > 0)
+            for each in parts.herder_team.populations
+        },
         **extras,
     )

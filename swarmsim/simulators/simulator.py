@@ -130,7 +130,8 @@ class Simulator(Drawable, Shared):
         self._following = once(
             stage for each in parts.loggers for stage in each.stages(self.senses().herd, self.state)
         )
-        self._schedule = self.schedule([*self._control_stages(), *self.stages(), *self.passing])
+        step = [*self._control_stages(), *self.stages(), *self.logging, *self.passing]
+        self._schedule = self.schedule(step)
         self.restarts = Restarts(parts, self._truth.site, self.state)
         self._substeps = parts.integrator.substeps
         self.started = False
@@ -198,8 +199,12 @@ class Simulator(Drawable, Shared):
 
     def stages(self, drive: Sequence[Stage] = (), moved: Sequence[Stage] = ()) -> list[Stage]:
         """One step: the substeps of a control period, each between `drive` and `moved`."""
-        log: list[Stage] = [*self._following, self._log] if self.loggers else []
-        return [*drive, *self._substep, *moved] * self.integrator.substeps + log
+        return [*drive, *self._substep, *moved] * self.integrator.substeps + self._following
+
+    @property
+    def logging(self) -> list[Stage]:
+        """For after a step has been paid for."""
+        return [self._log] if self.loggers else []
 
     def schedule(self, stages: Sequence[Stage], needed: Array | None = None) -> Schedule:
         return self.state.schedule(stages, needed)

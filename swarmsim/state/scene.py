@@ -1,5 +1,6 @@
 """One world at one moment, as plain data for renderers and loggers."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -44,6 +45,9 @@ class Scene:
     # As the simulator measured them, where a distance from one disc does not tell.
     beyond_goal: Array | None = None
     captured: float | None = None
+    # Of the step that led here: each herder population's `[agent, input]`, and the team's reward.
+    controls: dict[str, Array] = field(default_factory=dict)
+    reward: float = math.nan
 
     @property
     def fences(self) -> tuple[Border, ...]:

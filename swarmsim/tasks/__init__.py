@@ -1,6 +1,13 @@
 """Tasks: a simulator with rules, a reward, and ways to observe and act."""
 
-from swarmsim.tasks.actions import Action, DiscreteVelocity, SpeedAndTurn, TargetSelection, Velocity
+from swarmsim.tasks.actions import (
+    Action,
+    DiscreteVelocity,
+    Residual,
+    SpeedAndTurn,
+    TargetSelection,
+    Velocity,
+)
 from swarmsim.tasks.config import TaskConfig
 from swarmsim.tasks.flock_metrics import (
     FlockCohesion,
@@ -10,7 +17,7 @@ from swarmsim.tasks.flock_metrics import (
     FlockSpeed,
 )
 from swarmsim.tasks.metrics import Metric
-from swarmsim.tasks.observations import Egocentric, Observation, Positions
+from swarmsim.tasks.observations import AgentSet, Egocentric, Observation, Positions, TopDown
 from swarmsim.tasks.rewards import Reward, ShepherdingReward, SuccessReward
 from swarmsim.tasks.shaping import HerderReward
 from swarmsim.tasks.success import CentreInside, SuccessRule, TargetsInside
@@ -18,6 +25,7 @@ from swarmsim.tasks.task import Task
 
 __all__ = [
     "Action",
+    "AgentSet",
     "CentreInside",
     "DiscreteVelocity",
     "Egocentric",
@@ -30,6 +38,7 @@ __all__ = [
     "Metric",
     "Observation",
     "Positions",
+    "Residual",
     "Reward",
     "ShepherdingReward",
     "SpeedAndTurn",
@@ -39,5 +48,6 @@ __all__ = [
     "TargetsInside",
     "Task",
     "TaskConfig",
+    "TopDown",
     "Velocity",
 ]

@@ -8,9 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from swarmsim.config.component import Component
-from swarmsim.config.fields import Count
+from swarmsim.config.fields import Count, Positive
 from swarmsim.controllers import Controller, Lama
 from swarmsim.engine import (
+    ZERO,
     Array,
     Fields,
     Row,
@@ -20,13 +21,18 @@ from swarmsim.engine import (
     Vectors,
     between,
     bind,
+    capped,
+    direction,
     norm,
+    once,
     over,
     rotated,
+    unrotated,
     zeros,
 )
 from swarmsim.errors import ConfigError
 from swarmsim.navigation.routes import way_home
+from swarmsim.populations.unicycles import tracking
 from swarmsim.sensing.senses import Senses
 from swarmsim.sensing.sight import is_seen
 
@@ -49,6 +55,8 @@ class Actuator:
     decode: list[Stage]  # once for each action
     drive: list[Stage] = field(default_factory=list)  # before each substep
     choices: int | None = None  # of a discrete action
+    # The reverse of `decode`: from wanted velocities or forces to the nearest `values`.
+    encode: list[Stage] | None = None
 
 
 class Action(Component):
@@ -86,6 +94,20 @@ def _scale(
     herders.control[h, w] = control
 
 
+@over("herders", parallel=True)
+def _unscale(
+    herders: Fields, values: Array, routes: Fields | None, axes: Vectors | None, h: int, w: int
+) -> None:
+    limit = herders.limit[h, w]
+    share = capped(herders.control[h, w], limit) / limit
+    if routes is not None:
+        share = unrotated(share, outward(routes, herders.position[h, w], 0, w)[0])
+    if axes is not None:
+        share = unrotated(share, axes[h, w])
+    idle = math.isnan(herders.position[h, w].x) or limit == 0
+    values[w, h, 0], values[w, h, 1] = ZERO if idle else share
+
+
 class Velocity(Action):
     """Two numbers in [−1, 1]: the control, as a share of the herder's limit on it."""
 
@@ -95,9 +117,37 @@ class Velocity(Action):
         values = np.zeros((senses.worlds, senses.herders.count, 2))
         senses.take_turn_rates(False)
         routes = senses.measuring if outlook.egocentric and outlook.axes is None else None
-        frame = {"routes": routes, "axes": outlook.axes}
-        scaling = bind(_scale, herders=senses.herders, values=values, **frame)
-        return Actuator(values, [*senses.herders.stages, scaling])
+        scope = {
+            "herders": senses.herders,
+            "values": values,
+            "routes": routes,
+            "axes": outlook.axes,
+        }
+        decode, encode = ([*senses.herders.stages, bind(x, **scope)] for x in (_scale, _unscale))
+        return Actuator(values, decode, encode=encode)
+
+
+@over("herders", parallel=True)
+def _add_correction(corrections: Array, scale: float, values: Array, h: int, w: int) -> None:
+    correction = _share(corrections, h, w) * scale
+    values[w, h, 0] += correction.x
+    values[w, h, 1] += correction.y
+
+
+class Residual(Action):
+    """Two numbers in [−1, 1], added times `scale` to the `Velocity` of a `base` controller."""
+
+    base: Controller = Lama()
+    scale: Positive = 0.5
+
+    def actuator(self, senses: Senses, outlook: Outlook) -> Actuator:
+        total = Velocity().actuator(senses, outlook)
+        advising = [*once(self.base.stages(senses, "base")), *(total.encode or ())]
+        senses.state.starters["base/reset"] = self.base.reset_stages(senses.state, "base")
+        values = np.zeros_like(total.values)
+        scope = {"corrections": values, "values": total.values, "herders": senses.herders}
+        adding = bind(_add_correction, scale=self.scale, **scope)
+        return Actuator(values, [*advising, adding, *total.decode])
 
 
 @over("herders", parallel=True)
@@ -105,6 +155,15 @@ def _scale_turn(herders: Fields, values: Array, h: int, w: int) -> None:
     speed, turn = _share(values, h, w)
     if not math.isnan(herders.heading[h, w]):
         herders.control[h, w] = Vec(speed * herders.limit[h, w], turn * herders.max_turn_rate[h, w])
+
+
+@over("herders", parallel=True)
+def _unscale_turn(herders: Fields, values: Array, duration: float, h: int, w: int) -> None:
+    if not math.isnan(herders.heading[h, w]):
+        limit, facing = herders.limit[h, w], direction(herders.heading[h, w])
+        speed, turn = tracking(capped(herders.control[h, w], limit), facing, duration)
+        values[w, h, 0] = speed / max(limit, 1e-300)
+        values[w, h, 1] = min(max(turn / max(herders.max_turn_rate[h, w], 1e-300), -1.0), 1.0)
 
 
 class SpeedAndTurn(Action):
@@ -118,7 +177,10 @@ class SpeedAndTurn(Action):
             problem = "needs herders with a heading and a max_turn_rate, such as Unicycles"
             raise ConfigError(problem, ("action",))
         actuator = Velocity().actuator(senses, outlook)
-        actuator.decode.append(bind(_scale_turn, herders=senses.herders, values=actuator.values))
+        scope = {"herders": senses.herders, "values": actuator.values}
+        turning = bind(_unscale_turn, duration=senses.site.step_duration, **scope)
+        actuator.decode.append(bind(_scale_turn, **scope))
+        actuator.encode = [*(actuator.encode or ()), turning]
         senses.take_turn_rates(True)
         return actuator
 
@@ -127,6 +189,15 @@ class SpeedAndTurn(Action):
 def _look_up_move(choices: Array, moves: Array, values: Array, h: int, w: int) -> None:
     move = int(choices[w, h, 0])
     values[w, h, 0], values[w, h, 1] = moves[move, 0], moves[move, 1]
+
+
+@over("herders", parallel=True)
+def _nearest_move(choices: Array, moves: Array, values: Array, h: int, w: int) -> None:
+    least = math.inf
+    for move in range(len(moves)):
+        error = norm(Vec(moves[move, 0], moves[move, 1]) - _share(values, h, w))
+        if error < least:
+            choices[w, h, 0], least = move, error
 
 
 class DiscreteVelocity(Action):
@@ -139,14 +210,10 @@ class DiscreteVelocity(Action):
         angles = 2 * np.pi * np.arange(self.directions) / self.directions
         moves = np.vstack([[0, 0], np.column_stack([np.cos(angles), np.sin(angles)])])
         values = np.zeros((senses.worlds, senses.herders.count, 1))
-        look_up = bind(
-            _look_up_move,
-            choices=values,
-            moves=moves,
-            values=continuous.values,
-            herders=senses.herders,
-        )
-        return Actuator(values, [look_up, *continuous.decode], choices=len(moves))
+        scope = {"choices": values, "moves": moves, "values": continuous.values}
+        decode = [bind(_look_up_move, herders=senses.herders, **scope), *continuous.decode]
+        encode = [*(continuous.encode or ()), bind(_nearest_move, herders=senses.herders, **scope)]
+        return Actuator(values, decode, choices=len(moves), encode=encode)
 
 
 @over("herders", parallel=True)

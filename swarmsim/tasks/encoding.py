@@ -36,7 +36,8 @@ class Encoding(Shared):
     ) -> None:
         self.observation, self.action = observation.fitted(senses), action
         self.per_herder, self._backend = per_herder, senses.state.backend
-        self.slots = senses.worlds * (senses.herders.count if per_herder else 1)
+        self.slots_per_world = senses.herders.count if per_herder else 1
+        self.slots = senses.worlds * self.slots_per_world
         self.observer = self.observation.observer(senses, per_herder)
         check_memory("the observations", 3 * self.observer.values.nbytes)
         self.actuator = action.actuator(

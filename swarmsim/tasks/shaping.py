@@ -26,7 +26,8 @@ class HerderReward(Reward):
 
     - `-failure` when the episode fails.
 
-    `lama` keeps this `clearance` from obstacles.
+    `lama` keeps this `clearance` from obstacles. If `routed`, progress is along the routes even in
+    a task that measures straight.
     """
 
     per_herder = True
@@ -44,6 +45,7 @@ class HerderReward(Reward):
     imitation_radius: Positive = 1.4
     clearance: NonNegative | None = None
     failure: NonNegative = 10
+    routed: bool = False
 
     last_distance = memory("targets")
     farthest = memory()
@@ -102,6 +104,7 @@ class HerderReward(Reward):
 
     def kernels(self, truth: Senses, reward: Array, **more: Any) -> Bound:
         self.fit(truth.site.length)
+        truth = truth.routed if self.routed else truth
         lama = Lama(delta=self.standoff, clearance=self.clearance)
         claims = truth.claims(1, self.distance_weight)
         control = Vectors(zeros(2, truth.herders.count, truth.worlds))

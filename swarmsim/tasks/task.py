@@ -120,7 +120,7 @@ class Task:
         placing, starting = restart
         step = [*before, *self._reward.before, *self.simulator.stages(drive, moved), *placing]
         # A leg ends once its last step has been paid for, so that the change itself pays nothing.
-        scoring = [*self._scoring, *self.simulator.passing]
+        scoring = [*self._scoring, *self.simulator.logging, *self.simulator.passing]
         return self.simulator.schedule([*step, *once([*scoring, *starting, *after])])
 
     def reset(self, worlds: Array, seeds: Sequence[int] | Array | None = None) -> None:
@@ -130,9 +130,20 @@ class Task:
             self.simulator.reset_worlds(worlds, seeds)
         (self._measure_restarted if started else self._measure).run()
 
+    def stagger(self) -> None:
+        """Cut the present episodes short by different amounts, so that they do not run in step."""
+        self.steps[:] = np.arange(self.worlds) * self.rules.horizon // self.worlds
+
     def refresh(self) -> None:
         """Measure the present positions, so that progress counts from them."""
         self._measure.run()
+
+    def slot_rewards(self, slots_per_world: int) -> Array:
+        """Each herder's own, if it has a slot and a reward of its own, or else the team's."""
+        if slots_per_world == 1:
+            return self.team_rewards()
+        own = len(self.rewards) == slots_per_world
+        return self.rewards.T.flatten() if own else self.team_rewards().repeat(slots_per_world)
 
     def team_rewards(self) -> Array:
         """The last step's reward in each world, as a new array."""

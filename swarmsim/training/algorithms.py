@@ -13,6 +13,7 @@ from torch import nn
 
 from swarmsim.config.component import explain, under
 from swarmsim.errors import ConfigError, unknown
+from swarmsim.training.ppo import PPO
 from swarmsim.training.recipe import Recipe
 
 ON_POLICY = "PPO", "A2C"
@@ -70,7 +71,8 @@ def rollout_length(recipe: Recipe) -> int:
 
 def make_model(recipe: Recipe, env: VecEnv, seed: int, progress: Callable[[], float]) -> Any:
     """`progress` gives the share of the whole run that is done, across stages and resumes."""
-    algorithm, settings = getattr(sb3, recipe.algorithm), settings_of(recipe)
+    algorithm: Any = PPO if recipe.algorithm == "PPO" else getattr(sb3, recipe.algorithm)
+    settings = settings_of(recipe)
     rate = settings.get(
         "learning_rate", inspect.signature(algorithm).parameters["learning_rate"].default
     )
@@ -80,6 +82,7 @@ def make_model(recipe: Recipe, env: VecEnv, seed: int, progress: Callable[[], fl
     if recipe.algorithm in ON_POLICY:
         network["log_std_init"] = recipe.log_std
     if recipe.algorithm == "PPO":  # whole minibatches, whatever the number of herders
+        network["optimizer_kwargs"] = {"eps": 1e-5, "fused": True}  # that eps is SB3's own
         samples = settings["n_steps"] * env.num_envs
         parts = max(1, round(samples / settings["batch_size"]))
         parts = next(n for n in range(parts, 0, -1) if samples % n == 0)

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from swarmsim.config.component import Settings, is_builtin, under
 from swarmsim.config.fields import Count, FilePath, Fraction, Number
+from swarmsim.controllers import Controller, Lama
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.evaluator import metric_signs
 from swarmsim.tasks import (
@@ -17,6 +18,7 @@ from swarmsim.tasks import (
     TaskConfig,
     Velocity,
 )
+from swarmsim.training.defaults import with_defaults
 
 AlgorithmName = Literal["PPO", "A2C", "SAC", "TD3", "DQN"]
 
@@ -34,6 +36,13 @@ class Validation(Settings):
     every: Count | None = None
     episodes: Count = 100
     best_by: tuple[str, ...] = ("success_rate", "settling_steps")
+
+
+class Imitation(Settings):
+    """Before it learns from rewards, the network copies an `expert` for so many further `steps`."""
+
+    expert: Controller = Lama()
+    steps: Count = 200_000
 
 
 class Recipe(Settings):
@@ -65,17 +74,20 @@ class Recipe(Settings):
     overrides: dict[str, Any] = {}  # noqa: RUF012
     stages: tuple[CurriculumStage, ...] = ()
     start_from: FilePath | None = None
+    imitate: Imitation | None = None
     validation: Validation = Validation()
 
     def check(self) -> None:
         if sum(stage.share for stage in self.stages) > 1 + 1e-9:
             raise ConfigError("the shares add up to more than 1", ("stages",))
+        if self.imitate and self.algorithm not in ("PPO", "A2C"):
+            raise ConfigError("needs PPO or A2C", ("imitate",))
 
     @classmethod
     def of(cls, config: TaskConfig) -> Self:
         """A config's recipe, with the task of each stage checked."""
         with config.locating_errors("training"):
-            recipe = cls.from_config(config.training or {})._aimed_at(config)
+            recipe = cls.from_config(with_defaults(config))._aimed_at(config)
             with under("validation", "best_by"):
                 metric_signs(recipe.validation.best_by, config)
         recipe.curriculum(config)

@@ -10,24 +10,24 @@ from typing import Any
 import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
-from stable_baselines3.common.vec_env import VecNormalize
 
 from swarmsim.config.documents import load_document, override
 from swarmsim.engine import using_backend
-from swarmsim.envs.sb3 import SwarmVecEnv, make_vec_env
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation import EvalResult, Evaluator
 from swarmsim.policies import Network
 from swarmsim.policies.functions import global_generators_kept
-from swarmsim.policies.sb3 import load_actor, to_network
+from swarmsim.policies.sb3 import load_actor
 from swarmsim.state.seeds import as_seeds, derived_seeds
+from swarmsim.support.checks import check_count
 from swarmsim.support.files import writing
 from swarmsim.support.folders import claim_folder, locked
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
-from swarmsim.training import algorithms
-from swarmsim.training.callback import EvaluatorCallback
 from swarmsim.training.checkpoints import Checkpoints
+from swarmsim.training.diagnosis import warn_if_no_better_than_idle
+from swarmsim.training.imitation import imitate
+from swarmsim.training.learner import Learner
 from swarmsim.training.recipe import Recipe
 from swarmsim.training.resuming import continued_recipe, resolved
 from swarmsim.training.run_folder import RunFolder, fingerprint
@@ -38,6 +38,8 @@ from swarmsim.training.weights import (
     import_state,
 )
 
+# Networks this small gain nothing from more.
+_MOST_THREADS = 4
 # Takes the steps done, the total, and the latest evaluation.
 Progress = Callable[[int, int, EvalResult | None], None]
 
@@ -51,16 +53,25 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     resume: bool = False,
     backend: str | None = None,
+    threads: int | None = None,
     progress: Progress | None = None,
 ) -> Network:
     """Train by the task's recipe in the new folder `out`, and return the best policy.
 
     `steps` counts herder-steps. A resumed run keeps its own seed and steps unless given others.
+    By default it uses the cores that it is given, up to 4 `threads`.
     """
     folder, config = RunFolder(out), TaskConfig.load(task, overrides)
     # A resumed run takes the task's steps only if they have been edited, or overridden.
     task_steps = _steps_in(task.document if isinstance(task, TaskConfig) else load_document(task))
-    with using_backend(backend), global_generators_kept(), _one_torch_thread(), ExitStack() as held:
+    threads = min(torch.get_num_threads(), _MOST_THREADS) if threads is None else threads
+    check_count("threads", threads)
+    with (
+        using_backend(backend),
+        global_generators_kept(),
+        _torch_threads(threads),
+        ExitStack() as held,
+    ):
         if resume:
             folder.check_resumable()
             held.enter_context(locked(folder.path))
@@ -100,17 +111,16 @@ def rehearse(config: TaskConfig) -> None:
 
 
 @contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    """Networks this small gain little from more, and the result would depend on the number."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+def _torch_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
     try:
         yield
     finally:
-        torch.set_num_threads(threads)
+        torch.set_num_threads(before)
 
 
-class Trainer(EvaluatorCallback):
+class Trainer:
     """Runs the stages of a recipe, and leaves a checkpoint with each evaluation."""
 
     def __init__(
@@ -120,14 +130,15 @@ class Trainer(EvaluatorCallback):
         self.recipe = recipe = Recipe.of(config)
         validation = recipe.validation
         every = validation.every or max(1, recipe.steps // 10)
-        super().__init__(
-            Evaluator(config, every, episodes=validation.episodes, metric=validation.best_by)
+        self.evaluator = Evaluator(
+            config, every, episodes=validation.episodes, metric=validation.best_by
         )
         self.steps, self._clock_start = 0, time.perf_counter()
         self._weights: tuple[Any, dict[str, Any]] | None = None
         self._reward_statistics: dict[str, float] | None = None
         self._checkpoints = Checkpoints(folder, self.evaluator)
         self._finished = False
+        self._learner: Learner
 
     def begin(self, task_steps: int) -> None:
         shares = [stage.share for stage in self.recipe.stages]
@@ -169,6 +180,7 @@ class Trainer(EvaluatorCallback):
                 self._checkpoint()
                 self._report()
         self._checkpoints.finish(self._network())
+        warn_if_no_better_than_idle(self.evaluator)
         return self._checkpoints.best()
 
     def _weights_of(self, run: Path) -> tuple[Any, dict[str, Any]]:
@@ -183,8 +195,10 @@ class Trainer(EvaluatorCallback):
             source = self.recipe.start_from
             self._weights = initial = self._weights_of(source) if source and fresh else None
             for task in self.recipe.curriculum(self.config):
-                self._prepare(task, 0)
-                self._env.reset()
+                self._prepare(task, self.steps)
+                self._learner.env.reset()
+                if self.recipe.imitate:
+                    self._learner.env.expert(self.recipe.imitate.expert)
                 self._network().stages(Task(self.config))
                 self._weights = export_state(self.model)
         self._weights = initial
@@ -216,52 +230,32 @@ class Trainer(EvaluatorCallback):
         self.evaluator.writer = output.writer
         return Logger(None, [output])
 
-    def _prepare(self, task: TaskConfig, steps: int) -> None:
-        """A new env and model for a stage of so many steps, with the weights so far."""
-        recipe, herders = self.recipe, task.herder_count
-        length = algorithms.rollout_length(recipe)
-        worlds = max(1, min(algorithms.default_slots(recipe), steps // length) // herders)
+    @property
+    def model(self) -> Any:
+        return self._learner.model
+
+    def _prepare(self, task: TaskConfig, end: int) -> None:
+        """A new learner for a stage, with the weights so far."""
         seed = int(derived_seeds(as_seeds([self.seed]), "stage", np.array([self.steps]))[0]) % 2**32
-        self._env: SwarmVecEnv = make_vec_env(task, worlds, per_herder=recipe.control == "shared")
-        self._herder_steps, self._rollout = worlds * herders, worlds * herders * length
-        env: Any = self._env
-        if recipe.normalize_rewards and recipe.algorithm in algorithms.ON_POLICY:
-            env = VecNormalize(env, norm_obs=False, gamma=algorithms.settings_of(recipe)["gamma"])
-        self.model = algorithms.make_model(
-            recipe, env, seed, lambda: min(1, self.steps / recipe.steps)
-        )
+        self._learner = Learner(self.recipe, task, seed, self.steps, end)
         if self._weights:
             import_state(self.model, *self._weights)
 
     def _learn(self, task: TaskConfig, end: int, logs: Logger) -> None:
-        # A run that is shorter than one rollout still gets one.
-        fewest = 1 if self.steps == 0 and end == self.recipe.steps else 0
         if end <= self.steps:
             return
-        self._prepare(task, end - self.steps)
-        # SB3 finishes any rollout that it starts, so only whole ones keep within the budget.
-        rollouts = max((end - self.steps) // self._rollout, fewest)
-        per_step = self._env.num_envs / self._herder_steps
-        self.model.num_timesteps = round(self.steps * per_step)
-        if hasattr(self.model, "learning_starts"):  # the replay buffer starts empty
-            self.model.learning_starts += self.model.num_timesteps
+        self._prepare(task, end)
+        if self.steps == 0 and (lesson := self.recipe.imitate):
+            imitate(self.model, lesson.expert, lesson.steps)
         import_reward_statistics(self.model, self._reward_statistics)
         self._reward_statistics = None  # the next stage has other rewards
-        self.model.set_logger(logs)
-        timesteps = round(rollouts * self._rollout * per_step)
-        self.model.learn(timesteps, self, reset_num_timesteps=False)
+        # A run that is shorter than one rollout still gets one.
+        fewest = 1 if self.steps == 0 and end == self.recipe.steps else 0
+        self._learner.learn(logs, self._between_updates, fewest)
         self._weights = export_state(self.model)
 
-    def _on_training_start(self) -> None:
-        """Cut the first episodes short by different amounts, so that they do not run in step."""
-        task = self._env.batch.task
-        task.steps[:] = np.arange(task.worlds) * task.rules.horizon // task.worlds
-
-    def _on_step(self) -> bool:
-        self.steps += self._herder_steps
-        return True
-
-    def evaluate_if_due(self) -> None:
+    def _between_updates(self) -> None:
+        self.steps = self._learner.steps
         if self.evaluator.is_due(self.steps):
             self._checkpoint()
         self._report()
@@ -276,19 +270,9 @@ class Trainer(EvaluatorCallback):
             )
 
     def _network(self) -> Network:
-        encoding = self._env.batch.encoding
         recipe = fingerprint(resolved(self.config, self.recipe))
         about = {"task": self.config.name, "recipe": recipe, "seed": self.seed, "steps": self.steps}
-        network = to_network(
-            self.model.policy,
-            observation=encoding.observation,
-            action=encoding.action,
-            per_herder=encoding.per_herder,
-            about=about,
-        )
-        if network is None:
-            raise ConfigError("these settings give a network that cannot be saved as plain weights")
-        return network
+        return self._learner.network(about)
 
     def _checkpoint(self) -> None:
         network = self._network()

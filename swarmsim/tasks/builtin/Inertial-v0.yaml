@@ -5,4 +5,5 @@ populations:
 task: {horizon: 3000}
 pretrained: Inertial-v0
 training:
-  PPO: {gamma: 0.98}
+  layers: [64, 64]
+  PPO: {gamma: 0.98, ent_coef: 0.005}

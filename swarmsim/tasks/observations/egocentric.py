@@ -8,14 +8,13 @@ from pydantic import Field
 
 from swarmsim.config.fields import Natural, NonNegative, Positive
 from swarmsim.engine import Array, Constant, Fields, Stage, Vectors, bind, zeros
-from swarmsim.engine.primitives.nearest import Nearest
 from swarmsim.environments.casts import terrain_of
 from swarmsim.errors import ConfigError
 from swarmsim.sensing.senses import Senses
-from swarmsim.sensing.sight import sight_of
 from swarmsim.tasks.actions import Outlook
 from swarmsim.tasks.observations import blocks
 from swarmsim.tasks.observations.base import Observation, Observer
+from swarmsim.tasks.observations.neighbours import nearest_fellows, nearest_targets, themselves
 from swarmsim.tasks.observations.rays import describe_ranges
 
 Slots = Annotated[Natural, Field(le=32)]
@@ -23,22 +22,6 @@ Slots = Annotated[Natural, Field(le=32)]
 
 # Its width, its kernel, and the arguments that are its own.
 Block = tuple[int, Any, dict[str, Any]]
-
-
-def _themselves(senses: Senses) -> Array:
-    listed = zeros(1, senses.herders.count, senses.worlds, dtype=np.int64)
-    listed += np.arange(senses.herders.count)[:, None]
-    return listed
-
-
-def _nearest(
-    senses: Senses, group: Fields, k: int, sight: Fields | None, stages: list[Stage]
-) -> Array:
-    """Each herder's nearest of a group that are in sight. The search is added to the `stages`."""
-    positions, seen = (senses.herders.position, group.position), sight.sees if sight else None
-    nearest = Nearest(*positions, k, senses.space, senses.reach, seen=seen)
-    stages += [*(sight.stages if sight else ()), *nearest.calls]
-    return nearest.who
 
 
 class Egocentric(Observation):
@@ -51,7 +34,8 @@ class Egocentric(Observation):
     `ways` adds two directions, along routes at a `clearance`: from the herder to its most urgent
     target, and from there to its goal. `goals` adds the direction in which each target should go.
     There are entries for so many `herder_kinds` and `target_kinds`, the herder's own `heading`, and
-    so many `rays` that reach as far as `ray_range`, or else `far`.
+    so many `rays` that reach as far as `ray_range`, or else `far`. If `routed`, distances and
+    frames follow the routes even in a task that measures straight.
 
     Lengths are squashed on the scales `near` and `far`, and velocities on `speed`. What is not
     given is chosen for the task.
@@ -73,6 +57,7 @@ class Egocentric(Observation):
     herder_kinds: Slots | None = None
     target_kinds: Slots | None = None
     heading: bool | None = None
+    routed: bool = False
     rays: Annotated[Natural, Field(le=360)] = 0
     ray_range: Positive | None = None
     own_velocity: bool | None = None
@@ -91,7 +76,7 @@ class Egocentric(Observation):
             raise ConfigError("there are no `rays`", ("ray_range",))
 
     def fitted(self, senses: Senses) -> Self:
-        targets = senses.targets.count
+        senses, targets = senses.routed if self.routed else senses, senses.targets.count
         choices = {
             "claimed": min(2, targets),
             "nearest": min(2, targets) if targets > 1 else 0,
@@ -100,7 +85,7 @@ class Egocentric(Observation):
             "own_velocity": hasattr(senses.herders, "velocity"),
             "target_velocity": hasattr(senses.targets, "velocity"),
             "goal_velocity": senses.goal.moves,
-            "ways": any(senses.site.fences) and self.claimed != 0,
+            "ways": (self.routed or any(senses.site.fences)) and self.claimed != 0,
             "goals": bool(senses.site.aims) or senses.site.routed,
             "herder_kinds": senses.herders.kinds if senses.herders.kinds > 1 else 0,
             "target_kinds": senses.targets.kinds if senses.targets.kinds > 1 else 0,
@@ -115,17 +100,15 @@ class Egocentric(Observation):
         return observer.outlook, observer.stages
 
     def kernels(self, senses: Senses, per_herder: bool) -> Observer:
+        senses = senses.routed if self.routed else senses
         herders, targets, claims = (
             senses.herders,
             senses.targets,
             senses.claims(self.claimed or 0, self.distance_weight),
         )
         stages: list[Stage] = [*claims.stages]
-        nearest = _nearest(senses, targets, self.nearest or 0, senses.sight, stages)
-        of_fellows = (
-            sight_of(senses.state, herders, herders) if senses.sight and self.fellows else None
-        )
-        fellows = _nearest(senses, herders, self.fellows or 0, of_fellows, stages)
+        nearest = nearest_targets(senses, self.nearest or 0, stages)
+        fellows = nearest_fellows(senses, self.fellows or 0, stages)
         axes = None if senses.plain else Vectors(zeros(2, herders.count, senses.worlds))
         focus: dict[str, Any] = {"measuring": senses.measuring, "axes": axes}
         focus["focus"] = claims.target if self.claimed else Constant(0)
@@ -192,7 +175,7 @@ class Egocentric(Observation):
         groups = [(x, senses.targets, self.target_kinds or 0) for x in listed_targets]
         for listed, group, kinds in (
             *groups,
-            (_themselves(senses), senses.herders, self.herder_kinds or 0),
+            (themselves(senses), senses.herders, self.herder_kinds or 0),
         ):
             own = {"listed": listed, "ranks": len(listed), "group": group, "kinds": kinds}
             yield kinds * len(listed), blocks.describe_kinds, own
@@ -219,7 +202,7 @@ class Egocentric(Observation):
         """Whose velocities are observed: a list of indices for each herder, and the velocities."""
         first = zeros(1, senses.herders.count, senses.worlds, dtype=np.int64)
         wanted = {
-            "own_velocity": ([_themselves(senses)], senses.herders),
+            "own_velocity": ([themselves(senses)], senses.herders),
             "target_velocity": ([claimed, nearest], senses.targets),
             "goal_velocity": ([first], senses.goal),
         }

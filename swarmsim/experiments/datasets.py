@@ -1,0 +1,133 @@
+"""Episodes as a Minari data set, for imitation and offline learning."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from swarmsim.engine import Array
+from swarmsim.errors import ConfigError
+from swarmsim.evaluation.episodes import Episodes
+from swarmsim.policies import Policy, load_policy
+from swarmsim.policies.base import ControllerPolicy
+from swarmsim.policies.experts import Demonstrator
+from swarmsim.state.seeds import training_seeds
+from swarmsim.support.checks import check_count
+from swarmsim.support.files import FORMAT_VERSION, writing
+from swarmsim.support.folders import claim_folder
+from swarmsim.tasks import Task, TaskConfig
+from swarmsim.tasks.config import TaskSource
+
+_WORLDS = 32
+
+
+def collect(
+    policy: Any,
+    task: TaskSource,
+    episodes: int,
+    out: str | Path,
+    *,
+    seed: int = 0,
+    per_herder: bool = False,
+    overrides: Mapping[str, Any] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Any:
+    """Write training episodes to the new folder `out`, and return them as a `MinariDataset`.
+
+    A controller acts through the task's encoding, and any other policy through its own. With
+    `per_herder`, each herder's part of an episode is an episode of the data set.
+    """
+    try:
+        import minari
+        from minari.dataset.minari_storage import MinariStorage
+    except ImportError:
+        raise ConfigError("data sets need Minari: pip install 'swarmsim[minari]'") from None
+    check_count("episodes", episodes)
+    config = TaskConfig.load(task, overrides)
+    actor: Policy = load_policy(policy, config)
+    if isinstance(actor, ControllerPolicy):
+        actor = Demonstrator(actor, per_herder)
+    recorder = _Recorder(
+        Task(config, 1 if actor.sequential else min(episodes, _WORLDS)), actor, per_herder
+    )
+    folder, seeds = claim_folder(out), training_seeds(seed, episodes)
+    data = folder.resolve() / "data"  # Minari cannot measure a data set at a relative path
+    with writing(folder):
+        storage = MinariStorage.new(data, *recorder.spaces(), recorder.spec())
+        about = {"dataset_id": _dataset_id(folder), "minari_version": minari.__version__}
+        storage.update_metadata(
+            about | {"algorithm_name": actor.name, "format_version": FORMAT_VERSION}
+        )
+        for first in range(0, episodes, worlds := recorder.task.worlds):
+            storage.update_episodes(recorder.record(seeds[first : first + worlds], first))
+            if progress:
+                progress(min(first + worlds, episodes), episodes)
+    return minari.MinariDataset(storage)
+
+
+def _dataset_id(folder: Path) -> str:
+    """Minari takes only names of this form."""
+    name = re.sub(r"[^-\w]", "_", folder.resolve().name)
+    return name if re.search(r".-v\d+$", name) else f"{name}-v0"
+
+
+class _Recorder:
+    def __init__(self, task: Task, policy: Policy, per_herder: bool) -> None:
+        self.task, self._episodes = task, Episodes(task, policy)
+        encoding = self._episodes.acting.encoding
+        if encoding is None:
+            raise ConfigError(f"{policy.name!r} has no observations or actions to keep")
+        # A shared policy's rows, side by side, are what a `SwarmEnv` would give.
+        joint = task.encoding(encoding.observation, encoding.action)
+        same = joint.observations.size == encoding.observations.size
+        self._kept = (
+            task.encoding(encoding.observation, encoding.action, True) if per_herder else joint
+        )
+        if not same and self._kept.slots != encoding.slots:
+            whose = "each herder" if encoding.per_herder else "the team"
+            raise ConfigError(
+                f"{policy.name!r} observes for {whose}, so per_herder must be {encoding.per_herder}"
+            )
+        self._acting, self._observe = encoding, task.simulator.schedule(encoding.observe)
+
+    def spaces(self) -> tuple[Any, Any]:
+        return self._kept.observation_space, self._kept.action_space
+
+    def spec(self) -> EnvSpec | None:
+        """No single env has one herder's part of an episode."""
+        parts = {"observation": self._kept.observation, "action": self._kept.action}
+        document = self.task.config.resolved() | {k: v.to_config() for k, v in parts.items()}
+        keywords = json.loads(json.dumps({"task": document}, default=str))
+        spec = EnvSpec("swarmsim/Task-v0", "swarmsim.envs:SwarmEnv", kwargs=keywords)
+        return spec if self._kept.slots_per_world == 1 else None
+
+    def _observations(self) -> Array:
+        return self._acting.observations.reshape(self._kept.slots, -1).copy()
+
+    def _sample(self) -> tuple[Array, ...]:
+        """What was observed and done before the last step, and what came of it."""
+        task, kept, share = self.task, self._kept, self._kept.slots_per_world
+        actions = self._acting.actions.reshape(kept.actions.shape).astype(kept.action_space.dtype)
+        actions = actions if kept.actuator.choices else actions.clip(-1, 1)
+        flags = (each.repeat(share) for each in (task.terminated, task.truncated))
+        return self._observations(), actions, task.slot_rewards(share), *flags
+
+    def record(self, seeds: Array, first: int) -> Iterator[Any]:
+        from minari.data_collector import EpisodeBuffer
+
+        samples = [self._sample() for _ in islice(self._episodes.play(seeds, first), 1, None)]
+        observations, *others = zip(*samples, strict=True)
+        self._observe.run()
+        seen, columns = np.stack([*observations, self._observations()]), list(map(np.stack, others))
+        for slot in range(len(seeds) * self._kept.slots_per_world):
+            world = slot // self._kept.slots_per_world
+            length = self._episodes.totals.length[world]
+            own = (each[:length, slot] for each in columns)
+            yield EpisodeBuffer(
+                None, int(seeds[world]), None, seen[: length + 1, slot], *own, infos={}
+            )

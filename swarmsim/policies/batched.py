@@ -1,0 +1,120 @@
+"""Policies that act for a whole batch of episodes in one call."""
+
+import sys
+from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from swarmsim.engine import Array
+from swarmsim.errors import ActionError, PolicyError
+from swarmsim.policies.functions import FunctionPolicy
+from swarmsim.tasks import Action, Observation, Task
+from swarmsim.tasks.encoding import Encoding
+
+# Takes observations and a state, which is None when episodes begin. Returns actions and a state.
+Stateful = Callable[[Array, Any], tuple[Any, Any]]
+
+_ROWS = 256
+
+
+class Chunked:
+    """Calls a function on whole worlds, and always on as many rows, of which some may be padding.
+
+    A matrix product rounds differently for another number of rows, which would change episodes.
+    """
+
+    def __init__(self, function: Stateful, slots_per_world: int) -> None:
+        self.function, self.rows = function, max(1, _ROWS // slots_per_world) * slots_per_world
+        self._states: dict[int, Any] = {}
+
+    def __call__(self, observations: Array) -> Array:
+        parts = []
+        for first in range(0, len(observations), self.rows):
+            given = observations[first : first + self.rows]
+            chunk = np.zeros((self.rows, *given.shape[1:]), given.dtype)
+            chunk[: len(given)] = given
+            actions, self._states[first] = self.function(chunk, self._states.get(first))
+            if np.shape(actions)[:1] != (self.rows,):
+                raise ActionError(
+                    f"{self.rows} observations gave actions of shape {np.shape(actions)}"
+                )
+            parts.append(np.asarray(actions)[: len(given)])
+        return np.concatenate(parts)
+
+
+class Batched(FunctionPolicy):
+    """A torch module, or a function of NumPy arrays, from `[slot, entry]` to an action for each.
+
+    If it is `recurrent`, it also takes a state, None at first, and returns actions and the next
+    state. A slot is a world or, `per_herder`, a herder; if that is not given, it is whichever fits.
+    The `observation` and `action` are the task's unless given.
+    """
+
+    sequential = False
+
+    def __init__(
+        self,
+        function: Any,
+        *,
+        per_herder: bool | None = None,
+        recurrent: bool = False,
+        observation: Observation | None = None,
+        action: Action | None = None,
+    ) -> None:
+        super().__init__(deepcopy(function).eval() if is_module(function) else function)
+        self.per_herder, self.recurrent = per_herder, recurrent
+        self.observation, self.action = observation, action
+
+    def _call(self, observations: Array, state: Any) -> tuple[Any, Any]:
+        function = (
+            partial(_run_module, self.function) if is_module(self.function) else self.function
+        )
+        return function(observations, state) if self.recurrent else (function(observations), None)
+
+    def encoding(self, task: Task) -> Encoding:
+        encode = partial(task.encoding, self.observation, self.action)
+        if self.per_herder is not None or task.senses.herders.count == 1:
+            return self._adopt(encode(bool(self.per_herder)))
+        problems = []
+        for per_herder, whose in (False, "the team's"), (True, "each herder's"):
+            encoding = self._adopt(encode(per_herder))
+            try:
+                self.begin(0)
+                encoding.accept(self._chunked(np.zeros_like(encoding.observations)))
+            except Exception as error:  # a network may raise anything at a wrong size
+                problems.append(f"on {whose} observation, {error}")
+            else:
+                return encoding
+        raise PolicyError("; ".join(problems))
+
+    def _adopt(self, encoding: Encoding) -> Encoding:
+        self._slots_per_world = encoding.slots_per_world
+        return encoding
+
+    def memory_holder(self) -> None:
+        """Its state is handed back to it."""
+
+    def begin(self, seed: int) -> None:
+        super().begin(seed)
+        self._chunked = Chunked(self._call, self._slots_per_world)
+
+    def act(self, encoding: Encoding) -> None:
+        encoding.accept(self._chunked(encoding.observations))
+
+
+def is_module(candidate: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(candidate, torch.nn.Module)
+
+
+def _run_module(module: Any, observations: Array, *state: Any) -> Any:
+    import torch
+
+    device = next((each.device for each in module.parameters()), None)
+    with torch.no_grad():
+        result = module(torch.as_tensor(observations, device=device), *state)
+    actions = torch.as_tensor(result[0] if state else result).cpu().numpy()
+    return (actions, result[1]) if state else actions

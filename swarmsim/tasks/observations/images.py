@@ -1,0 +1,155 @@
+"""A small picture of each herder's surroundings, drawn for the whole batch."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from swarmsim.config.fields import Count, Positive
+from swarmsim.engine import (
+    Array,
+    Fields,
+    Space,
+    Stage,
+    Vec,
+    between,
+    bind,
+    norm,
+    over,
+    rotated,
+    unrotated,
+)
+from swarmsim.environments.casts import terrain_of
+from swarmsim.environments.fences import fence_gap
+from swarmsim.environments.outlines import obstacle_gap
+from swarmsim.navigation.routes import way_home
+from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.sight import is_seen
+from swarmsim.state.ground import layout_of
+from swarmsim.support.checks import check_memory
+from swarmsim.tasks.actions import Outlook
+from swarmsim.tasks.observations.base import Observation, Observer
+from swarmsim.tasks.observations.neighbours import sight_of_fellows
+from swarmsim.tasks.observations.sets import own_axes
+
+_TERRAIN, _HERDERS, _FIRST_KIND = range(3)
+
+
+class TopDown(Observation):
+    """For each herder, a flattened image `[channel, row, column]` of `size` pixels a side.
+
+    It reaches `half_width` from the herder, in the herder's own frame: columns run along the first
+    axis, and rows along the second. The channels are the terrain, the herders, and for each kind of
+    target its members and its goal. An agent that is seen is shared among the four nearest pixels.
+    """
+
+    takes_kernels = False
+    egocentric = True
+    bound = 1.0
+    relative = {"half_width": 8}  # noqa: RUF012
+
+    size: Annotated[Count, Field(ge=2, le=128)] = 24
+    half_width: Positive | None = None
+
+    def outlook(self, senses: Senses) -> tuple[Outlook, list[Stage]]:
+        stages = [*senses.look, *senses.measuring.stages]
+        return Outlook(True, None, own_axes(senses, stages)), stages
+
+    def kernels(self, senses: Senses, per_herder: bool) -> Observer:
+        herders, targets, (outlook, stages) = senses.herders, senses.targets, self.outlook(senses)
+        members = np.unique([targets.kind[i, 0] for i in range(targets.count)], return_index=True)[
+            1
+        ]
+        channels = _FIRST_KIND + 2 * len(members)
+        check_memory("the images", 4 * senses.worlds * herders.count * channels * self.size**2)
+        values = np.zeros((senses.worlds, herders.count, channels * self.size**2), np.float32)
+        image = Fields(
+            size=self.size, pixel=2 * (self.half_width or 0) / self.size, axes=outlook.axes
+        )
+        scope = {"herders": herders, "image": image, "values": values, "space": senses.space}
+        terrain = terrain_of(senses.state.ground, senses.site.walls)
+        ground = {"terrain": terrain, "routes": senses.routes(0.0), "members": members}
+        stages.append(bind(_paint_ground, rows=self.size, **ground, **scope))
+        for group, sight, channel, stride in (
+            (herders, sight_of_fellows(senses), _HERDERS, 0),
+            (targets, senses.sight, _FIRST_KIND, 2),
+        ):
+            own = {"agents": group, "sight": sight, "channel": channel, "stride": stride}
+            stages += [*(sight.stages if sight else ()), bind(_paint_agent, **own, **scope)]
+        return Observer(values, stages, outlook)
+
+
+def _is_outside(walls: Fields | None, point: Vec) -> bool:
+    if walls is None:
+        return False
+    return (
+        min(
+            min(point.x - walls.low.x, walls.high.x - point.x),
+            min(point.y - walls.low.y, walls.high.y - point.y),
+        )
+        < 0
+    )
+
+
+def _is_blocked(terrain: Fields, point: Vec, margin: float, w: int) -> bool:
+    gap = fence_gap(terrain.fences, layout_of(terrain.layout, w), point, margin)
+    gap = obstacle_gap(terrain.obstacles, point, gap, terrain.space, w)
+    return (gap < margin) | _is_outside(terrain.walls, point)
+
+
+@over("herders", "rows", by_world=True)
+def _paint_ground(
+    herders: Fields,
+    image: Fields,
+    terrain: Fields,
+    routes: Fields,
+    members: Array,
+    values: Array,
+    h: int,
+    row: int,
+    w: int,
+) -> None:
+    """It also clears the agents' channels. `members` has one target of each kind."""
+    size, area, middle = image.size, image.size**2, (image.size - 1) / 2
+    step, present = image.axes[h, w] * image.pixel, not math.isnan(herders.position[h, w].x)
+    start = herders.position[h, w] + rotated(Vec(-middle, row - middle), step)
+    pixels = values[w, h, row * size :]
+    for column in range(size):
+        point = start + step * column
+        pixels[_TERRAIN * area + column] = present and _is_blocked(
+            terrain, point, image.pixel / 2, w
+        )
+        pixels[_HERDERS * area + column] = 0
+    for kind in range(len(members)):
+        first = (_FIRST_KIND + 2 * kind) * area
+        for column in range(size):
+            home = way_home(routes, start + step * column, members[kind], w)
+            pixels[first + column], pixels[first + area + column] = 0, home.length <= 0
+
+
+@over("herders", "agents", by_world=True)
+def _paint_agent(
+    herders: Fields,
+    agents: Fields,
+    sight: Fields | None,
+    image: Fields,
+    channel: int,
+    stride: int,
+    space: Space,
+    values: Array,
+    h: int,
+    i: int,
+    w: int,
+) -> None:
+    offset, size = between(herders.position[h, w], agents.position[i, w], space), image.size
+    x, y = unrotated(offset, image.axes[h, w]) / image.pixel + Vec(size - 1, size - 1) / 2
+    if max(abs(x), abs(y)) < size and norm(offset) <= herders.reach and is_seen(sight, h, i, w):
+        first = (channel + stride * agents.kind[i, w]) * size**2
+        for row in range(max(math.floor(y), 0), min(math.floor(y) + 2, size)):
+            for column in range(max(math.floor(x), 0), min(math.floor(x) + 2, size)):
+                entry, share = (
+                    first + row * size + column,
+                    (1 - abs(x - column)) * (1 - abs(y - row)),
+                )
+                values[w, h, entry] = min(values[w, h, entry] + share, 1.0)

@@ -1,0 +1,38 @@
+"""Whom each herder's observation describes, as indices `[rank, herder, world]`.
+
+A missing one is -1. Each search is added to the `stages`.
+"""
+
+import numpy as np
+
+from swarmsim.engine import Array, Fields, Stage, zeros
+from swarmsim.engine.primitives.nearest import Nearest
+from swarmsim.sensing.senses import Senses
+from swarmsim.sensing.sight import sight_of
+
+
+def themselves(senses: Senses) -> Array:
+    listed = zeros(1, senses.herders.count, senses.worlds, dtype=np.int64)
+    listed += np.arange(senses.herders.count)[:, None]
+    return listed
+
+
+def sight_of_fellows(senses: Senses) -> Fields | None:
+    return sight_of(senses.state, senses.herders, senses.herders) if senses.sight else None
+
+
+def nearest_targets(senses: Senses, k: int, stages: list[Stage]) -> Array:
+    return _nearest(senses, senses.targets, k, senses.sight, stages)
+
+
+def nearest_fellows(senses: Senses, k: int, stages: list[Stage]) -> Array:
+    return _nearest(senses, senses.herders, k, sight_of_fellows(senses) if k else None, stages)
+
+
+def _nearest(
+    senses: Senses, group: Fields, k: int, sight: Fields | None, stages: list[Stage]
+) -> Array:
+    positions, seen = (senses.herders.position, group.position), sight.sees if sight else None
+    nearest = Nearest(*positions, k, senses.space, senses.reach, seen=seen)
+    stages += [*(sight.stages if sight else ()), *nearest.calls]
+    return nearest.who

@@ -1,0 +1,74 @@
+"""A model and its env, for one stage of a run."""
+
+from collections.abc import Callable
+from typing import Any
+
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecNormalize
+
+from swarmsim.envs.sb3 import make_vec_env
+from swarmsim.errors import ConfigError
+from swarmsim.policies import Network
+from swarmsim.policies.sb3 import to_network
+from swarmsim.tasks import TaskConfig
+from swarmsim.training import algorithms
+from swarmsim.training.recipe import Recipe
+
+
+class Learner:
+    """It knows nothing of curricula or files. `steps` counts the whole run's herder-steps."""
+
+    def __init__(self, recipe: Recipe, task: TaskConfig, seed: int, steps: int, end: int) -> None:
+        self.steps, self._end = steps, end
+        length, herders = algorithms.rollout_length(recipe), task.herder_count
+        worlds = max(1, min(algorithms.default_slots(recipe), (end - steps) // length) // herders)
+        self.env = make_vec_env(task, worlds, per_herder=recipe.control == "shared")
+        self._herders, self._rollout = worlds * herders, worlds * herders * length
+        env: Any = self.env
+        if recipe.normalize_rewards and recipe.algorithm in algorithms.ON_POLICY:
+            env = VecNormalize(env, norm_obs=False, gamma=algorithms.settings_of(recipe)["gamma"])
+        self.model = algorithms.make_model(
+            recipe, env, seed, lambda: min(1, self.steps / recipe.steps)
+        )
+
+    def learn(self, logs: Logger, between_updates: Callable[[], None], fewest: int) -> None:
+        """SB3 finishes any rollout that it starts, so only whole ones keep within the budget."""
+        rollouts = max((self._end - self.steps) // self._rollout, fewest)
+        model, per_step = self.model, self.env.num_envs / self._herders
+        model.num_timesteps = round(self.steps * per_step)
+        if hasattr(model, "learning_starts"):  # the replay buffer starts empty
+            model.learning_starts += model.num_timesteps
+        model.set_logger(logs)
+        timesteps = round(rollouts * self._rollout * per_step)
+        model.learn(timesteps, _Follower(self, between_updates), reset_num_timesteps=False)
+
+    def count_step(self) -> None:
+        self.steps += self._herders
+
+    def network(self, about: dict[str, Any]) -> Network:
+        encoding = self.env.batch.encoding
+        parts = {name: getattr(encoding, name) for name in ("observation", "action", "per_herder")}
+        network = to_network(self.model.policy, about=about, **parts)
+        if network is None:
+            raise ConfigError("these settings give a network that cannot be saved as plain weights")
+        return network
+
+
+class _Follower(BaseCallback):
+    def __init__(self, learner: Learner, between_updates: Callable[[], None]) -> None:
+        super().__init__()
+        self._learner, self._between_updates = learner, between_updates
+
+    def _on_training_start(self) -> None:
+        self._learner.env.batch.task.stagger()
+
+    def _on_step(self) -> bool:
+        self._learner.count_step()
+        return True
+
+    def _on_rollout_start(self) -> None:
+        self._between_updates()
+
+    def _on_training_end(self) -> None:
+        self._between_updates()
