@@ -106,7 +106,8 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
 
     def expert(self, controller: Any = "heuristic") -> Any:
         """By agent."""
-        return dict(zip(self.possible_agents, super().expert(controller), strict=True))
+        actions = compress(super().expert(controller), self._present)
+        return dict(zip(self.agents, actions, strict=False))
 
     def render(self) -> Any:
         return self.simulator.render()

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -120,11 +119,15 @@ class _Recorder:
     def record(self, seeds: Array, first: int) -> Iterator[Any]:
         from minari.data_collector import EpisodeBuffer
 
-        samples = [self._sample() for _ in islice(self._episodes.play(seeds, first), 1, None)]
+        playing = self._episodes.play(seeds, first)
+        next(playing)
+        absent = np.isnan(self.task.truth.herders.coordinates[0].T)
+        kept = ~absent.reshape(self._kept.slots, -1).all(axis=1)
+        samples = [self._sample() for _ in playing]
         observations, *others = zip(*samples, strict=True)
         self._observe.run()
         seen, columns = np.stack([*observations, self._observations()]), list(map(np.stack, others))
-        for slot in range(len(seeds) * self._kept.slots_per_world):
+        for slot in np.flatnonzero(kept[: len(seeds) * self._kept.slots_per_world]):
             world = slot // self._kept.slots_per_world
             length = self._episodes.totals.length[world]
             own = (each[:length, slot] for each in columns)

@@ -21,6 +21,7 @@ from swarmsim.tracks.fitting import estimate, scored
 from swarmsim.tracks.replays import Setting
 from swarmsim.tracks.scoring import Scorer, Sums
 from swarmsim.tracks.section import Fit
+from swarmsim.training.recipe import Recipe
 
 _SHOWN_EPISODES = 6
 
@@ -101,8 +102,9 @@ def fit(
     }
     content["fitted"] = _scores(found.fitted, setting.tracks)
     content["left_out"] = found.left_out and _scores(found.left_out, setting.tracks)
+    sections = {"training": Recipe.of(config).to_config(), "fit": setting.fit.to_config()}
     with locked(claim_folder(out)):
-        document = config.resolved("training") | {"fit": setting.fit.to_config()}
+        document = config.resolved() | sections
         write_text(out / "fitted.yaml", to_yaml(document))
         write_json(out / "fit.json", content)
         _save_paths(setting._replace(config=config), out / "paths.npz")

@@ -123,6 +123,7 @@ def _run(kernel: Any, **arguments: Any) -> None:
 
 @lru_cache(maxsize=8)
 def _fixed_graph(site: Site, clearance: float) -> Fields:
+    from scipy.sparse import csr_array
     from scipy.sparse.csgraph import shortest_path
 
     graph = _outline(site, clearance, site.fixed or ())
@@ -135,7 +136,9 @@ def _fixed_graph(site: Site, clearance: float) -> Fields:
     graph.first = np.zeros((charts, _COARSE**2 + 1), np.int64)
     _run(_measure_room, graph=graph, charts=charts, corners=count)
     _run(_link_all, graph=graph, charts=charts, corners=count)
-    graph.apart[...] = [shortest_path(each, directed=False) for each in graph.apart]
+    # In a dense array, SciPy takes a length under 1e-8 for no link.
+    links = (csr_array(np.where(np.isinf(each), 0, each)) for each in graph.apart)
+    graph.apart[...] = [shortest_path(each, directed=False) for each in links]
     _list_corners(graph)
     if graph.goals and (site.routed or site.aims):
         _run(

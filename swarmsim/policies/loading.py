@@ -80,7 +80,12 @@ def load_policy(
             return from_model(policy, deterministic)
         return PredictingPolicy(policy, deterministic)
     if is_module(policy):
-        return Batched(policy, recurrent="state" in inspect.signature(policy.forward).parameters)
+        try:
+            return Batched(
+                policy, recurrent="state" in inspect.signature(policy.forward).parameters
+            )
+        except ValueError:  # a traced module has no signature
+            return Batched(policy)
     if callable(policy):
         return FunctionPolicy(policy)
     raise PolicyError(f"{policy!r:.60} is not a policy: it is not callable and has no predict")

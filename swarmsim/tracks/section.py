@@ -68,6 +68,12 @@ class Fit(Settings):
                 raise ConfigError(
                     f"say which agents of the tracks are the {name}, as in {name}: [1, 2]"
                 )
+        replayed = tuple(f"populations.{x}." for x in named if x not in config.site.targets)
+        for key in (key for key in self.parameters if key.startswith(replayed)):
+            with config.locating_errors("fit", "parameters", key):
+                raise ConfigError(
+                    "these agents follow the recording, so this has no effect on a fit"
+                )
         for name, ids in named.items():
             with config.locating_errors("fit", "ids", name):
                 found[str(name)] = tracks.ids(ids)

@@ -24,7 +24,11 @@ def with_defaults(config: TaskConfig) -> Any:
     shaping = given.get("shaping", {})
     if not isinstance(shaping, Mapping) or "type" in shaping:
         return given
-    return merge(default_recipe(config), given)
+    recipe = merge(default_recipe(config), given)
+    if isinstance(seen := recipe["observation"], Mapping) and "distance_weight" in seen:
+        matched = {"distance_weight": seen["distance_weight"]}
+        return recipe | {"shaping": recipe["shaping"] | matched | dict(shaping)}
+    return recipe
 
 
 def default_recipe(config: TaskConfig) -> dict[str, Any]:
@@ -47,10 +51,10 @@ def default_recipe(config: TaskConfig) -> dict[str, Any]:
             "together": 1.2 / pace,
             "focus": 6,
             "core": 0.8,
-            "distance_weight": (observation or _SEEN)["distance_weight"],
+            "distance_weight": _SEEN["distance_weight"],
             "routed": routed,
         },
-        "overrides": {"task.horizon": horizon, "task.hold": horizon + 1},
+        "overrides": {"task.horizon": horizon, "task.hold": 10**6},
         "activation": "relu",
         "log_std": -0.2,
         "final_rate": 0.03,
@@ -75,8 +79,9 @@ def _observation(config: TaskConfig, wanted: dict[str, Any]) -> dict[str, Any] |
 
 def _speed(task: Task) -> float:
     """A herder's greatest, or what a limited acceleration gives it over the task's length."""
-    task.senses.require_limit()
     task.reset(task.state.everywhere, [0])  # a limit may be drawn
     herders = task.truth.herders
-    limit = float(np.mean(values_of(herders.limit))) or 1.0
+    limit = float(np.mean(values_of(herders.limit)))
+    if not 0 < limit < math.inf:  # training refuses such herders, but the task may be fine
+        return 1.0
     return math.sqrt(2 * limit * task.config.site.length) if hasattr(herders, "velocity") else limit

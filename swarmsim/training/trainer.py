@@ -187,6 +187,10 @@ class Trainer:
         saved = RunFolder(run).load_progress()
         if saved is None:
             raise ConfigError(f"{run} is not a run folder with a checkpoint", ("start_from",))
+        # The weights fit either activation, but would be another function.
+        recorded = RunFolder(run).recorded()
+        if recorded and (used := Recipe.of(recorded[0]).activation) != self.recipe.activation:
+            raise ConfigError(f"must be {used}, as in {run}, to start from it", ("activation",))
         return saved[0]["model"], saved[1]
 
     def rehearse(self, fresh: bool = True) -> None:

@@ -17,10 +17,14 @@ BRIEF = {"task.horizon": 3, "task.hold": 1}
 def test_python_agrees_with_cpu(task):
     brief = BRIEF | ({"populations.targets.count": 12} if task == "Pack-v0" else {})
 
-    def outcomes(backend):
-        envs = ss.SwarmVectorEnv(task, 8, brief | {"reward": ss.HerderReward()}, backend=backend)
+    def outcomes(backend, worlds):
+        """Of the first two worlds. Eight fill the cpu's vector lanes."""
+        envs = ss.SwarmVectorEnv(
+            task, worlds, brief | {"reward": ss.HerderReward()}, backend=backend
+        )
         steps = [envs.reset(seed=0)[:1]]
-        steps += [envs.step(action)[:4] for action in random_actions(envs.action_space, 5)]
+        for action in random_actions(envs.single_action_space, 5):
+            steps.append(envs.step(np.tile(action, (worlds, 1)))[:4])
         scores = ss.evaluate(
             ["heuristic"] + ["pretrained"] * (task in SHIPPED),
             task,
@@ -30,9 +34,9 @@ def test_python_agrees_with_cpu(task):
         )
         rows = [each.episodes[0] for each in scores.results]
         scored = [row[name] for row in rows for name in ("return", "path_length")]
-        return np.concatenate([*(each.ravel() for step in steps for each in step), scored])
+        return np.concatenate([*(each[:2].ravel() for step in steps for each in step), scored])
 
-    np.testing.assert_allclose(outcomes("python"), outcomes("cpu"), rtol=1e-5, atol=1e-6)
+    np.testing.assert_allclose(outcomes("python", 2), outcomes("cpu", 8), rtol=1e-5, atol=1e-6)
 
 
 class OneTooFar(ss.Controller):

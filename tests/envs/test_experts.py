@@ -140,3 +140,13 @@ def test_a_log_holds_controls_and_rewards(kind):
     assert list(run.controls) == ["herders"]
     np.testing.assert_allclose(run.controls["herders"].reshape(6, 4), [[0] * 4, *8 * actions])
     np.testing.assert_allclose(run.column("reward"), [0, *rewards])
+
+
+def test_absent_herders_get_no_advice_and_no_episodes():
+    varying = SHORT | {"populations.herders": {"count": 3, "min_count": 1}}
+    data = ss.collect("lama", "Gather-v0", 8, "data", per_herder=True, overrides=varying)
+    assert 8 < data.total_episodes < 24 and all(each.observations.any() for each in data)
+    env = ss.parallel_env("Gather-v0", varying)
+    for seed in range(4):
+        env.reset(seed=seed)
+        assert list(env.step(env.expert("lama"))[0]) == env.agents

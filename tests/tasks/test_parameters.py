@@ -442,6 +442,6 @@ def test_no_parameter_is_left_out():
             kinds |= family.builtin_types()
     for name, kind in kinds.items():
         if name not in ELSEWHERE:
-            assert set(parameters_of(kind)) - ROLES - APART.get(name, set()) == set(
-                CASES[name][2] if name in CASES else ()
+            assert set(parameters_of(kind)) - ROLES - APART.get(name, set()) == (
+                set(CASES[name][2] if name in CASES else ()) - ROLES
             ), name

@@ -112,7 +112,10 @@ def test_fitting_recovers_the_parameters_and_writes_a_task(cli):
     scores = json.loads(cli("compare", "fit/fitted.yaml", "--tracks", "walks.csv", "--json")[1])
     assert scores["error"] == pytest.approx(content["fitted"]["error"])
     assert "real-and-simulated" in Path("fit/report.html").read_text()
-    assert cli("check", "fit/fitted.yaml")[0] == 0
+    assert "HerderReward" in cli("check", "fit/fitted.yaml")[1]
+    replayed = model({"populations.herders.max_speed": [1, 20]})
+    with pytest.raises(ss.ConfigError, match="follow the recording"):
+        ss.fit(replayed, "walks.csv", "other")
     assert cli("fit", "model.yaml", "--tracks", "walks.csv", "--out", "fit")[0] == 2
 
 

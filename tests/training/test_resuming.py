@@ -70,13 +70,13 @@ def test_what_a_kill_kept_from_being_written_is_made_again(run):
 
 
 def test_more_steps_go_to_the_task_itself_and_the_record_says_so(run, monkeypatch):
-    radii, step_wait = set(), SwarmVecEnv.step_wait
+    radii, step = set(), SwarmVecEnv.step_whole
 
-    def spy(self):
+    def spy(self, actions):
         radii.add(self.simulator.targets.start.radius)
-        return step_wait(self)
+        return step(self, actions)
 
-    monkeypatch.setattr(SwarmVecEnv, "step_wait", spy)
+    monkeypatch.setattr(SwarmVecEnv, "step_whole", spy)
     for steps in 4096, 5120:
         train(steps)
         recorded = read_yaml("run/config.yaml")["training"]
@@ -121,7 +121,7 @@ class Distance(ss.Reward):
     [
         ({"task": {"hold": 5}}, ss.HerderReward, "success_rate"),
         ({"reward": {"progress": 2}}, ss.ShepherdingReward, "success_rate"),
-        ({"task": {"success": {"type": "CentreInside"}}}, ss.ShepherdingReward, "success_rate"),
+        ({"task": {"success": {"type": "CentreInside"}}}, ss.HerderReward, "success_rate"),
         ({"reward": Distance()}, Distance, "return"),
         ({"task": {"success": KeepOut()}}, ss.SuccessReward, "success_rate"),
         ({"task": {"success": KeepOut()}, "reward": Distance()}, Distance, "success_rate"),

@@ -91,11 +91,11 @@ def test_the_same_seed_gives_the_same_policy_and_seeds_get_an_interquartile_mean
 def test_stages_run_in_turn_and_a_run_can_start_from_another(trained, monkeypatch):
     from swarmsim.envs.sb3 import SwarmVecEnv
 
-    counts, step_wait = [], SwarmVecEnv.step_wait
+    counts, step = [], SwarmVecEnv.step_whole
     monkeypatch.setattr(
         SwarmVecEnv,
-        "step_wait",
-        lambda self: counts.append(self.simulator.targets.N) or step_wait(self),
+        "step_whole",
+        lambda self, actions: counts.append(self.simulator.targets.N) or step(self, actions),
     )
     stages = [{"share": 0.5, "overrides": {"populations.targets.count": 3}}]
     settings = {
@@ -107,6 +107,8 @@ def test_stages_run_in_turn_and_a_run_can_start_from_another(trained, monkeypatc
     ss.train("Drive-v0", "run", steps=512, overrides=TINY | settings | fixed)
     assert counts == [3] * 64 + [1] * 64
     np.testing.assert_array_equal(weights("run"), weights(trained))
+    with pytest.raises(ss.ConfigError, match="activation: must be relu"):
+        ss.train("Drive-v0", "other", overrides=settings | fixed | {"training.activation": "tanh"})
 
 
 @pytest.mark.parametrize(

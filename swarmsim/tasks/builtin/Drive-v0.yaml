@@ -6,6 +6,6 @@ populations:
 task: {horizon: 1200}
 pretrained: Drive-v0
 training:
-  steps: 1e6
+  steps: 5e5
   slots: 128
-  PPO: {batch_size: 512}
+  PPO: {batch_size: 512, n_epochs: 4}
