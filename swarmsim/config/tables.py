@@ -69,7 +69,7 @@ def find_header(text: str, required: Sequence[str]) -> tuple[int, str]:
     """The row that names the columns, below any title, and the separator that it uses."""
     candidates = []
     for separator in ";\t|,":
-        rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        rows = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True)
         for number, row in enumerate(islice(rows, _HEADER_WITHIN)):
             found = len(set(_folded(required)) & set(_folded(row)))
             candidates.append((found, len(row) > 1, -number, separator))

@@ -4,6 +4,7 @@ import csv
 import io
 import lzma
 import re
+import unicodedata
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -119,6 +120,14 @@ class Table:
         cells = self._frame.iloc[:, column]
         self._require((cells.isna() | (cells == "")).to_numpy(), column)
         codes, names = pd.factorize(cells)
+        spellings: dict[str, int] = {}
+        for code, name in enumerate(names):
+            first = spellings.setdefault(unicodedata.normalize("NFKC", str(name)).casefold(), code)
+            if first != code:
+                problem = (
+                    f"{name!r:.40} may be {names[first]!r:.40}; spell them alike, or rename one"
+                )
+                raise ConfigError(f"{self.where(int((codes == code).argmax()), column)}: {problem}")
         whole = all(re.fullmatch(r"-?\d+([.,]0*)?", str(name)) for name in names)
         labels = [int(re.split("[.,]", str(name))[0]) if whole else str(name) for name in names]
         return np.array(labels, object)[codes]
