@@ -258,15 +258,16 @@ def training(part):
     """The time of a PPO run by the Gather recipe, or the part of it spent in the VecEnv."""
     from swarmsim.envs.sb3 import SwarmVecEnv
 
-    step_wait, spent = SwarmVecEnv.step_wait, [0.0]
+    name = "step_whole" if hasattr(SwarmVecEnv, "step_whole") else "step_wait"  # as in 0.1.0
+    step, spent = getattr(SwarmVecEnv, name), [0.0]
 
-    def timed(self):
+    def timed(self, *actions):
         began = time.perf_counter()
-        result = step_wait(self)
+        result = step(self, *actions)
         spent[0] += time.perf_counter() - began
         return result
 
-    SwarmVecEnv.step_wait = timed
+    setattr(SwarmVecEnv, name, timed)
     steps, rarely = 20 * 2**14, {"training.validation": {"every": 10**9, "episodes": 2}}
 
     def block():

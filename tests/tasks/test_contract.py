@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 import warnings
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from pettingzoo.test.state_test import test_parallel_env as check_state
 
 import swarmsim as ss
-from tests.helpers import TASKS, random_actions, rollout
+from tests.helpers import ROOT, TASKS, random_actions, rollout
 
 pytestmark = pytest.mark.parametrize("name", TASKS)
 
@@ -115,3 +116,10 @@ def test_its_resolved_config_is_the_same_task(name):
     np.testing.assert_array_equal(
         rollout(ss.SwarmEnv(resolved), actions, 0), rollout(env, actions, 0)
     )
+
+
+def test_the_manual_gives_its_observations_size(name):
+    lines = (ROOT / "docs" / "tasks.md").read_text(encoding="utf-8").splitlines()
+    cell = next(line for line in lines if line.startswith(f"| {name} |")).split(" | ")[2]
+    envs = ss.SwarmVectorEnv(name, per_herder=True, backend="python")
+    assert envs.single_observation_space.shape == (int(re.match(r"\d+", cell)[0]),)

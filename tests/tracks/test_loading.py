@@ -191,7 +191,7 @@ def test_the_example_splits_trials_into_drives():
 
 def test_old_line_endings_are_read_and_two_spellings_of_a_name_refused():
     Path("a.csv").write_bytes(b"t,id,x,y\r0,ann,1,2\r1,ann,3,4\r")
-    assert ss.load_tracks("a.csv").agents == ("ann",)
+    assert ss.load_tracks("a.csv").agents == ["ann"]
     Path("b.csv").write_text("t,id,x,y\n0,ann,1,2\n1,Ann,3,4\n")
     with pytest.raises(ss.ConfigError, match="line 3, column 'id': 'Ann' may be 'ann'"):
         ss.load_tracks("b.csv")
