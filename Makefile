@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-oldest ptx bench leaderboard reproductions
+.PHONY: demo test test-slow test-oldest ptx bench leaderboard reproductions
 
 demo: .venv/installed
 	$(BIN)/swarmsim demo
@@ -11,7 +11,11 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 2 --dist worksteal -m 'not slow'
+
+# Those that would take `make test` past ten minutes on a fresh machine.
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
 
 # The tests again, with each dependency at the lower bound that pyproject.toml gives it.
 test-oldest:

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import swarmsim as ss
 from swarmsim.config.documents import builtin_tasks
@@ -66,3 +67,7 @@ def family_types(*families):
 
 def without_timing(content):
     return content | {"results": [each | {"timing": None} for each in content["results"]]}
+
+
+def slow_for(tasks, *slow):
+    return [pytest.param(name, marks=[pytest.mark.slow] * (name[:-3] in slow)) for name in tasks]

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import swarmsim as ss
-from tests.helpers import SHIPPED, TASKS, python, random_actions
+from tests.helpers import SHIPPED, TASKS, python, random_actions, slow_for
 
 BRIEF = {"task.horizon": 3, "task.hold": 1}
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", slow_for(TASKS, "Cluttered", "Maze", "Pen", "Course", "Guard"))
 def test_python_agrees_with_cpu(task):
     brief = BRIEF | ({"populations.targets.count": 12} if task == "Pack-v0" else {})
 

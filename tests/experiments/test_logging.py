@@ -83,6 +83,7 @@ def test_two_runs_or_copies_never_share_a_file():
     assert [len(ss.load_run(f"runs/run-{n}").metrics) for n in (1, 2, 3)] == [2, 3, 3]
 
 
+@pytest.mark.slow
 def test_memory_stays_flat(monkeypatch):
     monkeypatch.setattr(stream, "BUFFER_BYTES", 200_000)
     env = logging_env(ss.MetricLogger(), ss.TrajectoryLogger(), **{"renderer.size": 64})

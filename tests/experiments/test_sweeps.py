@@ -143,6 +143,7 @@ def ray_address():
                 head.terminate()
 
 
+@pytest.mark.slow
 def test_ray_gives_the_same_rows_though_a_worker_is_killed(cli, deadly, ray_address):
     address, environment = ray_address
     subprocess.run(

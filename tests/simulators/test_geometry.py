@@ -117,6 +117,7 @@ SHIFTS = st.tuples(st.floats(-SIDE, SIDE), st.floats(-SIDE, SIDE))
 
 
 @given(SEEDS, OBSTACLES, RULES, st.sampled_from(["lama", "strombom", "random", "mppi"]), SHIFTS)
+@pytest.mark.slow
 def test_shifting_a_periodic_world_changes_nothing(seed, obstacles, rule, name, shift):
     here, there = (
         play(world(seed, "Periodic", obstacles, rule, shift=each), policy(name, 1))
@@ -133,6 +134,7 @@ def test_shifting_a_periodic_world_changes_nothing(seed, obstacles, rule, name, 
     st.sampled_from(["lama", "strombom", "random"]),
     st.sampled_from([1e-9, 1e-6, 1e-3, 0.37, 1e3, 1e6]),
 )
+@pytest.mark.slow
 def test_scaling_every_length_scales_what_happens(seed, boundary, obstacles, rule, name, scale):
     plain, scaled = (
         play(world(seed, boundary, obstacles, rule, each), policy(name, each), each)

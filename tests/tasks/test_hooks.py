@@ -64,6 +64,7 @@ def outputs(kind, name):
 
 
 @pytest.mark.parametrize(("kind", "hook"), WALK)
+@pytest.mark.slow
 def test_an_override_is_called_and_super_gives_the_builtins_result(kind, hook, tmp_path):
     (tmp_path / "a.csv").write_text("x,y\n" + "1,2\n" * 5)
     calls = []

@@ -425,6 +425,7 @@ def outputs(name, block):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_each_parameter_changes_some_output(name):
     write("a.csv", "x,y\n" + "1,2\n" * 5)
     write("b.csv", "x,y\n" + "3,4\n" * 5)

@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import swarmsim as ss
 from swarmsim.policies.loading import PRETRAINED_FOLDER
-from tests.helpers import ROOT, SHIPPED
+from tests.helpers import ROOT, SHIPPED, slow_for
 
 DISCRETE = {"action": {"type": "DiscreteVelocity"}}
 BRIEF = {"task.horizon": 20}
@@ -95,12 +95,12 @@ def test_a_damaged_policy_file_is_refused(tmp_path):
         ss.load_policy("cut.npz")
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", slow_for(SHIPPED, "Cluttered"))
 def test_each_shipped_policy_earns_its_listed_score(name):
     assert (PRETRAINED_FOLDER / f"{name}.npz").stat().st_size < 500_000
     lines = (ROOT / "docs" / "leaderboard.md").read_text(encoding="utf-8").splitlines()
     cells = next(line for line in lines if line.startswith(f"| {name} | pretrained |")).split(" | ")
-    summary = ss.evaluate("pretrained", name, 256 if name == "Cluttered-v0" else 1000).summary
+    summary = ss.evaluate("pretrained", name, 1000).summary
     for metric, listed in (
         ("success_rate", float(cells[2].split("%")[0]) / 100),
         ("settling_steps", float(cells[3].split()[0])),
