@@ -1,111 +1,141 @@
-"""PPO's loss and its gradient for SB3's `MlpPolicy` with continuous actions.
+"""Acting and learning by kernels, for SB3's `MlpPolicy` with continuous actions.
 
-For networks this small, autograd and `torch.distributions` cost as much as the arithmetic.
+For networks this small, torch's dispatch and autograd cost several times the arithmetic.
 """
 
-import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
-from torch import Tensor, nn
+from torch import nn
 
-from swarmsim.training.perceptron import ACTIVATIONS, Perceptron
+from swarmsim.engine import Array, Fields, Schedule, backend_named, bind
+from swarmsim.training.adam import Adam, is_plain_adam, moments_of
+from swarmsim.training.objective import HALF_LOG_TAU, differentiate, predict
+from swarmsim.training.perceptron import ACTIVATIONS, perceptron
 
-_HALF_LOG_TAU = math.log(math.tau) / 2
+# A thread with fewer samples of a minibatch would spend most of its time on the weights.
+_FEWEST_SAMPLES = 256
+_SAMPLED = "observations", "actions", "log_probs", "advantages", "returns"
+_VIEWS: "WeakKeyDictionary[Any, tuple[Any, GaussianMlp]]" = WeakKeyDictionary()
 
 
-class Samples(NamedTuple):
-    """Steps of a rollout, a row each."""
+def compiled(model: Any) -> "GaussianMlp | None":
+    """The view of a model's policy, if it can have one. Binding is slow, so it is kept."""
+    policy, rollout = model.policy, model.rollout_buffer
+    parameters = list(policy.parameters())
+    if not _fits(policy, parameters):
+        return None
+    tensors = (x for each in parameters for x in (each, *moments_of(policy.optimizer, each)))
+    sizes = rollout.buffer_size, rollout.n_envs, model.batch_size, torch.get_num_threads()
+    key = sizes, [each.data_ptr() for each in tensors]
+    if policy not in _VIEWS or _VIEWS[policy][0] != key:
+        _VIEWS[policy] = key, GaussianMlp(policy, *sizes)
+    return _VIEWS[policy][1]
 
-    observations: Tensor
-    actions: Tensor
-    log_probs: Tensor
-    advantages: Tensor
-    returns: Tensor
 
-    @classmethod
-    def of(cls, rollout: Any) -> "Samples":
-        arrays = (getattr(rollout, name) for name in cls._fields)
-        return cls(*(torch.as_tensor(x, device=rollout.device).flatten(0, 1) for x in arrays))
-
-    def shuffled(self, slots: int, size: int) -> Iterator["Samples"]:
-        """The minibatches that SB3 would draw, which numbers the samples slot by slot."""
-        slot, step = np.divmod(np.random.permutation(len(self.returns)), len(self.returns) // slots)
-        order = torch.as_tensor(step * slots + slot, device=self.returns.device)
-        for rows in order.split(size):
-            yield Samples(*(each.index_select(0, rows) for each in self))
+def _fits(policy: Any, parameters: list[Any]) -> bool:
+    """Whether it is as SB3 builds it, with nothing frozen, hooked or replaced."""
+    if type(policy) is not ActorCriticPolicy or policy.activation_fn not in ACTIVATIONS:
+        return False
+    pattern = nn.Linear, policy.activation_fn
+    hidden = [list(x) for x in policy.mlp_extractor.children() if type(x) is nn.Sequential]
+    return (
+        type(policy.action_dist) is DiagGaussianDistribution
+        and type(policy.features_extractor) is FlattenExtractor
+        and len(policy.observation_space.shape or ()) == 1
+        and type(policy.action_net) is type(policy.value_net) is nn.Linear
+        and len(hidden) == 2
+        and all(tuple(map(type, each)) == pattern * (len(each) // 2) for each in hidden)
+        and len(parameters) == sum(map(len, hidden)) + 5
+        and all(x.is_cpu and x.dtype == torch.float32 and x.is_contiguous() for x in parameters)
+        and all(x.requires_grad and not x._backward_hooks for x in parameters)
+        and not any(x._forward_hooks or x._forward_pre_hooks for x in policy.modules())
+        and is_plain_adam(policy.optimizer, parameters)
+        and backend_named("cpu").name == "cpu"  # unless numba is switched off
+    )
 
 
 class GaussianMlp:
-    """A view of a policy's own parameters."""
+    """It works on a policy's own parameters, for rollouts of so many `steps` and `slots`."""
 
-    def __init__(self, policy: Any) -> None:
-        hidden, self.log_std = policy.mlp_extractor, policy.log_std
-        self.actor = Perceptron(hidden.policy_net, policy.action_net, policy.activation_fn)
-        self.critic = Perceptron(hidden.value_net, policy.value_net, policy.activation_fn)
-        self.parameters = list(policy.parameters())
+    def __init__(self, policy: Any, steps: int, slots: int, batch_size: int, threads: int) -> None:
+        shards = max(1, min(threads // 2, batch_size // _FEWEST_SAMPLES))
+        self._backend = backend = backend_named("cpu", min(threads, 2 * shards))
+        is_critic = np.arange(2 * shards) % 2 == 1
+        hidden, log_std = policy.mlp_extractor, policy.log_std
+        self._log_std = log_std.detach().numpy()
+        sizes = policy.features_dim, len(log_std)
+        self._step, self._samples = _table(slots, *sizes), _table(steps * slots, *sizes)
+        # The first and last of the samples' `rows` that are taken.
+        self._span = np.zeros(2, np.int64)
+        # The clip range, the weights of entropy and value, and whether advantages are normalised.
+        self._settings = np.zeros(4)
+        # For each thread, sums of the policy loss, value loss, KL divergence and clipped ratios.
+        self._sums = np.zeros((2 * shards, 16))
+        # The gradient by `log_std`, and 1/σ.
+        spread = np.zeros((shards, 2, len(log_std)), np.float32)
+        loss = Fields(settings=self._settings, sums=self._sums, log_std=self._log_std, spread=spread)
+        scope = {"span": self._span, "loss": loss}
+        parts, acting, learning = [(log_std, spread, ~is_critic)], [], []
+        for linears, mask in (
+            ([*hidden.policy_net[::2], policy.action_net], ~is_critic),
+            ([*hidden.value_net[::2], policy.value_net], is_critic),
+        ):
+            scope["network"] = network = perceptron(linears, policy.activation_fn, shards)
+            acting.append(bind(predict, batch=self._step, **scope).only(mask))
+            learning.append(bind(differentiate, batch=self._samples, **scope).only(mask))
+            for linear, layer in zip(linears, network.layers, strict=True):
+                parts.append((linear.weight, layer.weight_gradient, mask))
+                parts.append((linear.bias, layer.bias_gradient, mask))
+        self._act, self._learn = (Schedule(x, 2 * shards, backend) for x in (acting, learning))
+        self._adam, self._noise = Adam(policy.optimizer, parts, backend), torch.empty(slots, sizes[1])
 
-    @staticmethod
-    def fits(policy: Any) -> bool:
-        """Whether it is as SB3 builds it, with nothing frozen, hooked or replaced."""
-        if type(policy) is not ActorCriticPolicy or policy.activation_fn not in ACTIVATIONS:
-            return False
-        pattern = nn.Linear, policy.activation_fn
-        hidden = [
-            list(each) for each in policy.mlp_extractor.children() if type(each) is nn.Sequential
-        ]
-        return (
-            type(policy.action_dist) is DiagGaussianDistribution
-            and type(policy.features_extractor) is FlattenExtractor
-            and len(policy.observation_space.shape or ()) == 1
-            and type(policy.action_net) is type(policy.value_net) is nn.Linear
-            and len(hidden) == 2
-            and all(tuple(map(type, each)) == pattern * (len(each) // 2) for each in hidden)
-            and all(each.requires_grad for each in policy.parameters())
-            and not any(x._forward_hooks or x._forward_pre_hooks for x in policy.modules())
-        )
-
-    def _log_prob(self, deviations: Tensor) -> Tensor:
-        """Of actions that are so many standard deviations from the mean."""
-        constant = self.log_std.sum() + _HALF_LOG_TAU * len(self.log_std)
-        return torch.mv(deviations.square(), torch.full_like(self.log_std, -0.5)).sub_(constant)
-
-    def act(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def act(self, observations: Array) -> tuple[Array, Array, Array]:
         """Sampled actions, values, and the actions' log probabilities."""
-        mean = self.actor.forward(observations)
-        noise = torch.randn_like(mean)
-        actions = torch.addcmul(mean, noise, self.log_std.exp())
-        return actions, self.critic.forward(observations), self._log_prob(noise)
+        step = self._step
+        step.observations[:], step.actions[:] = observations, self._noise.normal_().numpy()
+        self._span[:] = 0, len(observations)
+        self._act.run()
+        return step.actions.copy(), step.returns.copy(), step.log_probs.copy()
 
-    @torch.no_grad()
-    def differentiate(
-        self, batch: Samples, clip_range: float, entropy_weight: float, value_weight: float
-    ) -> Tensor:
-        """Set each parameter's gradient.
+    def values(self, observations: Array) -> Array:
+        """Of no more observations than there are slots."""
+        self._step.observations[: len(observations)] = observations
+        self._span[:] = 0, len(observations)
+        self._act.run()
+        return self._step.returns[: len(observations)].copy()
 
-        Returns the policy loss, value loss, entropy, KL divergence and share of clipped ratios.
-        """
-        count, precision = len(batch.returns), torch.exp(-self.log_std)
-        deviations = (batch.actions - self.actor.forward(batch.observations)) * precision
-        log_ratio = self._log_prob(deviations) - batch.log_probs
-        ratio = log_ratio.exp()
-        bounded = ratio.clamp(1 - clip_range, 1 + clip_range)
-        gain, bounded_gain = batch.advantages * ratio, batch.advantages * bounded
-        # The loss's derivative by each log probability, which is zero where the bound holds.
-        slope = gain * (gain <= bounded_gain) / -count
-        self.actor.backward(slope[:, None] * deviations * precision)
-        self.log_std.grad = slope @ deviations.square() - slope.sum() - entropy_weight
+    def update(self, model: Any, clip_range: float) -> Array:
+        """For each minibatch: policy loss, value loss, KL divergence, share clipped, and entropy."""
+        rollout, samples, losses = model.rollout_buffer, self._samples, []
+        for name in _SAMPLED:
+            getattr(samples, name).ravel()[:] = getattr(rollout, name).ravel()
+        self._settings[:] = clip_range, model.ent_coef, model.vf_coef, model.normalize_advantage
+        count = len(samples.rows)
+        for _ in range(model.n_epochs):
+            samples.rows[:] = shuffled(rollout.buffer_size, rollout.n_envs)
+            for first in range(0, count, model.batch_size):
+                self._span[:] = first, (end := min(first + model.batch_size, count))
+                self._learn.run()
+                entropy = sum(self._log_std.tolist()) + (0.5 + HALF_LOG_TAU) * len(self._log_std)
+                losses.append([*self._sums[:, :4].sum(axis=0) / (end - first), entropy])
+                self._adam.step(model.max_grad_norm)
+        self._adam.finish()
+        return np.array(losses)
 
-        errors = self.critic.forward(batch.observations) - batch.returns[:, None]
-        self.critic.backward(errors * (2 * value_weight / count))
-        entropy = self.log_std.sum() + (0.5 + _HALF_LOG_TAU) * len(self.log_std)
-        terms = [-gain.minimum(bounded_gain), errors[:, 0].square(), entropy.expand(count)]
-        return torch.stack([*terms, ratio - 1 - log_ratio, ratio != bounded]).mean(1)
 
-    def clip_gradient(self, most: float) -> None:
-        nn.utils.clip_grad_norm_(self.parameters, most, foreach=True)
+def shuffled(steps: int, slots: int) -> Array:
+    """The order in which SB3 would draw a rollout's samples, which it numbers slot by slot."""
+    slot, step = np.divmod(np.random.permutation(steps * slots), steps)
+    return step * slots + slot
+
+
+def _table(count: int, inputs: int, outputs: int) -> Fields:
+    widths = {"observations": (inputs,), "actions": (outputs,)}
+    columns = {name: np.zeros((count, *widths.get(name, ())), np.float32) for name in _SAMPLED}
+    return Fields(rows=np.arange(count), **columns)

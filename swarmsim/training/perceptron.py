@@ -1,45 +1,126 @@
-"""The forward and backward passes of a small network, without autograd."""
+"""The forward and backward passes of a small network, for kernels.
 
-from typing import Any
+They take a tile of samples at a time, which stays in the cache from the first layer to the last
+and back. Each thread that shares a network has a `shard` of every working array.
+"""
 
-import torch
-from torch import Tensor, nn
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-# The name of each, and the gradient at its input from that at its output and the output itself.
-ACTIVATIONS: dict[type, tuple[str, Any]] = {
-    nn.Tanh: ("tanh", torch.ops.aten.tanh_backward),
-    nn.ReLU: ("relu", lambda gradient, y: torch.ops.aten.threshold_backward(gradient, y, 0)),
+import numpy as np
+from numpy import float32
+from torch import nn
+
+from swarmsim.engine import Array, Fields, zeros
+from swarmsim.engine.cpu.products import add_product, padded
+from swarmsim.policies import layers
+
+TILE = 64
+# Each function, and its derivative in terms of its output.
+ACTIVATIONS: dict[type, tuple[Any, Any]] = {
+    nn.Tanh: (layers.ACTIVATIONS["tanh"], lambda y: float32(1) - y * y),
+    nn.ReLU: (layers.ACTIVATIONS["relu"], lambda y: float32(y > 0)),
 }
-# torch's compiler uses this operator of oneDNN. On AMD's processors, MKL takes twice as long.
-_FUSED = getattr(torch.ops.mkldnn, "_linear_pointwise", None)
-_SMALLEST_FUSED_SIDE = 16
 
 
-def _linear(
-    x: Tensor, weight: Tensor, bias: Tensor | None = None, activation: str = "none"
-) -> Tensor:
-    if _FUSED and x.is_cpu and min(*x.shape, len(weight)) >= _SMALLEST_FUSED_SIDE:
-        return _FUSED(x, weight, bias, activation, [], "")
-    y = x @ weight.T if bias is None else (x @ weight.T).add_(bias)
-    return y if activation == "none" else getattr(torch, activation)(y)
+class Dense(NamedTuple):
+    """`weight[output, input]` and `bias` are torch's own memory. All the rest is padded."""
+
+    weight: Array
+    bias: Array
+    matrix: Array
+    transposed: Array
+    offset: Array
+    # `[shard, sample, unit]`: the inputs and outputs, and the loss's gradient at each.
+    x: Array
+    y: Array
+    dx: Array
+    dy: Array
+    weight_gradient: Array
+    bias_gradient: Array
 
 
-class Perceptron:
-    """A view of `hidden` layers that alternate with an `activation`, and a `last` one."""
+def perceptron(linears: Sequence[Any], activation: type, shards: int) -> Fields:
+    """A view of torch's layers, with the `activation` after each but the last."""
 
-    def __init__(self, hidden: nn.Sequential, last: Any, activation: type) -> None:
-        self.layers = [*list(hidden)[::2], last]
-        self._activation, self._through_activation = ACTIVATIONS[activation]
+    def work(rows: int, columns: int) -> Array:
+        return zeros(shards * rows * columns, dtype=np.float32).reshape(shards, rows, columns)
 
-    def forward(self, x: Tensor) -> Tensor:
-        self._inputs = [x]
-        for layer in self.layers[:-1]:
-            self._inputs.append(x := _linear(x, layer.weight, layer.bias, self._activation))
-        return _linear(x, self.layers[-1].weight, self.layers[-1].bias)
+    widths = [padded(n) for n in (linears[0].in_features, *(x.out_features for x in linears))]
+    units, slopes = ([work(TILE, width) for width in widths] for _ in range(2))
+    dense = tuple(
+        Dense(
+            weight=layer.weight.detach().numpy(),
+            bias=layer.bias.detach().numpy(),
+            matrix=work(widths[n + 1], widths[n]),
+            transposed=work(widths[n], widths[n + 1]),
+            offset=work(1, widths[n + 1]),
+            x=units[n],
+            y=units[n + 1],
+            dx=slopes[n],
+            dy=slopes[n + 1],
+            weight_gradient=work(widths[n + 1], widths[n]),
+            bias_gradient=work(1, widths[n + 1]),
+        )
+        for n, layer in enumerate(linears)
+    )
+    function, derivative = ACTIVATIONS[activation]
+    return Fields(
+        layers=dense, activation=function, derivative=derivative, out=units[-1], slope=slopes[-1]
+    )
 
-    def backward(self, gradient: Tensor) -> None:
-        """Set the parameters' gradients, from that at the last output."""
-        for layer, x in zip(self.layers[::-1], self._inputs[::-1], strict=True):
-            layer.weight.grad, layer.bias.grad = _linear(gradient.T, x.T), gradient.sum(0)
-            if layer is not self.layers[0]:
-                gradient = self._through_activation(_linear(gradient, layer.weight.T), x)
+
+def _copy(source: Array, destination: Array) -> None:
+    for n in range(len(source)):
+        destination[n] = source[n]
+
+
+def _clear(array: Array) -> None:
+    for n in range(array.size):
+        array.flat[n] = 0
+
+
+def read_weights(network: Fields, shard: int) -> None:
+    for layer in network.layers:
+        _copy(layer.bias, layer.offset[shard, 0])
+        for output in range(len(layer.bias)):
+            _copy(layer.weight[output], layer.transposed[shard, :, output])
+
+
+def begin_gradient(network: Fields, shard: int) -> None:
+    for layer in network.layers:
+        _clear(layer.weight_gradient[shard])
+        _clear(layer.bias_gradient[shard])
+        for output in range(len(layer.bias)):
+            _copy(layer.weight[output], layer.matrix[shard, output])
+
+
+def forward(network: Fields, observations: Array, rows: Array, shard: int) -> None:
+    """Set `out` for up to a tile of `rows`."""
+    inputs = network.layers[0].x[shard]
+    for n in range(len(rows)):
+        _copy(observations[rows[n]], inputs[n])
+    for depth, layer in enumerate(network.layers):
+        y = layer.y[shard]
+        for n in range(TILE):
+            _copy(layer.offset[shard, 0], y[n])
+        add_product(layer.x[shard, : len(rows), : layer.weight.shape[1]], layer.transposed[shard], y)
+        for n in range(y.size if depth + 1 < len(network.layers) else 0):
+            y.flat[n] = network.activation(y.flat[n])
+
+
+def backward(network: Fields, samples: int, shard: int) -> None:
+    """Add to the parameters' gradients, from the `slope` at the latest outputs."""
+    for depth in range(len(network.layers) - 1, -1, -1):
+        layer = network.layers[depth]
+        x, dx, dy = layer.x[shard], layer.dx[shard], layer.dy[shard]
+        slopes, total = dy[:samples, : len(layer.bias)], layer.bias_gradient[shard, 0]
+        add_product(slopes.T, x, layer.weight_gradient[shard])
+        for n in range(samples):
+            for output in range(len(layer.bias)):
+                total[output] += dy[n, output]
+        if depth:
+            _clear(dx)
+            add_product(slopes, layer.matrix[shard], dx)
+            for n in range(dx.size):
+                dx.flat[n] *= network.derivative(x.flat[n])

@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from swarmsim.engine import Array
 from swarmsim.envs.sb3 import Infos, SwarmVecEnv
-from swarmsim.training.gaussian import GaussianMlp, Samples
+from swarmsim.training.gaussian import compiled
 
 
 class PPO(sb3.PPO):
@@ -39,68 +39,62 @@ class PPO(sb3.PPO):
         self.policy.set_training_mode(False)
         rollout_buffer.reset()
         callback.on_rollout_start()
-        act = GaussianMlp(self.policy).act if GaussianMlp.fits(self.policy) else self.policy
+        network = compiled(self) or _AnyPolicy(self.policy)
+        if bounded := isinstance(space := self.action_space, spaces.Box):
+            # Broadcasting over two entries at a time would take longer than a step.
+            low, high = (np.tile(each, (env.num_envs, 1)) for each in (space.low, space.high))
         for n_steps in range(n_rollout_steps):  # noqa: B007
             obs_tensor = torch.as_tensor(self._last_obs, device=self.device)
-            with torch.no_grad():
-                actions, values, log_probs = act(obs_tensor)
-            clipped_actions = actions = actions.cpu().numpy()
-            if isinstance(space := self.action_space, spaces.Box):
-                clipped_actions = actions.clip(space.low, space.high)
+            actions, *estimates = network.act(self._last_obs)
+            values, log_probs = map(torch.from_numpy, (estimates[0][:, None], estimates[1]))
+            clipped_actions = actions
+            if bounded:
+                clipped_actions = np.minimum(np.maximum(actions, low), high)
             new_obs, rewards, dones, infos = _step(env, clipped_actions)
             self.num_timesteps += env.num_envs
             callback.update_locals(locals())
             if not callback.on_step():
                 return False
             if infos.endings:
-                self._end_episodes(rewards, dones, infos)
-            starts: Any = self._last_episode_starts
-            rollout_buffer.add(
-                obs_tensor.cpu().numpy(), actions, rewards, starts, values, log_probs
+                self._end_episodes(network, rewards, dones, infos)
+            _store(
+                rollout_buffer,
+                observations=self._last_obs,
+                actions=actions.reshape(len(actions), -1),
+                rewards=rewards,
+                episode_starts=self._last_episode_starts,
+                values=estimates[0],
+                log_probs=estimates[1],
             )
             self._last_obs, self._last_episode_starts = new_obs, dones
-        values = self._values(new_obs)
+        values = torch.from_numpy(network.values(new_obs))
         rollout_buffer.compute_returns_and_advantage(values, dones)
         callback.update_locals(locals())
         callback.on_rollout_end()
         return True
 
-    @torch.no_grad()
-    def _values(self, observations: Array) -> torch.Tensor:
-        return self.policy.predict_values(torch.as_tensor(observations, device=self.device))
-
-    def _end_episodes(self, rewards: Array, dones: Array, infos: Infos) -> None:
+    def _end_episodes(self, network: Any, rewards: Array, dones: Array, infos: Infos) -> None:
         """Note the latest for the log, and add the value of what a time limit cut off."""
         assert infos.endings is not None
         slots, last = np.flatnonzero(dones), infos.endings.observations
         latest = slots[-self._stats_window_size :]
         self._update_info_buffer([infos[slot] for slot in latest], dones[latest])
         if (cut := ~infos.endings.terminated.repeat(last.shape[1])).any():
-            values = self._values(last.reshape(len(slots), -1)[cut])
-            rewards[slots[cut]] += self.gamma * values.cpu().numpy()[:, 0]
+            rewards[slots[cut]] += self.gamma * network.values(last.reshape(len(slots), -1)[cut])
 
     def train(self) -> None:
         options = self.clip_range_vf, self.target_kl
-        if not (self._is_plain() and GaussianMlp.fits(self.policy) and options == (None, None)):
+        if not (self._is_plain() and options == (None, None) and (network := compiled(self))):
             return super().train()
         self._update_learning_rate(self.policy.optimizer)
         clip_range = self.clip_range(self._current_progress_remaining)  # type: ignore[operator]
-        network, rollout, losses = GaussianMlp(self.policy), self.rollout_buffer, []
-        samples = Samples.of(rollout)
-        for _ in range(self.n_epochs):
-            for batch in samples.shuffled(rollout.n_envs, self.batch_size):
-                if self.normalize_advantage and len(batch.advantages) > 1:
-                    deviation, mean = torch.std_mean(batch.advantages)
-                    batch.advantages.sub_(mean).div_(deviation + 1e-8)
-                losses.append(network.differentiate(batch, clip_range, self.ent_coef, self.vf_coef))
-                network.clip_gradient(self.max_grad_norm)
-                self.policy.optimizer.step()
+        losses = network.update(self, clip_range)
         self._n_updates += self.n_epochs
-        self._record(torch.stack(losses).cpu().numpy(), clip_range)
+        self._record(losses, clip_range)
 
     def _record(self, losses: Array, clip_range: float) -> None:
         """As in the parent, some are of the last epoch or the last minibatch alone."""
-        policy, value, entropy, divergence, clipped = losses.T
+        policy, value, divergence, clipped, entropy = losses.T
         rollout = self.rollout_buffer
         for name, number in {
             "entropy_loss": -entropy.mean(),
@@ -119,6 +113,32 @@ class PPO(sb3.PPO):
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
 
 
+class _AnyPolicy:
+    """A policy that runs in torch, with the methods of a compiled one."""
+
+    def __init__(self, policy: Any) -> None:
+        self._policy = policy
+
+    @torch.no_grad()
+    def act(self, observations: Any) -> tuple[Array, Array, Array]:
+        outputs = self._policy(torch.as_tensor(observations, device=self._policy.device))
+        actions, values, log_probs = (each.cpu().numpy() for each in outputs)
+        return actions, values[:, 0], log_probs
+
+    @torch.no_grad()
+    def values(self, observations: Any) -> Array:
+        observations = torch.as_tensor(observations, device=self._policy.device)
+        return self._policy.predict_values(observations).cpu().numpy()[:, 0]
+
+
+def _store(rollout: RolloutBuffer, **columns: Any) -> None:
+    """`add` would copy each of them twice."""
+    for name, values in columns.items():
+        getattr(rollout, name)[rollout.pos] = values
+    rollout.pos += 1
+    rollout.full = rollout.pos == rollout.buffer_size
+
+
 def _is_ours(env: Any) -> bool:
     of_rewards = type(env) is VecNormalize and not env.norm_obs
     return type(env.venv if of_rewards else env) is SwarmVecEnv
@@ -131,6 +151,8 @@ def _step(env: Any, actions: Array) -> tuple[Array, Array, Array, Infos]:
     env.old_obs, env.old_reward, dones, infos = env.venv.step_whole(actions)
     if env.training:
         env.returns = env.returns * env.gamma + env.old_reward
-        env.ret_rms.update(env.returns)
+        mean = env.returns.sum() / len(dones)
+        deviations = env.returns - mean
+        env.ret_rms.update_from_moments(mean, deviations @ deviations / len(dones), len(dones))
     env.returns[dones] = 0
     return env.old_obs, env.normalize_reward(env.old_reward), dones, infos

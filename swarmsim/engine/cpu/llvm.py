@@ -93,6 +93,37 @@ def transpose_block(_typing: Any, source: Any, stride: Any, target: Any, target_
     return _instruction(types.none(*[types.int64] * 4), emit)
 
 
+def block_product(rows: int, columns: int) -> Any:
+    """An intrinsic for c += a @ b in float32, on a block of c that stays in registers meanwhile.
+
+    Each matrix is its address and its two strides. The rows of b and c are contiguous.
+    """
+    vector = ir.VectorType(ir.FloatType(), columns)
+
+    def emit(builder: Any, a: Any, b: Any, c: Any, depth: Any) -> None:
+        def at(matrix: Any, row: Any, column: Any, kind: Any) -> Any:
+            address, down, across = cgutils.unpack_tuple(builder, matrix)
+            offset = builder.add(builder.mul(down, row), builder.mul(across, column))
+            return builder.inttoptr(builder.add(address, offset), kind.as_pointer())
+
+        kind, first = ir.FunctionType(vector, [vector] * 3), ir.VectorType(_INDEX, columns)(None)
+        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{columns}f32")
+        places = [at(c, _WORD(row), _WORD(0), vector) for row in range(rows)]
+        sums = [cgutils.alloca_once_value(builder, builder.load(x, align=4)) for x in places]
+        with cgutils.for_range(builder, depth) as loop:
+            right = builder.load(at(b, loop.index, _WORD(0), vector), align=4)
+            for row, total in enumerate(sums):
+                number = builder.load(at(a, _WORD(row), loop.index, vector.element))
+                left = builder.insert_element(right, number, _INDEX(0))
+                terms = builder.shuffle_vector(left, left, first), right, builder.load(total)
+                builder.store(builder.call(fused, terms), total)
+        for total, place in zip(sums, places, strict=True):
+            builder.store(builder.load(total), place, align=4)
+
+    signature = types.none(*[types.UniTuple(types.int64, 3)] * 3, types.int64)
+    return intrinsic(lambda _typing, a, b, c, depth: _instruction(signature, emit))
+
+
 def _word_at(builder: Any, address: Any) -> Any:
     return builder.inttoptr(address, _WORD.as_pointer())
 

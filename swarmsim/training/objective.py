@@ -1,0 +1,103 @@
+"""The kernels of PPO with a Gaussian policy (Schulman et al. 2017).
+
+Their "worlds" are threads: even ones share out the actor's samples, and odd ones the critic's.
+"""
+
+import math
+
+from swarmsim.engine import Array, Fields, over
+from swarmsim.training.perceptron import TILE, backward, begin_gradient, forward, read_weights
+
+HALF_LOG_TAU = math.log(math.tau) / 2
+
+
+def _share(span: Array, shard: int, shards: int) -> tuple[int, int]:
+    first, count = span[0], span[1] - span[0]
+    return first + count * shard // shards, first + count * (shard + 1) // shards
+
+
+@over("worlds", by_world=True)
+def predict(network: Fields, batch: Fields, span: Array, loss: Fields, w: int) -> None:
+    """Values go to `returns`, and `actions` holds standard normal noise to begin with."""
+    shard, is_critic = divmod(w, 2)
+    first, end = _share(span, shard, len(network.out))
+    read_weights(network, shard)
+    for start in range(first, end, TILE):
+        rows = batch.rows[start : min(start + TILE, end)]
+        forward(network, batch.observations, rows, shard)
+        if is_critic:
+            for n in range(len(rows)):
+                batch.returns[rows[n]] = network.out[shard, n, 0]
+        else:
+            _sample(network.out[shard], loss.log_std, batch, rows)
+
+
+def _sample(means: Array, log_std: Array, batch: Fields, rows: Array) -> None:
+    for axis in range(len(log_std)):
+        deviation, constant = math.exp(log_std[axis]), log_std[axis] + HALF_LOG_TAU
+        for n in range(len(rows)):
+            noise, so_far = batch.actions[rows[n], axis], batch.log_probs[rows[n]] if axis else 0.0
+            batch.actions[rows[n], axis] = means[n, axis] + deviation * noise
+            batch.log_probs[rows[n]] = so_far - noise * noise / 2 - constant
+
+
+@over("worlds", by_world=True)
+def differentiate(network: Fields, batch: Fields, span: Array, loss: Fields, w: int) -> None:
+    """The gradient on the minibatch that is this `span` of the batch's `rows`."""
+    shard, is_critic = divmod(w, 2)
+    first, end = _share(span, shard, len(network.out))
+    clip_range, entropy_weight, value_weight, normalised = loss.settings
+    count, sums, spread = span[1] - span[0], loss.sums[w], loss.spread[shard]
+    centre, scale = 0.0, 1.0
+    if normalised and count > 1 and not is_critic:
+        centre, scale = _standardising(batch.advantages, batch.rows[span[0] : span[1]])
+    sums[0] = sums[1] = sums[2] = sums[3] = 0
+    for axis in range(0 if is_critic else len(loss.log_std)):
+        spread[0, axis] = 0.0 if shard else -entropy_weight
+        spread[1, axis] = math.exp(-loss.log_std[axis])
+    read_weights(network, shard)
+    begin_gradient(network, shard)
+    outputs, slopes = network.out[shard], network.slope[shard]
+    for start in range(first, end, TILE):
+        rows = batch.rows[start : min(start + TILE, end)]
+        forward(network, batch.observations, rows, shard)
+        for n in range(len(rows)):
+            row = rows[n]
+            if is_critic:
+                error = outputs[n, 0] - batch.returns[row]
+                slopes[n, 0] = 2 * value_weight * error / count
+                sums[1] += error * error
+                continue
+            log_ratio = -batch.log_probs[row]
+            for axis in range(len(loss.log_std)):  # meanwhile, `slopes` holds standard scores
+                score = (batch.actions[row, axis] - outputs[n, axis]) * spread[1, axis]
+                slopes[n, axis] = score
+                log_ratio -= score * score / 2 + loss.log_std[axis] + HALF_LOG_TAU
+            advantage = (batch.advantages[row] - centre) * scale
+            slope = _clipped_objective(log_ratio, advantage, clip_range, sums) / count
+            for axis in range(len(loss.log_std)):
+                spread[0, axis] += slope * (slopes[n, axis] * slopes[n, axis] - 1)
+                slopes[n, axis] *= slope * spread[1, axis]
+        backward(network, len(rows), shard)
+
+
+def _standardising(advantages: Array, rows: Array) -> tuple[float, float]:
+    """Their mean, and one over their standard deviation."""
+    total = squares = 0.0
+    for row in rows:
+        total += advantages[row]
+    mean = total / len(rows)
+    for row in rows:
+        squares += (advantages[row] - mean) * (advantages[row] - mean)
+    return mean, 1 / (math.sqrt(squares / (len(rows) - 1)) + 1e-8)
+
+
+def _clipped_objective(log_ratio: float, advantage: float, clip_range: float, sums: Array) -> float:
+    """Add to the sums, and return the loss's derivative by the log probability."""
+    ratio = math.exp(log_ratio)
+    bounded = min(max(ratio, 1 - clip_range), 1 + clip_range)
+    gain, bounded_gain = advantage * ratio, advantage * bounded
+    sums[0] -= min(gain, bounded_gain)
+    sums[2] += ratio - 1 - log_ratio
+    sums[3] += ratio != bounded
+    return -gain if gain <= bounded_gain else 0.0
