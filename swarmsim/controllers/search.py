@@ -2,7 +2,7 @@
 
 import math
 
-from swarmsim.engine import Array, Fields, Noise, Stage, Vec, bind, over, uniform, unit, zeros
+from swarmsim.engine import Array, Fields, Noise, Stage, Vec, Vectors, bind, over, uniform, unit, zeros
 from swarmsim.engine.primitives.arrays import fill
 from swarmsim.navigation.routes import way_home, way_to
 from swarmsim.sensing.senses import Senses
@@ -14,11 +14,17 @@ _PATIENCE = 20
 
 
 def searching(senses: Senses, clearance: float, role: str) -> list[Stage]:
-    """Stages that take over the idle herders while a target is missing.
-
-    Each goes to where it last saw a target, and then from one random lookout to the next.
-    """
+    """Stages that take over the idle herders while a target is missing."""
     senses.require_limit()
+    search = lookouts(senses, clearance, role)
+    return [*search.stages, bind(_set_out, search=search, herders=senses.herders)]
+
+
+def lookouts(senses: Senses, clearance: float, role: str) -> Fields:
+    """For each herder that is `looking`, its `lookout` and the first stretch of the `way` there.
+
+    That is where it last saw a target, and then one random spot after another.
+    """
     state, herders, site = senses.state, senses.herders.count, senses.site
     kinds = {"lookout": Vec, "closest": float, "patience": int}
     memory = {
@@ -32,12 +38,15 @@ def searching(senses: Senses, clearance: float, role: str) -> list[Stage]:
     search = Fields(**memory, missing=zeros(state.worlds, dtype=bool), low=low, high=high)
     search.near, claims, routes = site.length, senses.claims(), senses.routes(clearance)
     scope = vars(senses) | {"search": search, "gaps": senses.owners, "claims": claims}
-    return [
+    search.looking = zeros(herders, state.worlds, dtype=bool)
+    search.way = Vectors(zeros(2, herders, state.worlds))
+    search.stages = [
         *claims.stages,
         *routes.stages,
         bind(_count_the_missing, **scope, routes=senses.routes(0.0)),
         bind(_look_round, **scope, routes=routes, noise=state.noise("search")),
     ]
+    return search
 
 
 @over("targets", by_world=True)
@@ -77,7 +86,7 @@ def _look_round(
     h: int,
     w: int,
 ) -> None:
-    i = claims.target[h, w]
+    i, search.looking[h, w] = claims.target[h, w], False
     if i >= 0 and not search.penned[i, w]:
         _head_for(search, targets.position[i, w], h, w)
     elif search.missing[w]:
@@ -86,11 +95,17 @@ def _look_round(
             spot = Vec(across * uniform(noise, 2 * h, w), up * uniform(noise, 2 * h + 1, w))
             _head_for(search, search.low + spot, h, w)
         length, toward = way_to(routes, herders.position[h, w], search.lookout[h, w], w)
-        herders.control[h, w] = unit(toward) * herders.limit[h, w]
+        search.looking[h, w], search.way[h, w] = True, unit(toward)
         nearer = length < search.closest[h, w] - 0.01 * search.near
         search.closest[h, w] = length if nearer else search.closest[h, w]
         patience = _PATIENCE if nearer else search.patience[h, w] - 1
         search.patience[h, w] = patience if length > search.near else 0
+
+
+@over("herders", parallel=True)
+def _set_out(search: Fields, herders: Fields, h: int, w: int) -> None:
+    if search.looking[h, w]:
+        herders.control[h, w] = search.way[h, w] * herders.limit[h, w]
 
 
 def _head_for(search: Fields, lookout: Vec, h: int, w: int) -> None:

@@ -34,6 +34,13 @@ class Infos(Sequence[dict[str, Any]]):
             self._made[chosen] = self._describe(chosen, self.endings) if self.endings else {}
         return self._made[chosen]
 
+    def cut_off(self) -> tuple[Array, Array]:
+        """The slots whose episodes have met the time limit, and their last observations."""
+        assert self.endings is not None
+        cut, last = ~self.endings.terminated, self.endings.observations
+        slots = self.endings.worlds[cut, None] * last.shape[1] + np.arange(last.shape[1])
+        return slots.ravel(), last[cut].reshape(slots.size, last.shape[2])
+
     def _describe(self, slot: int, endings: Endings) -> dict[str, Any]:
         world, herder = divmod(slot, endings.observations.shape[1])
         n = int(np.searchsorted(endings.worlds, world))
@@ -91,9 +98,9 @@ class SwarmVecEnv(HoldsBatch, VecEnv):
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         try:
-            return _listed(*self.step_whole(self._actions))
+            return with_listed_infos(*self.step_whole(self._actions))
         except DivergenceError as error:
-            error.result = error.result and _listed(*error.result)
+            error.result = error.result and with_listed_infos(*error.result)
             raise
 
     @exclusive
@@ -174,8 +181,8 @@ class SwarmVecEnv(HoldsBatch, VecEnv):
         self.simulator.close()
 
 
-def _listed(
-    observations: Array, rewards: Array, dones: Array, infos: Infos
+def with_listed_infos(
+    observations: Array, rewards: Array, dones: Array, infos: Sequence[dict[str, Any]]
 ) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
     listed: list[dict[str, Any]] = [{} for _ in range(len(infos))]
     for slot in dones.nonzero()[0].tolist():

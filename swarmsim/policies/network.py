@@ -95,13 +95,13 @@ class Network(Policy):
         source = source_of(observation)
         if source is None or self.observation is None or source.observation is self._checked:
             return
-        own, given = self.observation.to_config(), source.observation.to_config()
-        if differing := [key for key in own if own[key] != given.get(key)]:
-            problem = (
-                f"was trained on another observation, whose {differing[0]} is {own[differing[0]]}"
-            )
-            advice = 'make the env with overrides={"observation": policy.observation}'
-            raise PolicyError(f"{self.name} {problem}; {advice}")
+        for part in "observation", "action":
+            own, given = getattr(self, part), getattr(source, part).to_config()
+            own = own.to_config() if own else {}
+            if differing := [k for k in own if own[k] is not None and own[k] != given.get(k)]:
+                problem = f"was trained on another {part}, whose {differing[0]} is {own[differing[0]]}"
+                advice = f'make the env with overrides={{"{part}": policy.{part}}}'
+                raise PolicyError(f"{self.name} {problem}; {advice}")
         self._checked = source.observation
 
     def predict(self, observation: Array, *_: Any, **__: Any) -> tuple[Array, None]:

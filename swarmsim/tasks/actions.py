@@ -10,6 +10,7 @@ from pydantic import Field
 from swarmsim.config.component import Component
 from swarmsim.config.fields import Count, Positive
 from swarmsim.controllers import Controller, Lama
+from swarmsim.controllers.avoidance import avoiding
 from swarmsim.engine import (
     ZERO,
     Array,
@@ -109,7 +110,12 @@ def _unscale(
 
 
 class Velocity(Action):
-    """Two numbers in [−1, 1]: the control, as a share of the herder's limit on it."""
+    """Two numbers in [−1, 1]: the control, as a share of the herder's limit on it.
+
+    If `safe`, it passes the filter by which the heuristics keep off bodies and out of zones.
+    """
+
+    safe: bool = False
 
     def actuator(self, senses: Senses, outlook: Outlook) -> Actuator:
         senses.require_limit()
@@ -124,7 +130,7 @@ class Velocity(Action):
             "axes": outlook.axes,
         }
         decode, encode = ([*senses.herders.stages, bind(x, **scope)] for x in (_scale, _unscale))
-        return Actuator(values, decode, encode=encode)
+        return Actuator(values, [*decode, *(avoiding(senses) if self.safe else ())], encode=encode)
 
 
 @over("herders", parallel=True)

@@ -1,11 +1,13 @@
 """A reward for training, which gives each herder credit for its own work."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.controllers import Lama
-from swarmsim.engine import Array, Fields, Row, Vec, Vectors, capped, norm, over, squared, zeros
+from swarmsim.engine import Array, Fields, Row, Space, Vec, Vectors, between, capped, norm, over, squared, zeros
 from swarmsim.engine.fields import changed
 from swarmsim.sensing.senses import Senses
 from swarmsim.state.own_kernels import Bound, memory
@@ -17,9 +19,12 @@ class HerderReward(Reward):
 
     - `progress` times the inward movement of the targets that are within `reach` of the herder
       and nearer to no other, down to `core` goal radii. Each counts by its distance from the goal
-      over that of the farthest, to the power `focus`.
+      over that of the farthest, to the power `focus`. Where the goals are all `Avoid`, outward
+      movement counts, and e times less for each `reach` from the zone. This `shared` part of it is
+      split evenly over the team.
     - `-approach` times the distance to the point from which `lama` would drive its most urgent
       target, `standoff` away. Urgency is as in an Egocentric observation of this `distance_weight`.
+    - `chase` times how much nearer to that point the herder has moved, while the target is outside.
     - `together` while all targets are inside.
     - `-imitation` times the squared difference, as a share of the control limit, from how `lama`
       would drive that target, once it is within `imitation_radius` goal radii.
@@ -37,7 +42,9 @@ class HerderReward(Reward):
     reach: Positive | None = None
     core: NonNegative = 0.4
     focus: NonNegative = 0
+    shared: Annotated[NonNegative, Field(le=1)] = 0
     approach: NonNegative = 0.01
+    chase: NonNegative = 0
     standoff: NonNegative | None = None
     distance_weight: NonNegative = 0.5
     together: NonNegative = 0.05
@@ -53,6 +60,8 @@ class HerderReward(Reward):
     pusher = memory("targets", int)
     advice = memory("herders", Vec)
     advised = memory("herders", bool)
+    last_position = memory("herders", Vec)
+    had_claim = memory("herders", bool)
 
     @over("targets", when="before")
     def remember_target(self, herd: Fields, owners: Fields, i: int, w: int) -> None:
@@ -63,20 +72,38 @@ class HerderReward(Reward):
 
     @over("herders", when="before")
     def remember_advice(
-        self, teacher: Fields, claims: Fields, herd: Fields, goal: Fields, h: int, w: int
+        self, herders: Fields, teacher: Fields, claims: Fields, herd: Fields, goal: Fields, lasting: bool, h: int, w: int
     ) -> None:
         i = claims.target[h, w]
         self.advised[h, w] = i < 0 or herd.from_goal[i, w] < self.imitation_radius * goal.radius
         self.advice[h, w] = teacher.control[h, w]
+        self.last_position[h, w] = herders.position[h, w]
+        self.had_claim[h, w] = i >= 0 and (lasting or herd.from_goal[i, w] > goal.radius)
 
-    @over("targets")
-    def credit_pusher(self, herd: Fields, goal: Fields, reward: Row, i: int, w: int) -> None:
+    @over("targets", by_world=True)
+    def credit_pusher(
+        self, herd: Fields, goal: Fields, lasting: bool, reward: Row, i: int, w: int
+    ) -> None:
         if self.pusher[i, w] >= 0:
-            last, core = self.last_distance[i, w], self.core * goal.radius
-            inward = max(last, core) - max(herd.from_goal[i, w], core)
-            reward[self.pusher[i, w], w] += (
-                self.progress * inward * (last / self.farthest[w]) ** self.focus
-            )
+            last, now = self.last_distance[i, w], herd.from_goal[i, w]
+            if lasting:  # distances are negative, and fall as a target is driven from its zone
+                inward = self.reach * (
+                    math.exp((last - goal.radius) / self.reach)
+                    - math.exp((now - goal.radius) / self.reach)
+                )
+            else:
+                core = self.core * goal.radius
+                inward = max(last, core) - max(now, core)
+                inward *= (max(last, 0.0) / self.farthest[w]) ** self.focus
+            reward[self.pusher[i, w], w] += self.progress * inward
+
+    @over("worlds")
+    def share_credit(self, herders: Fields, reward: Row, w: int) -> None:
+        mean = 0.0
+        for h in range(herders.count):
+            mean += reward[h, w] / herders.count
+        for h in range(herders.count):
+            reward[h, w] += self.shared * (mean - reward[h, w])
 
     @over("herders")
     def pay(
@@ -86,6 +113,7 @@ class HerderReward(Reward):
         claims: Fields,
         herd: Fields,
         forfeited: Array,
+        space: Space,
         reward: Row,
         h: int,
         w: int,
@@ -99,6 +127,10 @@ class HerderReward(Reward):
             reward[h, w] -= self.imitation * squared(error) / limit**2
         if claims.target[h, w] >= 0:  # the teacher asks for α times the way to its station
             reward[h, w] -= self.approach / teacher.alpha * norm(teacher.control[h, w])
+        if self.had_claim[h, w]:
+            wanted = self.advice[h, w] / teacher.alpha
+            moved = between(self.last_position[h, w], herders.position[h, w], space)
+            reward[h, w] += self.chase * (norm(wanted) - norm(wanted - moved))
         if herd.captured[w] == 1:
             reward[h, w] += self.together
 
@@ -111,4 +143,5 @@ class HerderReward(Reward):
         pupils = changed(truth.herders, control=control)
         advising = lama.kernels(truth, "reward/teacher", herders=pupils, claims=claims)
         teacher = Fields(control=control, alpha=lama.alpha, stages=advising)
-        return super().kernels(truth, reward, teacher=teacher, claims=claims, **more)
+        more |= {"teacher": teacher, "claims": claims, "lasting": truth.site.lasting}
+        return super().kernels(truth, reward, **more)

@@ -9,52 +9,72 @@ import numpy as np
 from swarmsim.config.component import is_builtin
 from swarmsim.config.documents import merge
 from swarmsim.populations.agents import values_of
-from swarmsim.tasks import Egocentric, Task, TaskConfig
+from swarmsim.tasks import Egocentric, Task, TaskConfig, Velocity
 
 # An `Egocentric` observation gets these, where the task does not set them.
-_SEEN = {"claimed": 3, "nearest": 4, "fellows": 2, "herd": True, "distance_weight": 0.3}
+_AMONG_STRAYS = {"claimed": 3, "nearest": 4, "fellows": 2, "herd": True, "distance_weight": 0.3}
+# Batches run fastest with a multiple of so many worlds.
+_LANES = 8
+_SLOTS = 256
 
 
 def with_defaults(config: TaskConfig) -> Any:
-    """The `training` section, laid over the default recipe unless a reward is chosen for it."""
+    """The `training` section, laid over the default recipe if that applies."""
     given = config.training or {}
+    if not isinstance(given, Mapping):
+        return given
     own_aim = "reward" in config.document or not is_builtin(type(config.task.success))
-    if own_aim or not isinstance(given, Mapping) or given.get("algorithm", "PPO") != "PPO":
+    shaping, is_ppo = given.get("shaping", {}), given.get("algorithm", "PPO") == "PPO"
+    applies = given.get("defaults")
+    if applies is None:
+        applies = is_ppo and not own_aim and isinstance(shaping, Mapping) and "type" not in shaping
+    if not isinstance(applies, bool):  # the recipe refuses it
         return given
-    shaping = given.get("shaping", {})
-    if not isinstance(shaping, Mapping) or "type" in shaping:
-        return given
-    recipe = merge(default_recipe(config), given)
-    if isinstance(seen := recipe["observation"], Mapping) and "distance_weight" in seen:
-        matched = {"distance_weight": seen["distance_weight"]}
-        return recipe | {"shaping": recipe["shaping"] | matched | dict(shaping)}
-    return recipe
+    defaults = default_recipe(config, given, is_ppo) if applies else {}
+    if own_aim and "shaping" not in given:
+        defaults.pop("shaping", None)
+    return merge(defaults, given) | {"defaults": False}
 
 
-def default_recipe(config: TaskConfig) -> dict[str, Any]:
+def default_recipe(config: TaskConfig, given: Mapping[str, Any], is_ppo: bool) -> dict[str, Any]:
     """Lengths are in the task's own, and times in the `pace`: the steps a herder needs for that."""
     site, task = config.site, Task(config)
-    length, speed = site.length, _speed(task)
+    length, speed, across = site.length, _speed(task), math.dist(*site.area)
     pace = max(length / (speed * site.step_duration), 2)
     routed = not site.routed and bool(task.truth.obstacles)
-    # Episodes never end early, so that holding the targets is practised too.
-    horizon = min(config.task.horizon, round(5 * pace * math.dist(*site.area) / length))
-    observation = _observation(config, _SEEN | {"routed": routed, "speed": speed / 6})
+    if any(config.populations[name].own_length for name in site.targets):
+        seen = {"herd": True, "near": 8 * length, "far": 24 * length, "target_velocity": False}
+        # A flock moves as one, and takes fright from afar.
+        shaping = {"reach": across, "shared": 1, "focus": 2, "core": 0, "distance_weight": 0}
+        shaping |= {"standoff": 4 * length, "chase": 0.75 / length, "together": 6 / pace}
+    else:
+        fitted = config.observation.fitted(task.senses)
+        moving = any(getattr(fitted, f"{x}_velocity", 0) for x in ("own", "target", "goal"))
+        seen = _AMONG_STRAYS | ({"speed": speed / 6} if moving else {})
+        shaping = {"focus": 6, "core": 0.8, "chase": 0.2 / length, "together": 1.2 / pace}
+    observation = _observation(config, seen | {"routed": routed, "search": bool(task.senses.sight)})
+    shaping.setdefault("distance_weight", _distance_weight(config, observation, given))
+    careful = type(config.action) is Velocity and "action" not in config.document
+    recipe = {
+        "observation": observation,
+        "action": {"safe": True} if careful and config.task.collisions_fail else None,
+        "shaping": {"type": "HerderReward", "progress": 2.5 / length, "approach": 0, **shaping},
+        # Episodes never end early, so that holding the targets is practised too.
+        "overrides": {
+            "task.horizon": min(config.task.horizon, round(5 * pace * across / length)),
+            "task.hold": 10**6,
+        },
+    }
+    recipe["shaping"]["routed"] = routed
+    return recipe | (_learner(config.herder_count, max(8 * pace, 50)) if is_ppo else {})
+
+
+def _learner(herders: int, foresight: float) -> dict[str, Any]:
+    """`foresight` is the number of steps over which rewards are discounted by a factor of e."""
+    worlds = _LANES * math.ceil(_SLOTS / herders / _LANES)
     return {
         "steps": 8_000_000,
-        "slots": 256,
-        "observation": observation,
-        "shaping": {
-            "type": "HerderReward",
-            "progress": 2.5 / length,
-            "approach": 0.1 / (length * pace),
-            "together": 1.2 / pace,
-            "focus": 6,
-            "core": 0.8,
-            "distance_weight": _SEEN["distance_weight"],
-            "routed": routed,
-        },
-        "overrides": {"task.horizon": horizon, "task.hold": 10**6},
+        "slots": herders * worlds if herders * _LANES <= _SLOTS else _SLOTS,
         "activation": "relu",
         "log_std": -0.2,
         "final_rate": 0.03,
@@ -62,11 +82,18 @@ def default_recipe(config: TaskConfig) -> dict[str, Any]:
             "n_epochs": 1,
             "batch_size": 1024,
             "learning_rate": 3e-3,
-            "gamma": round(1 - 1 / (8 * pace), 6),
+            "gamma": round(1 - 1 / foresight, 6),
             "gae_lambda": 0.9,
-            "ent_coef": 0.01,
+            "ent_coef": 0.001,
         },
     }
+
+
+def _distance_weight(config: TaskConfig, default: Any, given: Mapping[str, Any]) -> float:
+    """That of the observation which is trained with, so that the reward is about the same target."""
+    chosen = merge({"observation": default}, given)["observation"] or config.observation
+    block = chosen if isinstance(chosen, Mapping) else getattr(chosen, "__dict__", {})
+    return block.get("distance_weight", Egocentric.distance_weight)
 
 
 def _observation(config: TaskConfig, wanted: dict[str, Any]) -> dict[str, Any] | None:

@@ -1,6 +1,6 @@
 """A model and its env, for one stage of a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
@@ -13,19 +13,28 @@ from swarmsim.policies import Network
 from swarmsim.policies.sb3 import to_network
 from swarmsim.tasks import TaskConfig
 from swarmsim.training import algorithms
+from swarmsim.training.mixture import Mixture
 from swarmsim.training.recipe import Recipe
 
 
 class Learner:
     """It knows nothing of curricula or files. `steps` counts the whole run's herder-steps."""
 
-    def __init__(self, recipe: Recipe, task: TaskConfig, seed: int, steps: int, end: int) -> None:
-        self.steps, self._end = steps, end
-        length, herders = algorithms.rollout_length(recipe), task.herder_count
-        worlds = max(1, min(algorithms.default_slots(recipe), (end - steps) // length) // herders)
-        self.env = make_vec_env(task, worlds, per_herder=recipe.control == "shared")
-        self._herders, self._rollout = worlds * herders, worlds * herders * length
-        env: Any = self.env
+    def __init__(
+        self, recipe: Recipe, tasks: Sequence[TaskConfig], seed: int, steps: int, end: int
+    ) -> None:
+        self.steps, self._end, self._recipe = steps, end, recipe
+        length = algorithms.rollout_length(recipe)
+        slots = min(algorithms.default_slots(recipe), (end - steps) // length) // len(tasks)
+        worlds = [max(1, slots // task.herder_count) for task in tasks]
+        self.parts = [
+            make_vec_env(task, count, per_herder=recipe.control == "shared")
+            for task, count in zip(tasks, worlds, strict=True)
+        ]
+        self._herders = sum(x.herder_count * n for x, n in zip(tasks, worlds, strict=True))
+        self._rollout = self._herders * length
+        self.env: Any = Mixture(self.parts) if recipe.mixture else self.parts[0]
+        env = self.env
         if recipe.normalize_rewards and recipe.algorithm in algorithms.ON_POLICY:
             env = VecNormalize(env, norm_obs=False, gamma=algorithms.settings_of(recipe)["gamma"])
         self.model = algorithms.make_model(
@@ -47,8 +56,12 @@ class Learner:
         self.steps += self._herders
 
     def network(self, about: dict[str, Any]) -> Network:
-        encoding = self.env.batch.encoding
+        encoding = self.parts[0].batch.encoding
         parts = {name: getattr(encoding, name) for name in ("observation", "action", "per_herder")}
+        if self._recipe.mixture and (given := self._recipe.observation):
+            # The lengths that the recipe leaves to each task stay so, for any later task.
+            unset = {name: None for name in given.relative if getattr(given, name) is None}
+            parts["observation"] = encoding.observation.replace(**unset)
         network = to_network(self.model.policy, about=about, **parts)
         if network is None:
             raise ConfigError("these settings give a network that cannot be saved as plain weights")
@@ -61,7 +74,8 @@ class _Follower(BaseCallback):
         self._learner, self._between_updates = learner, between_updates
 
     def _on_training_start(self) -> None:
-        self._learner.env.batch.task.stagger()
+        for part in self._learner.parts:
+            part.batch.task.stagger()
 
     def _on_step(self) -> bool:
         self._learner.count_step()

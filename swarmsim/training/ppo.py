@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from swarmsim.engine import Array
 from swarmsim.envs.sb3 import Infos, SwarmVecEnv
 from swarmsim.training.gaussian import compiled
+from swarmsim.training.mixture import Mixture
 
 
 class PPO(sb3.PPO):
@@ -55,7 +56,7 @@ class PPO(sb3.PPO):
             callback.update_locals(locals())
             if not callback.on_step():
                 return False
-            if infos.endings:
+            if dones.any():
                 self._end_episodes(network, rewards, dones, infos)
             _store(
                 rollout_buffer,
@@ -75,12 +76,11 @@ class PPO(sb3.PPO):
 
     def _end_episodes(self, network: Any, rewards: Array, dones: Array, infos: Infos) -> None:
         """Note the latest for the log, and add the value of what a time limit cut off."""
-        assert infos.endings is not None
-        slots, last = np.flatnonzero(dones), infos.endings.observations
-        latest = slots[-self._stats_window_size :]
+        latest = np.flatnonzero(dones)[-self._stats_window_size :]
         self._update_info_buffer([infos[slot] for slot in latest], dones[latest])
-        if (cut := ~infos.endings.terminated.repeat(last.shape[1])).any():
-            rewards[slots[cut]] += self.gamma * network.values(last.reshape(len(slots), -1)[cut])
+        slots, last = infos.cut_off()
+        if len(slots):
+            rewards[slots] += self.gamma * network.values(last)
 
     def train(self) -> None:
         options = self.clip_range_vf, self.target_kl
@@ -141,12 +141,12 @@ def _store(rollout: RolloutBuffer, **columns: Any) -> None:
 
 def _is_ours(env: Any) -> bool:
     of_rewards = type(env) is VecNormalize and not env.norm_obs
-    return type(env.venv if of_rewards else env) is SwarmVecEnv
+    return type(env.venv if of_rewards else env) in (SwarmVecEnv, Mixture)
 
 
 def _step(env: Any, actions: Array) -> tuple[Array, Array, Array, Infos]:
     """`VecNormalize.step` would look at each slot's info."""
-    if type(env) is SwarmVecEnv:
+    if type(env) is not VecNormalize:
         return env.step_whole(actions)
     env.old_obs, env.old_reward, dones, infos = env.venv.step_whole(actions)
     if env.training:

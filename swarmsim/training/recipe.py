@@ -5,9 +5,10 @@ from itertools import accumulate, pairwise
 from typing import Any, Literal, Self
 
 from swarmsim.config.component import Settings, is_builtin, under
+from swarmsim.config.documents import builtin_tasks
 from swarmsim.config.fields import Count, FilePath, Fraction, Number
 from swarmsim.controllers import Controller, Lama
-from swarmsim.errors import ConfigError
+from swarmsim.errors import ConfigError, unknown
 from swarmsim.evaluation.evaluator import metric_signs
 from swarmsim.tasks import (
     Action,
@@ -28,6 +29,17 @@ class CurriculumStage(Settings):
 
     share: Fraction
     overrides: dict[str, Any] = {}  # noqa: RUF012
+
+
+class Ingredient(Settings):
+    """A part of a mixture: a built-in `task`, or the recipe's own, under these `overrides`."""
+
+    task: str | None = None
+    overrides: dict[str, Any] = {}  # noqa: RUF012
+
+    def check(self) -> None:
+        if self.task not in (None, *builtin_tasks()):
+            raise ConfigError(unknown("built-in task", self.task, builtin_tasks()), ("task",))
 
 
 class Validation(Settings):
@@ -51,9 +63,11 @@ class Recipe(Settings):
     The block named after the `algorithm` holds its keyword arguments. With `control: shared` one
     network acts for each herder, and with `joint` one acts for the team. `overrides` change the
     task for training only, as do `stages`, and `shaping` replaces its reward. The learning rate
-    falls linearly to `final_rate` times its start.
+    falls linearly to `final_rate` times its start. With `defaults`, what is not given comes from the
+    default recipe. The tasks of the `mixture` are trained on too, each in as many slots.
     """
 
+    defaults: bool | None = None
     algorithm: AlgorithmName = "PPO"
     steps: Count = 1_000_000
     slots: Count | None = None
@@ -73,6 +87,7 @@ class Recipe(Settings):
     DQN: dict[str, Any] = {}  # noqa: RUF012
     overrides: dict[str, Any] = {}  # noqa: RUF012
     stages: tuple[CurriculumStage, ...] = ()
+    mixture: tuple[Ingredient, ...] = ()
     start_from: FilePath | None = None
     imitate: Imitation | None = None
     validation: Validation = Validation()
@@ -82,6 +97,8 @@ class Recipe(Settings):
             raise ConfigError("the shares add up to more than 1", ("stages",))
         if self.imitate and self.algorithm not in ("PPO", "A2C"):
             raise ConfigError("needs PPO or A2C", ("imitate",))
+        if self.mixture and (self.imitate or self.control == "joint"):
+            raise ConfigError("needs shared control, and no `imitate`", ("mixture",))
 
     @classmethod
     def of(cls, config: TaskConfig) -> Self:
@@ -91,6 +108,7 @@ class Recipe(Settings):
             with under("validation", "best_by"):
                 metric_signs(recipe.validation.best_by, config)
         recipe.curriculum(config)
+        recipe.ingredients(config)
         return recipe
 
     def _aimed_at(self, config: TaskConfig) -> Self:
@@ -134,19 +152,29 @@ class Recipe(Settings):
 
     def curriculum(self, config: TaskConfig) -> list[TaskConfig]:
         """The task of each stage, and then the task itself as it is trained on."""
-        action = self.action or config.action
-        if self.algorithm == "DQN" and type(action) is Velocity:
-            action = DiscreteVelocity()
-        # Lengths are those of the task itself, whatever its stages change.
-        observation = (self.observation or config.observation).at_length(config.site.length)
-        parts = {"observation": observation, "action": action, "reward": self.shaping}
-        base = TaskConfig.load(
-            config, {k: part for k, part in parts.items() if part} | {"logger": None}
-        )
-        with config.locating_errors("training", "overrides"):
-            base = base.overridden(self.overrides)
-        stages = []
+        base, stages = self._as_trained(config, config), []
         for number, stage in enumerate(self.stages):
             with config.locating_errors("training", "stages", number, "overrides"):
                 stages.append(base.overridden(stage.overrides))
         return [*stages, base]
+
+    def ingredients(self, config: TaskConfig) -> list[TaskConfig]:
+        """The other tasks that are trained on throughout."""
+        tasks = []
+        for number, part in enumerate(self.mixture):
+            task = self._as_trained(TaskConfig.load(part.task or config), config)
+            with config.locating_errors("training", "mixture", number, "overrides"):
+                tasks.append(task.overridden(part.overrides))
+        return tasks
+
+    def _as_trained(self, task: TaskConfig, config: TaskConfig) -> TaskConfig:
+        """With the encoding, the shaping and the overrides of the recipe in `config`."""
+        action = self.action or config.action
+        if self.algorithm == "DQN" and type(action) is Velocity:
+            action = DiscreteVelocity()
+        # Lengths are those of the task itself, whatever its stages change.
+        observation = (self.observation or config.observation).at_length(task.site.length)
+        parts = {"observation": observation, "action": action, "reward": self.shaping}
+        base = TaskConfig.load(task, {k: x for k, x in parts.items() if x} | {"logger": None})
+        with config.locating_errors("training", "overrides"):
+            return base.overridden(self.overrides)

@@ -241,7 +241,8 @@ class Trainer:
     def _prepare(self, task: TaskConfig, end: int) -> None:
         """A new learner for a stage, with the weights so far."""
         seed = int(derived_seeds(as_seeds([self.seed]), "stage", np.array([self.steps]))[0]) % 2**32
-        self._learner = Learner(self.recipe, task, seed, self.steps, end)
+        tasks = [task, *self.recipe.ingredients(self.config)]
+        self._learner = Learner(self.recipe, tasks, seed, self.steps, end)
         if self._weights:
             import_state(self.model, *self._weights)
 

@@ -13,10 +13,4 @@ task: {horizon: 4000}
 observation: {distance_weight: 0.3, ways: true}
 pretrained: Cluttered-v0
 training:
-  steps: 8e6
-  slots: 320
-  # Without lama's example throughout, herders press targets against obstacles for ever.
-  shaping: {distance_weight: 0.3, approach: 0.03, focus: 2, core: 0.8, imitation: 0.3, imitation_radius: 20}
-  overrides: {task.horizon: 1000, integrator.dt: 0.025}
-  final_rate: 0.1
-  validation: {every: 2e6, episodes: 256}
+  shaping: {focus: 6}

@@ -18,3 +18,4 @@ interactions:
 task: {horizon: 2000, hold: 1, heuristic: strombom}
 observation: {type: Egocentric, herd: true, target_velocity: false, near: 20, far: 60}
 renderer: {size: [640, 480]}
+pretrained: Course-v0

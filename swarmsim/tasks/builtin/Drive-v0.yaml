@@ -5,7 +5,3 @@ populations:
   herders: {count: 1}
 task: {horizon: 1200}
 pretrained: Drive-v0
-training:
-  steps: 5e5
-  slots: 128
-  PPO: {batch_size: 512, n_epochs: 4}

@@ -11,10 +11,3 @@ task: {horizon: 8000, hold: 1, success: {type: CentreInside}, escape_radius: 400
 observation: {type: Egocentric, herd: true, target_velocity: false, near: 20, far: 60}
 action: {type: Velocity}
 pretrained: Flock-v0
-training:
-  steps: 5e6
-  shaping: {type: HerderReward, reach: 45, standoff: 20, progress: 0.03, approach: 0.002, distance_weight: 0, together: 0}
-  overrides: {task.horizon: 600, task.hold: 1e4}
-  final_rate: 0.05
-  PPO: {gamma: 0.99, gae_lambda: 0.9}
-  validation: {every: 1e6, episodes: 128}

@@ -11,14 +11,6 @@ observation: {type: Egocentric}
 action: {type: Velocity}
 pretrained: Gather-v0
 training:
-  steps: 3e6
-  slots: 256
-  shaping: {type: HerderReward}
-  # Short episodes that never end early, so that holding the targets is practised too.
-  overrides: {task.horizon: 600, task.hold: 1e4}
-  layers: [32, 32]
-  activation: relu
-  log_std: -0.3
-  final_rate: 0.03
-  PPO: {n_epochs: 1, batch_size: 1024, learning_rate: 3e-3, gamma: 0.97, gae_lambda: 0.9}
-  validation: {episodes: 300}
+  defaults: true
+  observation: null
+  shaping: {type: HerderReward, focus: 0}

@@ -11,3 +11,5 @@ interactions:
   fear: {type: HarmonicRepulsion, target: targets, source: herders, strength: 3, range: 2.5}
   hunger: {type: Cohesion, target: targets, source: crop, strength: 0.06}
 task: {horizon: 2000, heuristic: guard}
+observation: {type: Egocentric, claimed: 3, nearest: 4, fellows: 2, herd: true, distance_weight: 0.3}
+pretrained: Guard-v0

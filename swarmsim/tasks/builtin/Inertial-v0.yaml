@@ -4,6 +4,3 @@ populations:
   targets: {type: DampedDoubleIntegrators, count: 5, damping: 1, sigma: 0.7, start: {type: Disc, radius: 25}}
 task: {horizon: 3000}
 pretrained: Inertial-v0
-training:
-  layers: [64, 64]
-  PPO: {gamma: 0.98, ent_coef: 0.005}

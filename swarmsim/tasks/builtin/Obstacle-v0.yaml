@@ -19,9 +19,6 @@ observation: {type: Egocentric}
 action: {type: Velocity}
 pretrained: Obstacle-v0
 training:
-  steps: 5e6
-  shaping: {type: HerderReward, approach: 0.02}
-  overrides: {task.horizon: 300, task.hold: 1e4}
-  final_rate: 0.05
-  PPO: {gamma: 0.98, gae_lambda: 0.9}
-  validation: {episodes: 1000}
+  defaults: true
+  observation: null
+  shaping: {type: HerderReward, focus: 0}

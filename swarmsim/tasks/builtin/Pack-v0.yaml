@@ -8,3 +8,4 @@ interactions:
   fear: {type: InverseSquareRepulsion, target: targets, source: herders, strength: 5000, range: 20, averaged: true}
 task: {horizon: 4000, hold: 1, success: {type: CentreInside, spread: 10}, heuristic: kubo}
 observation: {type: Egocentric, herd: true, target_velocity: false, near: 15, far: 45}
+pretrained: Pack-v0

@@ -14,3 +14,4 @@ interactions:
 task: {horizon: 2000, hold: 20, heuristic: strombom}
 observation: {type: Egocentric, herd: true, target_velocity: false, near: 20, far: 60}
 renderer: {size: [640, 448]}
+pretrained: Pen-v0

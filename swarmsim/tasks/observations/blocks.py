@@ -254,6 +254,25 @@ def describe_ways(
     out[h, first + 2, w], out[h, first + 3, w], _ = _bearing(home, 1.0, frame, h, w)
 
 
+@over("herders", parallel=True)
+def describe_lookout(
+    scales: Any,
+    search: Fields,
+    frame: Fields,
+    ways_at: int,
+    first: int,
+    out: Array,
+    h: int,
+    w: int,
+) -> None:
+    """Over the entries of the most urgent target: one that is `far` along the way to the lookout."""
+    if search.looking[h, w]:
+        x, y, closeness = _bearing(search.way[h, w] * scales.far, scales.near, frame, h, w)
+        out[h, first, w], out[h, first + 1, w], out[h, first + 2, w] = x, y, closeness
+        out[h, first + 3, w] = _squashed(scales.far, scales.near)
+        out[h, ways_at, w], out[h, ways_at + 1, w] = x, y
+
+
 @over("ranks", "herders", parallel=True)
 def describe_goals(
     listed: Array, located: Fields, frame: Fields, first: int, out: Array, rank: int, h: int, w: int

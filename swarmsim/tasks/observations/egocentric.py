@@ -1,5 +1,6 @@
 """The observation in each herder's own frame."""
 
+import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from swarmsim.config.fields import Natural, NonNegative, Positive
+from swarmsim.controllers.search import lookouts
 from swarmsim.engine import Array, Constant, Fields, Stage, Vectors, bind, zeros
 from swarmsim.environments.casts import terrain_of
 from swarmsim.errors import ConfigError
@@ -35,7 +37,9 @@ class Egocentric(Observation):
     target, and from there to its goal. `goals` adds the direction in which each target should go.
     There are entries for so many `herder_kinds` and `target_kinds`, the herder's own `heading`, and
     so many `rays` that reach as far as `ray_range`, or else `far`. If `routed`, distances and
-    frames follow the routes even in a task that measures straight.
+    frames follow the routes even in a task that measures straight. With `search`, a herder that has
+    nothing to drive while targets are out of sight is shown, as its most urgent target, the way to
+    a place to look from.
 
     Lengths are squashed on the scales `near` and `far`, and velocities on `speed`. What is not
     given is chosen for the task.
@@ -58,6 +62,7 @@ class Egocentric(Observation):
     target_kinds: Slots | None = None
     heading: bool | None = None
     routed: bool = False
+    search: bool = False
     rays: Annotated[Natural, Field(le=360)] = 0
     ray_range: Positive | None = None
     own_velocity: bool | None = None
@@ -72,6 +77,8 @@ class Egocentric(Observation):
     def check(self) -> None:
         if self.ways and self.claimed == 0:
             raise ConfigError("the ways lead to a claimed target, but `claimed` is 0", ("ways",))
+        if self.search and (self.ways is False or self.claimed == 0):
+            raise ConfigError("needs `ways` and a `claimed` target", ("search",))
         if self.ray_range and not self.rays:
             raise ConfigError("there are no `rays`", ("ray_range",))
 
@@ -85,7 +92,7 @@ class Egocentric(Observation):
             "own_velocity": hasattr(senses.herders, "velocity"),
             "target_velocity": hasattr(senses.targets, "velocity"),
             "goal_velocity": senses.goal.moves,
-            "ways": (self.routed or any(senses.site.fences)) and self.claimed != 0,
+            "ways": (self.routed or self.search or any(senses.site.fences)) and self.claimed != 0,
             "goals": bool(senses.site.aims) or senses.site.routed,
             "herder_kinds": senses.herders.kinds if senses.herders.kinds > 1 else 0,
             "target_kinds": senses.targets.kinds if senses.targets.kinds > 1 else 0,
@@ -142,6 +149,7 @@ class Egocentric(Observation):
             layout.append(
                 (8 * self.obstacles, senses.obstacles and blocks.describe_obstacles, sight)
             )
+        ways_at = sum(width for width, _, _ in layout)
         if self.ways:
             routes = senses.routes(self.clearance or 0.0)
             located = senses.herd if routes is senses.measuring and not senses.plain else None
@@ -165,7 +173,15 @@ class Egocentric(Observation):
         for width, kernel, own in layout:
             stages += [bind(kernel, **scope | own, first=first)] if width and kernel else []
             first += width
-        return Observer.of(senses, out, stages, Outlook(True, claims.ranked, axes))
+        searching: list[Stage] = []
+        if self.search and (senses.sight or senses.reach < math.inf):
+            search = lookouts(senses, self.clearance or 0.0, "observation")
+            searching = search.stages[-2:]
+            showing = bind(blocks.describe_lookout, **scope, search=search, ways_at=ways_at, first=2)
+            stages += [*search.stages, showing]
+        observer = Observer.of(senses, out, stages, Outlook(True, claims.ranked, axes))
+        observer.remembering = searching
+        return observer
 
     def _roles(self, senses: Senses, *listed_targets: Array) -> Iterator[Block]:
         """The goals and kinds of the listed targets, and the herder's own kind."""

@@ -1,0 +1,85 @@
+"""Several tasks in one env, so that one network learns them all."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+
+from swarmsim.engine import Array
+from swarmsim.envs.sb3 import Infos, SwarmVecEnv, with_listed_infos
+from swarmsim.errors import ConfigError, FixedError
+
+
+class MixedInfos(Sequence[dict[str, Any]]):
+    """The `Infos` of each part, one after another. The parts' slots begin at the `edges`."""
+
+    def __init__(self, parts: Sequence[Infos], edges: Array) -> None:
+        self._parts, self._edges = parts, edges
+
+    def __len__(self) -> int:
+        return int(self._edges[-1])
+
+    def __getitem__(self, slot: Any) -> Any:
+        part = np.searchsorted(self._edges, slot, side="right") - 1
+        return self._parts[part][slot - self._edges[part]]
+
+    def cut_off(self) -> tuple[Array, Array]:
+        ended = [(n, *part.cut_off()) for n, part in enumerate(self._parts) if part.endings]
+        slots = np.concatenate([slots + self._edges[n] for n, slots, _ in ended])
+        return slots, np.concatenate([last for _, _, last in ended])
+
+
+class Mixture(VecEnv):
+    """The slots of each of the `parts` in turn."""
+
+    def __init__(self, parts: Sequence[SwarmVecEnv]) -> None:
+        self.parts, first = parts, parts[0]
+        self._edges = np.cumsum([0, *(part.num_envs for part in parts)])
+        own = first.batch.encoding.observation
+        for number, part in enumerate(parts[1:]):
+            other = part.batch.encoding.observation.to_config()
+            differing = [k for k, v in own.to_config().items() if other[k] != v]
+            differing = [key for key in differing if key not in own.relative]
+            if part.observation_space != first.observation_space or differing:
+                problem = "this task fits the observation differently; set these in the recipe's"
+                raise ConfigError(f"{problem}: {', '.join(differing)}", ("mixture", number))
+        super().__init__(int(self._edges[-1]), first.observation_space, first.action_space)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        for number, part in enumerate(self.parts):
+            part.seed(None if seed is None else seed * len(self.parts) + number)
+        return [seed] * self.num_envs
+
+    def reset(self) -> Array:
+        return np.concatenate([part.reset() for part in self.parts])
+
+    def step_whole(self, actions: Array) -> tuple[Array, Array, Array, MixedInfos]:
+        shares = zip(self.parts, pairwise(self._edges.tolist()), strict=True)
+        steps = [part.step_whole(actions[first:end]) for part, (first, end) in shares]
+        *columns, infos = zip(*steps, strict=True)
+        observations, rewards, dones = map(np.concatenate, columns)
+        return observations, rewards, dones, MixedInfos(infos, self._edges)
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        return with_listed_infos(*self.step_whole(self._actions))
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [value for part in self.parts for value in part.get_attr(attr_name)]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [each for part in self.parts for each in part.env_is_wrapped(wrapper_class)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        raise FixedError("the tasks of a mixture are fixed")
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+        raise FixedError("the tasks of a mixture are fixed")
+
+    def close(self) -> None:
+        for part in self.parts:
+            part.close()
