@@ -9,9 +9,13 @@ from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.controllers import Lama
 from swarmsim.engine import Array, Fields, Row, Space, Vec, Vectors, between, capped, norm, over, squared, zeros
 from swarmsim.engine.fields import changed
+from swarmsim.navigation.routes import way_home
 from swarmsim.sensing.senses import Senses
 from swarmsim.state.own_kernels import Bound, memory
 from swarmsim.tasks.rewards import Reward
+
+# A herder that waits at the goal is paid as one that is so many standoffs from its station.
+_WAITING = 0.6
 
 
 class HerderReward(Reward):
@@ -25,6 +29,8 @@ class HerderReward(Reward):
     - `-approach` times the distance to the point from which `lama` would drive its most urgent
       target, `standoff` away. Urgency is as in an Egocentric observation of this `distance_weight`.
     - `chase` times how much nearer to that point the herder has moved, while the target is outside.
+    - `station` for being at that point, and less down to nothing at twice the `reach` from it.
+      A herder with no target gets nearly as much at the goal, times the share that is captured.
     - `together` while all targets are inside.
     - `-imitation` times the squared difference, as a share of the control limit, from how `lama`
       would drive that target, once it is within `imitation_radius` goal radii.
@@ -45,6 +51,7 @@ class HerderReward(Reward):
     shared: Annotated[NonNegative, Field(le=1)] = 0
     approach: NonNegative = 0.01
     chase: NonNegative = 0
+    station: NonNegative = 0
     standoff: NonNegative | None = None
     distance_weight: NonNegative = 0.5
     together: NonNegative = 0.05
@@ -112,6 +119,8 @@ class HerderReward(Reward):
         teacher: Fields,
         claims: Fields,
         herd: Fields,
+        targets: Fields,
+        routes: Fields,
         forfeited: Array,
         space: Space,
         reward: Row,
@@ -126,7 +135,13 @@ class HerderReward(Reward):
         if self.advised[h, w] and limit > 0:
             reward[h, w] -= self.imitation * squared(error) / limit**2
         if claims.target[h, w] >= 0:  # the teacher asks for α times the way to its station
-            reward[h, w] -= self.approach / teacher.alpha * norm(teacher.control[h, w])
+            distance, share = norm(teacher.control[h, w]) / teacher.alpha, 1.0
+            reward[h, w] -= self.approach * distance
+        else:  # unless waiting pays about as well, herders either shun targets or hoard them
+            i = h * targets.count // herders.count
+            beyond = way_home(routes, herders.position[h, w], i, w).length
+            distance, share = max(beyond, 0.0) + _WAITING * self.standoff, herd.captured[w]
+        reward[h, w] += self.station * share * max(1 - distance / (2 * self.reach), 0.0)
         if self.had_claim[h, w]:
             wanted = self.advice[h, w] / teacher.alpha
             moved = between(self.last_position[h, w], herders.position[h, w], space)

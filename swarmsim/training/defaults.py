@@ -16,6 +16,8 @@ _AMONG_STRAYS = {"claimed": 3, "nearest": 4, "fellows": 2, "herd": True, "distan
 # Batches run fastest with a multiple of so many worlds.
 _LANES = 8
 _SLOTS = 256
+# More targets than this are a crowd.
+_CROWD = 24
 
 
 def with_defaults(config: TaskConfig) -> Any:
@@ -47,11 +49,16 @@ def default_recipe(config: TaskConfig, given: Mapping[str, Any], is_ppo: bool) -
         # A flock moves as one, and takes fright from afar.
         shaping = {"reach": across, "shared": 1, "focus": 2, "core": 0, "distance_weight": 0}
         shaping |= {"standoff": 4 * length, "chase": 0.75 / length, "together": 6 / pace}
+        foresight = max(50, 6 * pace)
     else:
         fitted = config.observation.fitted(task.senses)
         moving = any(getattr(fitted, f"{x}_velocity", 0) for x in ("own", "target", "goal"))
         seen = _AMONG_STRAYS | ({"speed": speed / 6} if moving else {})
-        shaping = {"focus": 6, "core": 0.8, "chase": 0.2 / length, "together": 1.2 / pace}
+        shaping = {"core": 0.5, "chase": 0.2 / length, "together": 1.2 / pace}
+        foresight = 8 * pace
+        if task.truth.targets.count > _CROWD:  # it stays in only within a closed ring of herders
+            shaping |= {"focus": 1.5, "core": 0.8, "station": 2 / pace, "standoff": 0.6 * length}
+            foresight = 3 * pace
     observation = _observation(config, seen | {"routed": routed, "search": bool(task.senses.sight)})
     shaping.setdefault("distance_weight", _distance_weight(config, observation, given))
     careful = type(config.action) is Velocity and "action" not in config.document
@@ -66,7 +73,7 @@ def default_recipe(config: TaskConfig, given: Mapping[str, Any], is_ppo: bool) -
         },
     }
     recipe["shaping"]["routed"] = routed
-    return recipe | (_learner(config.herder_count, max(8 * pace, 50)) if is_ppo else {})
+    return recipe | (_learner(config.herder_count, foresight) if is_ppo else {})
 
 
 def _learner(herders: int, foresight: float) -> dict[str, Any]:
@@ -84,7 +91,7 @@ def _learner(herders: int, foresight: float) -> dict[str, Any]:
             "learning_rate": 3e-3,
             "gamma": round(1 - 1 / foresight, 6),
             "gae_lambda": 0.9,
-            "ent_coef": 0.001,
+            "ent_coef": 0.002,
         },
     }
 

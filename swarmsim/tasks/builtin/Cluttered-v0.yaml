@@ -13,4 +13,7 @@ task: {horizon: 4000}
 observation: {distance_weight: 0.3, ways: true}
 pretrained: Cluttered-v0
 training:
-  shaping: {focus: 6}
+  steps: 8e6
+  shaping: {type: HerderReward, standoff: 1.25, together: 0.2}
+  overrides: {task.horizon: 900}
+  validation: {every: 1.6e6, episodes: 128}

@@ -19,3 +19,8 @@ task: {horizon: 2000, hold: 1, heuristic: strombom}
 observation: {type: Egocentric, herd: true, target_velocity: false, near: 20, far: 60}
 renderer: {size: [640, 480]}
 pretrained: Course-v0
+training:
+  defaults: true
+  shaping: {type: HerderReward, focus: 0, chase: 0.1, together: 0}
+  overrides: {task.horizon: 500}
+  validation: {episodes: 256}

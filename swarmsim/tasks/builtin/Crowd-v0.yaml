@@ -7,4 +7,5 @@ task: {horizon: 4000}
 observation: {distance_weight: 0.3}
 pretrained: Crowd-v0
 training:
-  shaping: {focus: 6, approach: 0.006}
+  steps: 16e6
+  validation: {episodes: 128}

@@ -5,3 +5,6 @@ populations:
   herders: {count: 1}
 task: {horizon: 1200}
 pretrained: Drive-v0
+training:
+  steps: 3e6
+  shaping: {type: HerderReward, station: 0.05, standoff: 0.8}

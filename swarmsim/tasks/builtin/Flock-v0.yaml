@@ -11,3 +11,9 @@ task: {horizon: 8000, hold: 1, success: {type: CentreInside}, escape_radius: 400
 observation: {type: Egocentric, herd: true, target_velocity: false, near: 20, far: 60}
 action: {type: Velocity}
 pretrained: Flock-v0
+training:
+  defaults: true
+  steps: 10e6
+  shaping: {type: HerderReward, focus: 0, together: 0}
+  overrides: {task.horizon: 500}
+  validation: {episodes: 128}

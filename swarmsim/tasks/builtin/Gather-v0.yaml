@@ -12,5 +12,6 @@ action: {type: Velocity}
 pretrained: Gather-v0
 training:
   defaults: true
-  observation: null
-  shaping: {type: HerderReward, focus: 0}
+  steps: 6e6
+  observation: null  # the task's own, so that the policy runs in the env as it comes
+  validation: {episodes: 500}

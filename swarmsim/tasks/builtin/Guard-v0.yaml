@@ -13,3 +13,7 @@ interactions:
 task: {horizon: 2000, heuristic: guard}
 observation: {type: Egocentric, claimed: 3, nearest: 4, fellows: 2, herd: true, distance_weight: 0.3}
 pretrained: Guard-v0
+training:
+  defaults: true
+  shaping: {type: HerderReward, progress: 4, chase: 0.02, standoff: 0.75}
+  validation: {episodes: 1000}

@@ -21,5 +21,10 @@ interactions:
   fear: {type: HarmonicRepulsion, target: targets, source: herders, strength: 3, range: 2.5}
 task: {horizon: 6000, hold: 50}
 renderer: {size: [672, 480]}
-observation: {type: Egocentric, claimed: 3, nearest: 4, fellows: 2, herd: true, distance_weight: 0.3, search: true}
+observation: {type: Egocentric, claimed: 3, nearest: 4, fellows: 2, herd: true, distance_weight: 0.45, search: true}
 pretrained: Maze-v0
+training:
+  defaults: true
+  steps: 30e6
+  shaping: {type: HerderReward, core: 0.8, chase: 0.15, standoff: 0.75}
+  validation: {episodes: 200}

@@ -20,5 +20,8 @@ action: {type: Velocity}
 pretrained: Obstacle-v0
 training:
   defaults: true
-  observation: null
-  shaping: {type: HerderReward, focus: 0}
+  steps: 20e6
+  observation: null  # the task's own, so that the policy runs in the env as it comes
+  shaping: {type: HerderReward, standoff: 0.8, together: 0.3}
+  overrides: {task.horizon: 300}
+  validation: {episodes: 2000}

@@ -9,3 +9,9 @@ interactions:
 task: {horizon: 4000, hold: 1, success: {type: CentreInside, spread: 10}, heuristic: kubo}
 observation: {type: Egocentric, herd: true, target_velocity: false, near: 15, far: 45}
 pretrained: Pack-v0
+training:
+  defaults: true
+  steps: 10e6
+  # A small flock moves much as a large one does, and is far cheaper.
+  overrides: {task.horizon: 600, populations.targets.count: 32}
+  validation: {episodes: 32}

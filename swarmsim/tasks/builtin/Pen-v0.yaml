@@ -15,3 +15,15 @@ task: {horizon: 2000, hold: 20, heuristic: strombom}
 observation: {type: Egocentric, herd: true, target_velocity: false, near: 20, far: 60}
 renderer: {size: [640, 448]}
 pretrained: Pen-v0
+training:
+  defaults: true
+  steps: 12e6
+  slots: 384
+  overrides: {task.horizon: 350, populations.targets.count: 20}
+  # A third of the dogs practise on a few strays round the fence, which a whole flock seldom leaves.
+  mixture:
+    - {}
+    - overrides:
+        populations.targets: {count: 4, start: {low: [-50, -50], high: [50, 50]}}
+        reward: {progress: 2, chase: 1}
+  validation: {every: 2e6, episodes: 256}

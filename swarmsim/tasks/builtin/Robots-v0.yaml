@@ -10,3 +10,6 @@ interactions:
 task: {herders: [robots, drone], horizon: 4000, hold: 100, collisions_fail: true}
 observation: {type: Egocentric, claimed: 3, nearest: 4, fellows: 2, herd: true, distance_weight: 0.3}
 pretrained: Robots-v0
+training:
+  defaults: true
+  validation: {episodes: 256}

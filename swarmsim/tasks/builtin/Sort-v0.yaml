@@ -15,3 +15,7 @@ task: {targets: [ewes, lambs], horizon: 4000, hold: 100}
 renderer: {size: [640, 512]}
 observation: {type: Egocentric, claimed: 3, nearest: 4, fellows: 2, herd: true, distance_weight: 0.3}
 pretrained: Sort-v0
+training:
+  defaults: true
+  steps: 12e6
+  validation: {episodes: 256}
