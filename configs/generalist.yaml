@@ -43,6 +43,11 @@ training:
     - {task: Sort-v0}
     - {task: Robots-v0}
     - {task: Crowd-v0}
-    - {task: Crowd-v0, overrides: {populations.herders.count: 24, populations.targets.count: 720, reward.together: 0.5}}
-    - {task: Crowd-v0, overrides: {populations.herders.count: 24, populations.targets.count: 240, reward.together: 0.5}}
+    - {task: Crowd-v0, overrides: {populations.herders.count: 24, populations.targets.count: 720}}
+    # A dense ring of herders locks stragglers out, which must then be kept inside the goal.
+    - task: Crowd-v0
+      overrides:
+        populations: {herders: {count: 24, start: {radius: 10}}, targets: {count: 240, start: {radius: 8}}}
+        reward: {together: 0.5, standoff: 1.25, core: 0.5}
+        task.horizon: 400
   validation: {every: 8e6, episodes: 300}

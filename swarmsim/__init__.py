@@ -87,6 +87,7 @@ _LAZY = {
     "compare": "experiments.fits",
     "fit": "experiments.fits",
     "run_sweep": "experiments.sweeps",
+    "table": "experiments.stored",
     "train": "training.trainer",
     "write_report": "experiments.report",
 }

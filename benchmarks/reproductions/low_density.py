@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.common import IMAGES, markdown, publish
 from benchmarks.reproductions.herdability import fewest_herders, success_rate
-from swarmsim.renderers.plots import new_axes, save_figure
+from swarmsim.renderers.plots import add_legend, new_axes, save_figure
 
 ROOTS = [20, 16, 13, 11, 9, 7, 5]
 MOST = 48
@@ -25,7 +25,7 @@ def main():
         axes.plot(beyond, [MOST] * len(beyond), "^", color="C0", label=f"more than {MOST}")
     axes.axvline(11, color="grey", linestyle=":", label="reported threshold")
     axes.set_ylim(bottom=0)
-    axes.legend(frameon=False)
+    add_legend(axes)
     save_figure(axes.figure, IMAGES / "low-density.png")
     cells = [str(fewest[root] or f"> {MOST}") for root in sorted(ROOTS)]
     publish(

@@ -7,7 +7,7 @@ from scipy.stats import linregress
 
 from benchmarks.common import IMAGES, markdown, publish
 from benchmarks.reproductions.herdability import fewest_herders, success_rate
-from swarmsim.renderers.plots import new_axes, save_figure
+from swarmsim.renderers.plots import add_legend, new_axes, save_figure
 
 TARGETS = [25, 50, 100, 200, 400, 625, 900]
 REFERENCE = {100: 8, 400: 17}
@@ -32,7 +32,7 @@ def main():
     line = np.exp(fit.intercept) * np.array(TARGETS) ** fit.slope
     axes.loglog(TARGETS, line, color=dots.get_color(), linewidth=0.8)
     axes.loglog(list(REFERENCE), list(REFERENCE.values()), "kx", label="reference")
-    axes.legend(frameon=False)
+    add_legend(axes)
     save_figure(axes.figure, IMAGES / "sqrt-law.png")
     header = ["M", *map(str, TARGETS), "Exponent ± standard error"]
     row = ["N*", *map(str, fewest), f"{fit.slope:.3f} ± {fit.stderr:.3f}"]

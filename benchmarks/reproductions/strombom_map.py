@@ -4,7 +4,7 @@ import numpy as np
 
 import swarmsim
 from benchmarks.common import IMAGES, markdown, publish
-from swarmsim.renderers.plots import new_axes, save_figure
+from swarmsim.renderers.plots import add_legend, new_axes, save_figure
 
 SIZES = [20, 35, 50, 75, 100]
 SHARES = [0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0]
@@ -31,7 +31,7 @@ def main():
     axes.plot(sizes, 0.53 * sizes, "k-", linewidth=1, label="n = 0.53 N")
     axes.plot(sizes, 3 * np.log(sizes), "k--", linewidth=1, label="n = 3 log N")
     axes.figure.colorbar(dots, label="success rate")
-    axes.legend(frameon=False)
+    add_legend(axes)
     save_figure(axes.figure, IMAGES / "strombom-map.png")
 
     regions = {"n ≥ 0.53 N": [], "between": [], "n < 3 log N": []}

@@ -4,7 +4,7 @@ import numpy as np
 
 import swarmsim
 from benchmarks.common import IMAGES, markdown, publish
-from swarmsim.renderers.plots import new_axes, save_figure
+from swarmsim.renderers.plots import add_legend, new_axes, save_figure
 
 NOISES = [0, 1, 2, 2.5, 3, 3.5, 4, 5, 2 * np.pi]
 SIZES, DENSITY, RUNS = (100, 400), 4, 8
@@ -33,7 +33,7 @@ def main():
         orders = [polarisation(count, noise) for noise in NOISES]
         axes.plot(NOISES, orders, "o-", label=f"N = {count}")
         rows.append([str(count), *(f"{each:.2f}" for each in orders), f"{count**-0.5:.2f}"])
-    axes.legend(frameon=False)
+    add_legend(axes)
     save_figure(axes.figure, IMAGES / "vicsek.png")
     header = ["N", *(f"η = {noise:.2g}" for noise in NOISES), "1/√N"]
     publish("docs/reproductions.md", "vicsek", markdown(header, rows))

@@ -29,6 +29,7 @@ for _command in (
     scoring.test,
     scoring.sweep,
     scoring.report,
+    scoring.table,
     fitting.fit,
     fitting.compare,
     tasks.play,

@@ -25,10 +25,12 @@ from swarmsim.config.documents import parse_assignments
 from swarmsim.evaluation.tables import as_text
 from swarmsim.support.folders import check_free, claim_folder
 
+_COMPARING = "Repeat it to compare, or give names as in '{ours: runs/a, baseline: lama}'."
+
 
 def evaluate(
     task: TaskArgument,
-    policy: Annotated[list[str], typer.Option(help=f"{POLICY_HELP} Repeat it to compare.")],
+    policy: Annotated[list[str], typer.Option(help=f"{POLICY_HELP} {_COMPARING}")],
     episodes: Annotated[int | None, typer.Option(min=1, help="100, or all of a suite's.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Picks the episodes; 0.")] = None,
     split: Annotated[str, typer.Option(help="test or validation.")] = "test",
@@ -134,3 +136,13 @@ def report(
     from swarmsim.experiments.report import write_report
 
     typer.echo(write_report(folder))
+
+
+def table(
+    folder: Annotated[Path, typer.Argument(help="An evaluation, sweep, test, fit or run.")],
+    style: Annotated[str, typer.Option("--format", help="markdown, latex or text.")] = "markdown",
+) -> None:
+    """Print a folder's main table, for a paper."""
+    from swarmsim.experiments import stored
+
+    typer.echo(stored.table(folder, style), nl=False)

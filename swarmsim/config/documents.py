@@ -105,7 +105,8 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Document:
     merged = {newest.get(key, key): value for key, value in base.items()}
     for key, value in changes.items():
         if isinstance(value, Mapping):
-            old = merged.get(key)
+            old: Any = merged.get(key)
+            old = old.to_config() if hasattr(old, "to_config") else old
             value = merge(old if isinstance(old, Mapping) else {}, value)
         merged[key] = value
     return merged

@@ -2,7 +2,19 @@
 
 import math
 
-from swarmsim.engine import Array, Fields, Noise, Stage, Vec, Vectors, bind, over, uniform, unit, zeros
+from swarmsim.engine import (
+    Array,
+    Fields,
+    Noise,
+    Stage,
+    Vec,
+    Vectors,
+    bind,
+    over,
+    uniform,
+    unit,
+    zeros,
+)
 from swarmsim.engine.primitives.arrays import fill
 from swarmsim.navigation.routes import way_home, way_to
 from swarmsim.sensing.senses import Senses

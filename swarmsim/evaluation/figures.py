@@ -5,28 +5,32 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import setp
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from swarmsim.evaluation.metrics import score_named
 from swarmsim.evaluation.statistics import rate_bounds, unknown
-from swarmsim.evaluation.tables import headline
-from swarmsim.renderers.plots import literal, new_axes
+from swarmsim.evaluation.tables import headline, readable
+from swarmsim.renderers.plots import add_legend, count_along, literal, new_axes, styled
 
 _PANELS = 3  # in a row
 
 
 def success_against_time(evaluation: dict[str, Any]) -> Figure:
     """The share of episodes solved by each step, with Wilson bands."""
-    axes = new_axes("steps", "share of episodes solved")
+    axes = new_axes("steps", "episodes solved")
     steps = np.linspace(0, evaluation["config"]["task"]["horizon"], 201)
     for result in evaluation["results"]:
         ends = np.array([row["length"] if row["success"] else np.inf for row in result["episodes"]])
         solved = np.searchsorted(np.sort(ends), steps, side="right")
         low, high = rate_bounds(solved, len(ends))
-        axes.plot(steps, solved / len(ends), label=literal(result["policy"]))
-        axes.fill_between(steps, low, high, alpha=0.2, linewidth=0)
+        (line,) = axes.plot(steps, solved / len(ends), label=literal(result["policy"]))
+        axes.fill_between(steps, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     axes.set(title=literal(evaluation["task"]), ylim=(-0.02, 1.02))
-    axes.legend(frameon=False)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    count_along(axes.xaxis)
+    add_legend(axes)
     return axes.figure
 
 
@@ -34,24 +38,29 @@ def curves(xlabel: str, series: Mapping[str, Sequence[tuple[Any, Any]]]) -> Figu
     """The headline metrics with error bars. Each series lists pairs of an x and a summary."""
     names = headline(*(summary for points in series.values() for _, summary in points))
     rows = math.ceil(len(names) / _PANELS)
-    figure = Figure(figsize=(11, 3.5 * rows + 0.12 * len(series)), layout="constrained")
-    numeric = all(type(x) in (int, float) for points in series.values() for x, _ in points)
+    figure = Figure(figsize=(11, 3.5 * rows), layout="constrained")
+    levels = [x for points in series.values() for x, _ in points]
+    numeric = all(type(x) in (int, float) for x in levels)
     for place, name in enumerate(names, 1):
-        axes = figure.add_subplot(rows, _PANELS, place)
+        score = score_named(name)
+        axes = styled(figure.add_subplot(rows, _PANELS, place), readable(xlabel), score.label)
         for label, points in series.items():
             points = sorted(points, key=lambda point: point[0]) if numeric else points
             xs = [x if numeric else literal(x) for x, _ in points]
             _plot_estimates(
                 axes, xs, [each.get(name, unknown()) for _, each in points], label, numeric
             )
-        axes.set(xlabel=literal(xlabel), ylabel=literal(score_named(name).label))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(alpha=0.25)
-        if not numeric:
-            axes.tick_params(axis="x", labelrotation=30)
+        if score.statistic == "rate":
+            axes.set_ylim(-0.03, 1.03)
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+        elif score.style == ".0f":
+            count_along(axes.yaxis)
+        if all(type(x) is int for x in levels):
+            count_along(axes.xaxis, levels)
+        elif not numeric:
+            setp(axes.get_xticklabels(), rotation=30, ha="right", rotation_mode="anchor")
     if len(series) > 1:
-        entries = axes.get_legend_handles_labels()
-        figure.legend(*entries, loc="outside lower center", ncols=2, frameon=False)
+        add_legend(axes)
     return figure
 
 
@@ -63,7 +72,7 @@ def _plot_estimates(
     marks = [estimate.get("censored", {}) for estimate in estimates]
     measured = np.where(["value" in mark for mark in marks], np.nan, value)
     errors = np.nan_to_num(abs(np.array([low, high]) - value))
-    style = {"marker": "o", "markersize": 3.5, "capsize": 2, "linestyle": "-" if joined else ""}
+    style = {"marker": "o", "markersize": 3.5, "capsize": 2} | ({} if joined else {"linestyle": ""})
     colour = axes.errorbar(xs, measured, errors, label=literal(label), **style)[0].get_color()
     for x, y, mark in zip(xs, value, marks, strict=True):
         if text := mark.get("value") or mark.get("high"):

@@ -9,7 +9,7 @@ from swarmsim.errors import PolicyError
 from swarmsim.evaluation.episodes import Budget, run_episodes
 from swarmsim.evaluation.results import Evaluation, Result
 from swarmsim.evaluation.suites import Suite
-from swarmsim.policies import load_policy
+from swarmsim.policies.names import load_policies
 from swarmsim.support.checks import MAX_THREADS, check_count
 from swarmsim.tasks.config import TaskSource
 from swarmsim.tasks.feasibility import why_never_solved
@@ -32,7 +32,7 @@ def evaluate(
     trust: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Evaluation:
-    """Score a policy, or a list of them, on a fixed set of episodes.
+    """Score a policy, a list of them, or a mapping from their names, on a fixed set of episodes.
 
     `task` is a name, a YAML file, a dict or a suite file. Episode k depends on `seed` (0 unless
     given), the split and k alone. `budget` caps a planner's model calls for each action.
@@ -45,8 +45,7 @@ def evaluate(
     check_count("batch_size", 1 if batch_size is None else batch_size)
     check_count("threads", threads, MAX_THREADS)
     limit = Budget(calls=budget, strict=strict)
-    named = policy if isinstance(policy, list | tuple) else [policy]
-    policies = [load_policy(p, config, trust=trust, deterministic=deterministic) for p in named]
+    policies = load_policies(policy, config, trust=trust, deterministic=deterministic)
     if not policies:
         raise PolicyError("name at least one policy")
     if not deterministic and not any(each.can_sample for each in policies):

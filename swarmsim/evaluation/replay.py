@@ -14,7 +14,8 @@ import numpy as np
 from swarmsim.engine import Array
 from swarmsim.evaluation.episodes import Episodes
 from swarmsim.evaluation.suites import Suite
-from swarmsim.policies import Policy, load_policy
+from swarmsim.policies import Policy
+from swarmsim.policies.names import is_named, load_policies
 from swarmsim.renderers import write_video
 from swarmsim.state.seeds import as_seeds
 from swarmsim.tasks import Task, TaskConfig
@@ -62,11 +63,11 @@ def record_video(
 ) -> Path:
     """Write the episode with this seed as an MP4 or GIF, with a frame for `every` steps.
 
-    A list of policies is filmed side by side.
+    A list of policies, or a mapping from their names, is filmed side by side.
     """
-    config, several = Suite(task, overrides).config, isinstance(policy, list | tuple)
-    loaded = [load_policy(each, config, trust=trust) for each in (policy if several else [policy])]
-    runs = [Episodes(Task(config), each) for each in loaded]
+    config = Suite(task, overrides).config
+    several = isinstance(policy, list | tuple) or is_named(policy)
+    runs = [Episodes(Task(config), each) for each in load_policies(policy, config, trust=trust)]
     films = [film(run, seed, every, run.policy.name if several else "") for run in runs]
     return write_video(_side_by_side(films), path, fps or runs[0].task.simulator.frames_per_second)
 

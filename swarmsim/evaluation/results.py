@@ -12,8 +12,10 @@ import numpy as np
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.episodes import Row
+from swarmsim.evaluation.markup import as_latex, as_markdown
 from swarmsim.evaluation.metrics import COMPARED, METRICS, score_named
 from swarmsim.evaluation.statistics import Estimate, interquartile_mean, mean
+from swarmsim.evaluation.tables import as_text, evaluation_tables, main_table
 from swarmsim.support.files import FORMAT_VERSION, read_json, write_csv, write_json
 from swarmsim.support.folders import claiming
 from swarmsim.tasks import TaskConfig
@@ -134,9 +136,14 @@ class Evaluation:
         write_csv(folder / "summary.csv", summaries, SUMMARY_TABLE_VERSION)
         save_figure(success_against_time(content), folder / "success.png")
 
-    def __str__(self) -> str:
-        from swarmsim.evaluation.tables import as_text, evaluation_tables
+    def to_latex(self) -> str:
+        """The main table, with a row for each policy."""
+        return as_latex(main_table(self.to_dict()))
 
+    def to_markdown(self) -> str:
+        return as_markdown(main_table(self.to_dict()))
+
+    def __str__(self) -> str:
         return "\n".join(map(as_text, evaluation_tables(self.to_dict())))
 
 

@@ -12,9 +12,12 @@ _POLICIES_PER_TABLE = 3
 
 @dataclass
 class Table:
+    """The first so many `labels` of its columns name a row, and the others hold numbers."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
+    labels: int = 1
 
 
 def as_text(table: Table) -> str:
@@ -37,13 +40,23 @@ def _by_metric(title: str, columns: Sequence[tuple[str, Any]], names: Iterable[s
     return Table(title, ["", *(label for label, _ in columns)], rows)
 
 
+def _title(evaluation: dict[str, Any]) -> str:
+    count = f"{len(evaluation['results'][0]['episodes'])} {evaluation['split']} episodes"
+    return f"{evaluation['task']}: {count}, seed {evaluation['seed']}, with 95% intervals"
+
+
+def main_table(evaluation: dict[str, Any]) -> Table:
+    """A row for each policy."""
+    rows = (([each["policy"]], each["summary"]) for each in evaluation["results"])
+    return summary_table(_title(evaluation), ["policy"], rows)
+
+
 def evaluation_tables(evaluation: dict[str, Any]) -> list[Table]:
     results = evaluation["results"]
     plans = any(result["summary"]["model_calls"]["value"] for result in results)
     names = [name for name in METRICS if plans or name not in ("model_calls", "over_budget_rate")]
     names += extras_of(results[0]["summary"])
-    count = f"{len(results[0]['episodes'])} {evaluation['split']} episodes"
-    title = f"{evaluation['task']}: {count}, seed {evaluation['seed']}, with 95% intervals"
+    title = _title(evaluation)
     if (rules := evaluation["config"]["task"])["hold"] > rules["horizon"] and "lasted" not in names:
         title += f"; none can succeed, since the hold ({rules['hold']}) exceeds the horizon"
     tables = []
@@ -74,6 +87,15 @@ def headline(*summaries: Any) -> list[str]:
     ]
 
 
+def readable(key: str) -> str:
+    """A config's dotted key, as a label for people."""
+    section, *parts = key.split(".")
+    if section == "populations" and len(parts) == 2 and parts[1] == "count":
+        return f"number of {parts[0]}"
+    unspoken = parts and section in ("populations", "interactions", "environment", "task")
+    return " ".join(parts if unspoken else [section, *parts]).replace("_", " ")
+
+
 def summary_table(
     title: str, labels: Sequence[str], rows: Iterable[tuple[Sequence[Any], Any]]
 ) -> Table:
@@ -87,4 +109,5 @@ def summary_table(
         ]
         for cells, summary in rows
     ]
-    return Table(title, [*labels, *(score_named(name).label for name in names)], body)
+    header = [*map(readable, labels), *(score_named(name).label for name in names)]
+    return Table(title, header, body, len(labels))

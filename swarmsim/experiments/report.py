@@ -14,13 +14,11 @@ from swarmsim.config.yaml_io import read_yaml, to_yaml
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.episodes import Episodes
 from swarmsim.evaluation.figures import learning_curve, success_against_time
-from swarmsim.evaluation.metrics import marked
-from swarmsim.evaluation.statistics import unknown
-from swarmsim.evaluation.tables import Table, evaluation_tables, summary_table
+from swarmsim.evaluation.tables import Table, evaluation_tables
 from swarmsim.experiments.fit_figures import fit_tables, paths_figure
-from swarmsim.experiments.named_tests import results_figure, results_table
+from swarmsim.experiments.named_tests import results_figure
+from swarmsim.experiments.stored import read_results, summaries
 from swarmsim.experiments.sweep_figures import sweep_figures
-from swarmsim.experiments.sweeps import sweep_table
 from swarmsim.loggers import load_run
 from swarmsim.policies import load_policy
 from swarmsim.renderers import Renderer, write_video
@@ -38,18 +36,21 @@ class Page:
     """The parts of a report. Its figures and video also go to `figures/` as files."""
 
     folder: Path
+    # What was run, each with its main table. The other `tables` follow the figures.
+    summaries: list[tuple[str, Table | None]] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     figures: dict[str, str] = field(default_factory=dict)
     video: str = ""
     config: str = ""
 
-    def add_figure(self, name: str, figure: Any) -> None:
+    def add_figure(self, name: str, heading: str, figure: Any) -> None:
         save_figure(figure, self.folder / "figures" / f"{name}.pdf")
-        self.figures[name] = _inlined(save_figure(figure, self.folder / "figures" / f"{name}.png"))
+        image = save_figure(figure, self.folder / "figures" / f"{name}.png")
+        self.figures[heading] = _inlined(image)
 
     def add_episode(self, scenes: Iterable[Scene], length: int, renderer: Renderer) -> None:
         kept = list(islice(scenes, 0, None, math.ceil(length / _MOST_FRAMES)))
-        self.add_figure("trajectories", plot_paths(kept))
+        self.add_figure("trajectories", "The paths of one episode", plot_paths(kept))
         path = write_video(map(renderer.draw, kept), self.folder / "figures" / "episode.mp4")
         self.video = _inlined(path)
 
@@ -58,18 +59,9 @@ def _inlined(path: Path) -> str:
     return base64.b64encode(path.read_bytes()).decode()
 
 
-def _mark_medians(entries: list[dict[str, Any]], horizon: int | None = None) -> None:
-    for entry in entries:
-        if "summary" in entry:
-            entry["summary"] = marked(entry["summary"], horizon)
-
-
 def _add_training(page: Page) -> None:
-    history = read_json(page.folder / "history.json")["evaluations"]
-    _mark_medians(history)
-    rows = (([entry["step"]], entry["summary"]) for entry in history)
-    page.tables.append(summary_table("Validation episodes, with 95% intervals", ["step"], rows))
-    page.add_figure("learning-curve", learning_curve(history))
+    history = read_results(page.folder / "history.json")["evaluations"]
+    page.add_figure("learning-curve", "Validation scores during training", learning_curve(history))
     if (page.folder / "config.yaml").exists():
         document = read_yaml(page.folder / "config.yaml")
         page.config = (page.folder / "config.yaml").read_text(encoding="utf-8")
@@ -82,55 +74,49 @@ def _add_training(page: Page) -> None:
 
 
 def _add_evaluation(page: Page) -> None:
-    content = read_json(page.folder / "evaluation.json")
-    _mark_medians(content["results"], content["config"]["task"]["horizon"])
-    for difference, result in zip(content["differences"], content["results"][1:], strict=True):
-        for name in difference["summary"]:
-            pair = result["summary"][name], content["results"][0]["summary"][name]
-            if any("value" in estimate.get("censored", ()) for estimate in pair):
-                difference["summary"][name] = unknown()
+    content = read_results(page.folder / "evaluation.json")
     page.tables += evaluation_tables(content)
-    page.add_figure("success-against-time", success_against_time(content))
+    heading = "Episodes solved by each step"
+    page.add_figure("success-against-time", heading, success_against_time(content))
     page.config = to_yaml(content["config"])
 
 
 def _add_test(page: Page) -> None:
-    content = read_json(page.folder / "test.json")
-    _mark_medians(content["rows"])
-    page.tables.append(results_table(content))
-    page.add_figure("test", results_figure(content))
+    content = read_results(page.folder / "test.json")
+    page.add_figure("test", f"Scores by {content['axis']}", results_figure(content))
     page.config = to_yaml(content["config"])
 
 
 def _add_sweep(page: Page) -> None:
-    content = read_json(page.folder / "sweep.json")
-    _mark_medians(content["rows"])
-    page.tables.append(sweep_table(content))
+    content = read_results(page.folder / "sweep.json")
     if failed := [[str(row["labels"]), row["error"]] for row in content["rows"] if "error" in row]:
         page.tables.append(Table("Failed trials", ["trial", "error"], failed))
-    for name, figure in sweep_figures(content):
-        page.add_figure(name, figure)
+    for name, heading, figure in sweep_figures(content):
+        page.add_figure(name, heading, figure)
 
 
 def _add_log(page: Page) -> None:
     run = load_run(page.folder)
     page.config = to_yaml(run.config)
+    episode = None
     if (page.folder / "episode.json").exists():
         row = read_json(page.folder / "episode.json")
         cells = [[k, f"{v:.4g}" if isinstance(v, float) else str(v)] for k, v in row.items()]
-        page.tables.append(Table("Episode", ["", "value"], cells[1:]))
+        episode = Table("Episode", ["", "value"], cells[1:])
+    page.summaries.append((f"A logged run of {run.config.get('name', 'a simulator')}.", episode))
     if run.metrics is not None:
         axes = new_axes("time", "fraction captured")
-        for _, episode in islice(run.metrics.groupby("episode"), 20):
-            axes.plot(episode["time"], episode["fraction_captured"])
-        page.add_figure("fraction-captured", axes.figure)
+        for _, rows in islice(run.metrics.groupby("episode"), 20):
+            axes.plot(rows["time"], rows["fraction_captured"], marker="")
+        page.add_figure("fraction-captured", "Targets in the goal over time", axes.figure)
     if length := sum(1 for _ in run.scenes()):
         page.add_episode(run.scenes(), length, run.renderer())
 
 
 def _add_fit(page: Page) -> None:
-    page.tables += fit_tables(read_json(page.folder / "fit.json"))
-    page.add_figure("real-and-simulated", paths_figure(page.folder / "paths.npz"))
+    page.tables += fit_tables(read_json(page.folder / "fit.json"))[1:]
+    heading = "Real and simulated paths"
+    page.add_figure("real-and-simulated", heading, paths_figure(page.folder / "paths.npz"))
     page.config = (page.folder / "fitted.yaml").read_text(encoding="utf-8")
 
 
@@ -150,6 +136,7 @@ def write_report(folder: str | Path) -> Path:
     found = [name for name in _SECTIONS if (page.folder / name).exists()]
     if not found:
         raise ConfigError(f"{folder} holds no results: none of {', '.join(_SECTIONS)}")
+    page.summaries += summaries(page.folder)
     for name in found:
         with reading(page.folder / name):
             _SECTIONS[name](page)

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from swarmsim.evaluation.figures import curves
 from swarmsim.evaluation.metrics import score_named
-from swarmsim.renderers.plots import literal
+from swarmsim.evaluation.tables import readable
+from swarmsim.renderers.plots import count_along, literal, shades
 
 _MOST_HEAT_MAPS = 12
 _MOST_LABELLED_CELLS = 150
@@ -24,15 +26,22 @@ def _levels(rows: list[dict[str, Any]], column: str) -> list[Any]:
     return list(dict.fromkeys(_value(row, column) for row in rows))
 
 
+def _spoken(column: str, value: Any) -> str:
+    return str(value) if column == "policy" else f"{readable(column)} {value}"
+
+
 def _grouped(rows: list[dict[str, Any]], columns: list[str]) -> dict[str, list[dict[str, Any]]]:
     groups = defaultdict(list)
     for row in rows:
-        groups[", ".join(f"{column}={_value(row, column)}" for column in columns)].append(row)
+        groups[", ".join(_spoken(column, _value(row, column)) for column in columns)].append(row)
     return groups
 
 
-def sweep_figures(content: dict[str, Any]) -> Iterator[tuple[str, Figure]]:
-    """Curves against the first key that varies, and heat maps over the first two."""
+def sweep_figures(content: dict[str, Any]) -> Iterator[tuple[str, str, Figure]]:
+    """Curves against the first key that varies, and heat maps over the first two.
+
+    Each comes after its file's name and its heading.
+    """
     rows = [row for row in content["rows"] if "summary" in row]
     if not rows:
         return
@@ -43,11 +52,14 @@ def sweep_figures(content: dict[str, Any]) -> Iterator[tuple[str, Figure]]:
         label: [(_value(row, x), row["summary"]) for row in group]
         for label, group in _grouped(rows, others).items()
     }
-    yield "curves", curves(x, series)
+    yield "curves", f"Scores against {readable(x)}", curves(x, series)
     if others and others[0] not in ("policy", "seed"):
         groups = _grouped(rows, [column for column in others[1:] if column != "seed"])
         for number, (label, group) in enumerate(list(groups.items())[:_MOST_HEAT_MAPS], 1):
-            yield f"heat-map-{number}", _heat_maps(group, x, others[0], label)
+            heading = (
+                f"Scores by {readable(x)} and {readable(others[0])}{': ' * bool(label)}{label}"
+            )
+            yield f"heat-map-{number}", heading, _heat_maps(group, x, others[0], label)
 
 
 def _heat_maps(rows: list[dict[str, Any]], x: str, y: str, title: str) -> Figure:
@@ -66,7 +78,7 @@ def _heat_maps(rows: list[dict[str, Any]], x: str, y: str, title: str) -> Figure
         cut_off = {c for c in cells if any("value" in e.get("censored", ()) for e in cells[c])}
         is_rate, labelled = metric.statistic == "rate", grid.size <= _MOST_LABELLED_CELLS
         limits = {"vmin": 0, "vmax": 1} if is_rate else {}
-        colours = "viridis" if metric.sign > 0 else "viridis_r"
+        colours = shades(metric.sign)
         image = axes.imshow(grid, origin="lower", aspect="auto", cmap=colours, **limits)
         for cell in cells if labelled else cut_off:
             ink = "black" if image.to_rgba(grid[cell])[1] > 0.6 else "white"
@@ -76,6 +88,8 @@ def _heat_maps(rows: list[dict[str, Any]], x: str, y: str, title: str) -> Figure
             axes.text(cell[1], cell[0], text, ha="center", va="center", color=ink, fontsize=8)
         axes.set_xticks(range(len(xs)), map(literal, xs))
         axes.set_yticks(range(len(ys)), map(literal, ys))
-        axes.set(xlabel=literal(x), ylabel=literal(y), title=metric.label)
-        figure.colorbar(image)
+        axes.set(xlabel=literal(readable(x)), ylabel=literal(readable(y)), title=metric.label)
+        bar = figure.colorbar(image, format=PercentFormatter(1) if is_rate else None)
+        if not is_rate:
+            count_along(bar.ax.yaxis)
     return figure

@@ -9,6 +9,7 @@ from typing import Any
 from swarmsim.config.component import Settings
 from swarmsim.config.fields import Count, Natural
 from swarmsim.errors import ConfigError
+from swarmsim.policies.names import is_named
 from swarmsim.tasks import TaskConfig
 
 MAX_TRIALS = 10_000
@@ -18,11 +19,12 @@ class Sweep(Settings):
     """Each of the `cases` (overrides), at each point of the `grid`, for each policy and seed.
 
     The seed picks the evaluation episodes. For the policy `train` it seeds the training too.
+    The policies are a list, or a mapping from their names.
     """
 
     grid: dict[str, list[Any]] = {}  # noqa: RUF012
     cases: tuple[dict[str, Any], ...] = ({},)
-    policies: tuple[Any, ...] = ("heuristic",)
+    policies: tuple[Any, ...] | dict[str, Any] = ("heuristic",)
     seeds: tuple[Natural, ...] = (0,)
     episodes: Count = 100
     split: str = "test"
@@ -37,6 +39,15 @@ class Sweep(Settings):
                 raise ConfigError("lists a value twice", key)
         if (count := math.prod(map(len, axes.values()))) > MAX_TRIALS:
             raise ConfigError(f"has {count:,} trials, and the limit is {MAX_TRIALS:,}")
+
+    def named_policies(self) -> Iterator[tuple[str | int, str | None, Any]]:
+        """Each one's key in `policies`, its name if it was given one, and the policy."""
+        if isinstance(self.policies, dict):
+            yield from ((name, name, policy) for name, policy in self.policies.items())
+            return
+        for number, entry in enumerate(self.policies):
+            named = entry.items() if is_named(entry) else [(None, entry)]
+            yield from ((number, name, policy) for name, policy in named)
 
     def points(self) -> Iterator[dict[str, Any]]:
         for case, values in itertools.product(self.cases, itertools.product(*self.grid.values())):

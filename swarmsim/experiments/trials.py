@@ -19,6 +19,7 @@ from swarmsim.experiments.dependencies import code_version
 from swarmsim.experiments.sweep_section import sweep_of
 from swarmsim.policies import Network, Policy, load_policy
 from swarmsim.policies.base import ControllerPolicy
+from swarmsim.policies.names import distinct
 from swarmsim.state.attributes import beyond_parameters
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.training.recipe import Recipe
@@ -79,10 +80,13 @@ def plan_trials(config: TaskConfig) -> list[Trial]:
         with config.locating_errors("sweep"), _at(point):
             task = config.overridden(point)
             Suite(task).seeds(sweep.split, sweep.episodes)
-            built = _build(task)
-            for number, named in enumerate(sweep.policies):
-                with under("policies", number):
+            built, names, entries = _build(task), [], []
+            for key, given, named in sweep.named_policies():
+                with under("policies", key):
                     name, parts = _training(task) if named == TRAIN else _evaluation(built, named)
+                names.append(name if given is None else str(given))
+                entries.append(parts)
+            for name, parts in zip(distinct(names), entries, strict=True):
                 parts["home"] = str(Path(config.origin).parent.absolute())
                 for seed in sweep.seeds:
                     labels = point | {"policy": name, "seed": seed}

@@ -20,6 +20,8 @@ from swarmsim.tasks import TaskConfig
 from swarmsim.tasks.config import TaskSource
 
 PRETRAINED_FOLDER = Path(__file__).parent / "pretrained"
+# The one network for many tasks, which stands in for a task that has none of its own.
+GENERALIST = "generalist"
 # A run's best policy is plain weights, an SB3 model or a controller's parameters.
 BEST_FILES = "best.npz", "best.zip", "best.json"
 
@@ -30,7 +32,7 @@ def controllers() -> dict[str, type[Controller]]:
 
 
 def policy_names() -> list[str]:
-    return [*controllers(), "heuristic", "pretrained"]
+    return [*controllers(), "heuristic", "pretrained", GENERALIST]
 
 
 def checkpoints(run: Path) -> dict[int, Path]:
@@ -108,6 +110,8 @@ def _find(name: str | Path, task: TaskSource | None, trust: bool, from_config: b
     if name in ("heuristic", "pretrained"):
         return _belonging_to_task(str(name), task)
     path = resolve_path(name)
+    if name == GENERALIST and not path.exists():
+        path = PRETRAINED_FOLDER / f"{GENERALIST}.npz"
     if path.is_dir():
         best = next((path / each for each in BEST_FILES if (path / each).exists()), None)
         if best is None:
@@ -142,9 +146,6 @@ def _belonging_to_task(name: str, task: TaskSource | None) -> Any:
         kind = config.task.heuristic
         return controllers().get(kind) or Controller.from_config({"type": kind})
     shipped = {path.stem: path for path in PRETRAINED_FOLDER.glob("*.npz")}
-    if config.pretrained not in shipped:
-        advice = (
-            f"extend a built-in task, or set `pretrained` to one of {', '.join(sorted(shipped))}"
-        )
-        raise PolicyError(f"{config.name} has no pretrained policy; {advice}")
-    return Network.load(shipped[config.pretrained])
+    if (chosen := config.pretrained or GENERALIST) not in shipped:
+        raise PolicyError(f"{config.name}: {unknown('pretrained policy', chosen, sorted(shipped))}")
+    return Network.load(shipped[chosen])

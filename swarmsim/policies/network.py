@@ -99,7 +99,9 @@ class Network(Policy):
             own, given = getattr(self, part), getattr(source, part).to_config()
             own = own.to_config() if own else {}
             if differing := [k for k in own if own[k] is not None and own[k] != given.get(k)]:
-                problem = f"was trained on another {part}, whose {differing[0]} is {own[differing[0]]}"
+                problem = (
+                    f"was trained on another {part}, whose {differing[0]} is {own[differing[0]]}"
+                )
                 advice = f'make the env with overrides={{"{part}": policy.{part}}}'
                 raise PolicyError(f"{self.name} {problem}; {advice}")
         self._checked = source.observation

@@ -17,6 +17,8 @@ HERDER = 0, 94, 170
 TARGET = 226, 110, 20
 ZONE = 200, 40, 50
 OTHERS = (120, 120, 120), (170, 90, 150), (86, 170, 220), (190, 170, 30)
+# For the curves of a figure, in turn (Okabe and Ito's, with our own blue and orange).
+SERIES = HERDER, TARGET, GOAL, (204, 121, 167), (86, 180, 233), (190, 170, 30), INK
 _TARGETS = TARGET, (170, 70, 160), (170, 150, 10), (120, 70, 30)
 _HERDERS = HERDER, (50, 175, 225), (20, 30, 90), (0, 120, 120)
 

@@ -5,21 +5,62 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from swarmsim.renderers import palette
 from swarmsim.state.borders import Border
 from swarmsim.state.scene import Scene
 from swarmsim.support.files import atomic
 
+# Counts from here on are written as 200k or 3M.
+_ABBREVIATED = 100_000
+_LETTERS_PER_INCH = 12
+
 
 def new_axes(xlabel: str, ylabel: str, size: tuple[float, float] = (6.4, 4.0)) -> Any:
-    axes = Figure(figsize=size, layout="constrained").subplots()
+    return styled(Figure(figsize=size, layout="constrained").subplots(), xlabel, ylabel)
+
+
+def styled(axes: Any, xlabel: str, ylabel: str) -> Any:
+    """Once the colours run out, they come again with another dash."""
     axes.set(xlabel=literal(xlabel), ylabel=literal(ylabel))
+    colours, dashes = list(map(_rgb, palette.SERIES)), ["-", "--", ":", "-."]
+    axes.set_prop_cycle(
+        color=colours * len(dashes), linestyle=np.repeat(dashes, len(colours)).tolist()
+    )
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     return axes
+
+
+def count_along(axis: Any, values: Sequence[float] = ()) -> None:
+    """Whole-number ticks: at the `values` themselves if they are few, and not crowded."""
+    levels = sorted(set(values))
+    apart = 1 < len(levels) <= 8 and np.diff(levels).min() > np.ptp(levels) / 12
+    if apart and levels[-1] < _ABBREVIATED:
+        axis.set_ticks(levels)
+    else:
+        axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    large = max(axis.get_data_interval()) >= _ABBREVIATED
+    axis.set_major_formatter(EngFormatter(sep="") if large else "{x:,.0f}")
+
+
+def add_legend(axes: Any) -> None:
+    """Below the figure, where it hides no data."""
+    handles, labels = axes.get_legend_handles_labels()
+    room = axes.figure.get_figwidth() * _LETTERS_PER_INCH
+    columns = int(np.clip(room // (max(map(len, labels)) + 8), 1, len(labels)))
+    axes.figure.set_figheight(axes.figure.get_figheight() + 0.22 * len(labels) / columns)
+    axes.figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
+
+
+def shades(better: int) -> Any:
+    """A colour map in which the `better` end, +1 or −1, is the darker."""
+    ends = [_rgb(palette.PAPER), _rgb(palette.HERDER)][::better]
+    return LinearSegmentedColormap.from_list("shades", ends)
 
 
 def literal(text: object) -> str:
@@ -67,7 +108,7 @@ def plot_paths(scenes: Sequence[Scene]) -> Figure:
         if last.boundary == "periodic":  # break lines where they cross the edge
             jumps = abs(np.diff(paths, axis=0)) > np.ptp(np.array(last.bounds), axis=0) / 2
             paths[:-1][jumps.any(axis=2)] = np.nan
-        axes.plot(paths[..., 0], paths[..., 1], color=_rgb(colour), linewidth=0.6, alpha=0.45)
+        axes.plot(paths[..., 0], paths[..., 1], "-", color=_rgb(colour), linewidth=0.6, alpha=0.45)
         marker = "D" if name in last.names("herders") else "o"
         style = {"color": _rgb(colour), "edgecolors": "white", "zorder": 3}
         axes.scatter(*paths[-1].T, marker=marker, label=literal(name), **style)

@@ -127,7 +127,7 @@ class TaskConfig(Settings):
     def load(cls, source: "TaskSource", overrides: Mapping[str, Any] | None = None) -> Self:
         """From a built-in task's name, a YAML file, a dict or another config."""
         if isinstance(source, TaskConfig):
-            document, origin = source.document or source.to_config(), source.origin
+            document, origin = source.document or source._as_document(), source.origin
         else:
             document = load_document(source)
             origin = "" if isinstance(source, Mapping) else str(source)
@@ -136,6 +136,14 @@ class TaskConfig(Settings):
             config = cls.from_config(document)
         config.document, config.origin = document, origin
         return config
+
+    def _as_document(self) -> Document:
+        """To name a reward or an action is to choose it for training, so defaults are left out."""
+        content = self.to_config()
+        unchosen = [
+            x for x in ("reward", "action") if content[x] == getattr(TaskConfig, x).to_config()
+        ]
+        return {name: block for name, block in content.items() if name not in unchosen}
 
     def overridden(self, overrides: Mapping[str, Any]) -> Self:
         """For overrides that stand in a config, which the caller will blame for any error."""

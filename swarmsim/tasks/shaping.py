@@ -7,7 +7,20 @@ from pydantic import Field
 
 from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.controllers import Lama
-from swarmsim.engine import Array, Fields, Row, Space, Vec, Vectors, between, capped, norm, over, squared, zeros
+from swarmsim.engine import (
+    Array,
+    Fields,
+    Row,
+    Space,
+    Vec,
+    Vectors,
+    between,
+    capped,
+    norm,
+    over,
+    squared,
+    zeros,
+)
 from swarmsim.engine.fields import changed
 from swarmsim.navigation.routes import way_home
 from swarmsim.sensing.senses import Senses
@@ -79,7 +92,15 @@ class HerderReward(Reward):
 
     @over("herders", when="before")
     def remember_advice(
-        self, herders: Fields, teacher: Fields, claims: Fields, herd: Fields, goal: Fields, lasting: bool, h: int, w: int
+        self,
+        herders: Fields,
+        teacher: Fields,
+        claims: Fields,
+        herd: Fields,
+        goal: Fields,
+        lasting: bool,
+        h: int,
+        w: int,
     ) -> None:
         i = claims.target[h, w]
         self.advised[h, w] = i < 0 or herd.from_goal[i, w] < self.imitation_radius * goal.radius
@@ -89,7 +110,7 @@ class HerderReward(Reward):
 
     @over("targets", by_world=True)
     def credit_pusher(
-        self, herd: Fields, goal: Fields, lasting: bool, reward: Row, i: int, w: int
+        self: Any, herd: Fields, goal: Fields, lasting: bool, reward: Row, i: int, w: int
     ) -> None:
         if self.pusher[i, w] >= 0:
             last, now = self.last_distance[i, w], herd.from_goal[i, w]
@@ -114,7 +135,7 @@ class HerderReward(Reward):
 
     @over("herders")
     def pay(
-        self,
+        self: Any,
         herders: Fields,
         teacher: Fields,
         claims: Fields,

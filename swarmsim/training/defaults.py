@@ -44,6 +44,7 @@ def default_recipe(config: TaskConfig, given: Mapping[str, Any], is_ppo: bool) -
     length, speed, across = site.length, _speed(task), math.dist(*site.area)
     pace = max(length / (speed * site.step_duration), 2)
     routed = not site.routed and bool(task.truth.obstacles)
+    shaping: dict[str, Any]
     if any(config.populations[name].own_length for name in site.targets):
         seen = {"herd": True, "near": 8 * length, "far": 24 * length, "target_velocity": False}
         # A flock moves as one, and takes fright from afar.
@@ -57,22 +58,22 @@ def default_recipe(config: TaskConfig, given: Mapping[str, Any], is_ppo: bool) -
         shaping = {"core": 0.5, "chase": 0.2 / length, "together": 1.2 / pace}
         foresight = 8 * pace
         if task.truth.targets.count > _CROWD:  # it stays in only within a closed ring of herders
-            shaping |= {"focus": 1.5, "core": 0.8, "station": 2 / pace, "standoff": 0.6 * length}
+            shaping |= {"focus": 1.5, "core": 0.8, "station": 2.5 / pace, "standoff": 0.75 * length}
             foresight = 3 * pace
     observation = _observation(config, seen | {"routed": routed, "search": bool(task.senses.sight)})
     shaping.setdefault("distance_weight", _distance_weight(config, observation, given))
+    shaping |= {"type": "HerderReward", "progress": 2.5 / length, "approach": 0, "routed": routed}
     careful = type(config.action) is Velocity and "action" not in config.document
     recipe = {
         "observation": observation,
         "action": {"safe": True} if careful and config.task.collisions_fail else None,
-        "shaping": {"type": "HerderReward", "progress": 2.5 / length, "approach": 0, **shaping},
+        "shaping": shaping,
         # Episodes never end early, so that holding the targets is practised too.
         "overrides": {
             "task.horizon": min(config.task.horizon, round(5 * pace * across / length)),
             "task.hold": 10**6,
         },
     }
-    recipe["shaping"]["routed"] = routed
     return recipe | (_learner(config.herder_count, foresight) if is_ppo else {})
 
 
@@ -97,7 +98,7 @@ def _learner(herders: int, foresight: float) -> dict[str, Any]:
 
 
 def _distance_weight(config: TaskConfig, default: Any, given: Mapping[str, Any]) -> float:
-    """That of the observation which is trained with, so that the reward is about the same target."""
+    """That of the observation in training, so that the reward is about the same target."""
     chosen = merge({"observation": default}, given)["observation"] or config.observation
     block = chosen if isinstance(chosen, Mapping) else getattr(chosen, "__dict__", {})
     return block.get("distance_weight", Egocentric.distance_weight)

@@ -79,7 +79,9 @@ class GaussianMlp:
         self._sums = np.zeros((2 * shards, 16))
         # The gradient by `log_std`, and 1/σ.
         spread = np.zeros((shards, 2, len(log_std)), np.float32)
-        loss = Fields(settings=self._settings, sums=self._sums, log_std=self._log_std, spread=spread)
+        loss = Fields(
+            settings=self._settings, sums=self._sums, log_std=self._log_std, spread=spread
+        )
         scope = {"span": self._span, "loss": loss}
         parts, acting, learning = [(log_std, spread, ~is_critic)], [], []
         for linears, mask in (
@@ -93,9 +95,12 @@ class GaussianMlp:
                 parts.append((linear.weight, layer.weight_gradient, mask))
                 parts.append((linear.bias, layer.bias_gradient, mask))
         self._act, self._learn = (Schedule(x, 2 * shards, backend) for x in (acting, learning))
-        self._adam, self._noise = Adam(policy.optimizer, parts, backend), torch.empty(slots, sizes[1])
+        self._adam, self._noise = (
+            Adam(policy.optimizer, parts, backend),
+            torch.empty(slots, sizes[1]),
+        )
 
-    def act(self, observations: Array) -> tuple[Array, Array, Array]:
+    def act(self, observations: Any) -> tuple[Array, Array, Array]:
         """Sampled actions, values, and the actions' log probabilities."""
         step = self._step
         step.observations[:], step.actions[:] = observations, self._noise.normal_().numpy()
@@ -111,7 +116,7 @@ class GaussianMlp:
         return self._step.returns[: len(observations)].copy()
 
     def update(self, model: Any, clip_range: float) -> Array:
-        """For each minibatch: policy loss, value loss, KL divergence, share clipped, and entropy."""
+        """By minibatch: policy loss, value loss, KL divergence, share clipped, and entropy."""
         rollout, samples, losses = model.rollout_buffer, self._samples, []
         for name in _SAMPLED:
             getattr(samples, name).ravel()[:] = getattr(rollout, name).ravel()

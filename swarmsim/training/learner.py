@@ -34,7 +34,7 @@ class Learner:
         self._herders = sum(x.herder_count * n for x, n in zip(tasks, worlds, strict=True))
         self._rollout = self._herders * length
         self.env: Any = Mixture(self.parts) if recipe.mixture else self.parts[0]
-        env = self.env
+        env: Any = self.env
         if recipe.normalize_rewards and recipe.algorithm in algorithms.ON_POLICY:
             env = VecNormalize(env, norm_obs=False, gamma=algorithms.settings_of(recipe)["gamma"])
         self.model = algorithms.make_model(

@@ -104,7 +104,9 @@ def forward(network: Fields, observations: Array, rows: Array, shard: int) -> No
         y = layer.y[shard]
         for n in range(TILE):
             _copy(layer.offset[shard, 0], y[n])
-        add_product(layer.x[shard, : len(rows), : layer.weight.shape[1]], layer.transposed[shard], y)
+        add_product(
+            layer.x[shard, : len(rows), : layer.weight.shape[1]], layer.transposed[shard], y
+        )
         for n in range(y.size if depth + 1 < len(network.layers) else 0):
             y.flat[n] = network.activation(y.flat[n])
 

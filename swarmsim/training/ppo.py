@@ -146,7 +146,7 @@ def _is_ours(env: Any) -> bool:
 
 def _step(env: Any, actions: Array) -> tuple[Array, Array, Array, Infos]:
     """`VecNormalize.step` would look at each slot's info."""
-    if type(env) is not VecNormalize:
+    if not hasattr(env, "venv"):
         return env.step_whole(actions)
     env.old_obs, env.old_reward, dones, infos = env.venv.step_whole(actions)
     if env.training:

@@ -63,8 +63,8 @@ class Recipe(Settings):
     The block named after the `algorithm` holds its keyword arguments. With `control: shared` one
     network acts for each herder, and with `joint` one acts for the team. `overrides` change the
     task for training only, as do `stages`, and `shaping` replaces its reward. The learning rate
-    falls linearly to `final_rate` times its start. With `defaults`, what is not given comes from the
-    default recipe. The tasks of the `mixture` are trained on too, each in as many slots.
+    falls linearly to `final_rate` times its start. With `defaults`, what is not given comes from
+    the default recipe. The tasks of the `mixture` are trained on too, each in as many slots.
     """
 
     defaults: bool | None = None

@@ -265,7 +265,7 @@ def describe_lookout(
     h: int,
     w: int,
 ) -> None:
-    """Over the entries of the most urgent target: one that is `far` along the way to the lookout."""
+    """Over the entries of the most urgent target: one that is `far` towards the lookout."""
     if search.looking[h, w]:
         x, y, closeness = _bearing(search.way[h, w] * scales.far, scales.near, frame, h, w)
         out[h, first, w], out[h, first + 1, w], out[h, first + 2, w] = x, y, closeness

@@ -177,7 +177,9 @@ class Egocentric(Observation):
         if self.search and (senses.sight or senses.reach < math.inf):
             search = lookouts(senses, self.clearance or 0.0, "observation")
             searching = search.stages[-2:]
-            showing = bind(blocks.describe_lookout, **scope, search=search, ways_at=ways_at, first=2)
+            showing = bind(
+                blocks.describe_lookout, **scope, search=search, ways_at=ways_at, first=2
+            )
             stages += [*search.stages, showing]
         observer = Observer.of(senses, out, stages, Outlook(True, claims.ranked, axes))
         observer.remembering = searching

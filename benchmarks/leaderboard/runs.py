@@ -1,0 +1,47 @@
+"""Training runs and results, which are used again only if all that is behind them is the same."""
+
+import json
+from functools import wraps
+from pathlib import Path
+
+import swarmsim
+from benchmarks.common import ROOT
+from swarmsim.config.documents import load_document
+from swarmsim.experiments.dependencies import code_version
+from swarmsim.policies.archives import read_archive
+from swarmsim.policies.loading import PRETRAINED_FOLDER
+from swarmsim.support.files import write_text
+from swarmsim.training.run_folder import fingerprint
+
+_SOURCES = [path.read_text() for path in sorted((ROOT / "benchmarks").glob("leaderboard/*.py"))]
+_SOURCES.append((ROOT / "benchmarks" / "default_recipe.py").read_text())
+
+
+def folder_of(task):
+    digest = fingerprint([code_version(trains=True), load_document(task)])
+    return ROOT / "runs" / "leaderboard" / f"{Path(task).stem}-{digest}"
+
+
+def kept(function):
+    """For a function of a task and some numbers, which returns what JSON can hold."""
+
+    @wraps(function)
+    def keeping(task, *numbers):
+        name = f"{function.__name__}-{fingerprint([_SOURCES, numbers])}.json"
+        if not (path := folder_of(task) / name).exists():
+            write_text(path, json.dumps(function(task, *numbers)))
+        return json.loads(path.read_text())
+
+    return keeping
+
+
+def trained(task, seed=0):
+    """The best policy, and the steps and seconds of the whole run with its validation."""
+    folder = folder_of(task) / f"seed-{seed}"
+    best = swarmsim.train(task, folder, seed=seed, resume=folder.exists(), threads=1)
+    progress, _ = read_archive(folder / "resume.npz")
+    return best, {"steps": progress["steps"], "seconds": progress["seconds"]}
+
+
+def ship(task, name):
+    trained(task)[0].save(PRETRAINED_FOLDER / f"{name}.npz")

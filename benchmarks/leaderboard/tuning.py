@@ -1,0 +1,56 @@
+"""Choosing each heuristic's gains on validation episodes."""
+
+from contextlib import suppress
+from itertools import product
+
+import swarmsim
+
+# These have so many agents that they get fewer episodes wherever that is allowed.
+LARGE = "Cluttered-v0", "Crowd-v0", "Pack-v0"
+GRIDS = {
+    "lama": {"alpha": (5, 10, 20, 30), "delta": (0.75, 1, 1.25, 1.5)},
+    "softlama": {"alpha": (20,), "delta": (0.75, 1.25), "radius": (5, 100)},
+    "guard": {"alpha": (10, 20, 30), "delta": (0.75, 1.25, 1.75)},
+    "strombom": {"spacing": (1, 2, 3), "caution": (1, 3)},
+    "kubo": {"mutual": (1000, 3000), "caution": (5, 50, 200)},
+    "auletta": {"offset": (1, 1.5), "period": (0.1, 0.3)},
+    "arc": {"radius": (1, 2, 10)},
+}
+# A flock is driven from farther off.
+FLOCK_GRIDS = GRIDS | {
+    "lama": {"alpha": (1, 5), "delta": (5, 10, 15, 20)},
+    "softlama": {"alpha": (1, 5), "delta": (5, 10, 15)},
+    "strombom": {"spacing": (1, 2, 3), "caution": (1, 3), "heading_noise": (0, 0.3)},
+}
+_FINALISTS = 6
+
+
+def rank(summary):
+    """Less is better: success, and then settling."""
+    return -summary["success_rate"]["value"], summary["settling_steps"]["value"] or 0
+
+
+def _ranked(candidates, task, episodes):
+    ranks = []
+    for each in candidates:
+        with suppress(swarmsim.PolicyError):  # it refuses the task
+            scores = swarmsim.evaluate(each, task, episodes, split="validation").summary
+            ranks.append((rank(scores), each))
+    return sorted(ranks, key=lambda pair: pair[0])
+
+
+def tuned(task):
+    """The gains of each heuristic that applies, from the best heuristic down.
+
+    One applies if it solves half of a few episodes with any gains of its grid.
+    """
+    config = swarmsim.TaskConfig.load(task)
+    flocks = any(config.populations[name].own_length for name in config.site.targets)
+    few, many = (16, 64) if task in LARGE else (32, 512)
+    best = []
+    for kind, grid in (FLOCK_GRIDS if flocks else GRIDS).items():
+        points = (dict(zip(grid, each, strict=True)) for each in product(*grid.values()))
+        screened = _ranked([{"type": kind, **gains} for gains in points], task, few)
+        hopeful = [each for (failure, _), each in screened if -failure >= 0.5]
+        best += _ranked(hopeful[:_FINALISTS], task, many)[:1]
+    return [each for _, each in sorted(best, key=lambda pair: pair[0])]

@@ -1,0 +1,52 @@
+"""Tables for a paper. Whatever a cell holds stays text."""
+
+import re
+
+from swarmsim.evaluation.tables import Table
+from swarmsim.support.files import FORMAT_VERSION
+
+_VERSION = f"swarmsim table, format_version {FORMAT_VERSION}"
+# A bracket is markup only as part of a link.
+_MARKDOWN = re.compile(r"[\\`*_<|~&$]|(?<=\])[(\[:]")
+
+
+def as_markdown(table: Table) -> str:
+    def escaped(text: str) -> str:
+        return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+
+    rule = [":--" if n < table.labels else "--:" for n in range(len(table.header))]
+    header, *rows = (list(map(escaped, line)) for line in (table.header, *table.rows))
+    lines = (f"| {' | '.join(line)} |" for line in (header, rule, *rows))
+    return "\n".join([f"<!-- {_VERSION} -->", "", f"Table: {escaped(table.title)}", "", *lines, ""])
+
+
+def as_latex(table: Table) -> str:
+    """A float, which needs the package booktabs."""
+    from pylatexenc.latexencode import unicode_to_latex
+
+    def escaped(text: str) -> str:
+        latex = unicode_to_latex(" ".join(text.split()), unknown_char_warning=False)
+        return latex.replace("|", r"\textbar{}").replace("`", r"\`{}").replace("--", "-{}-")
+
+    def line(cells: list[str]) -> str:
+        # The braces keep a leading [ or * from being read as part of the line before.
+        return f"    {{{escaped(cells[0])}}} & " + " & ".join(map(escaped, cells[1:])) + r" \\"
+
+    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
+    return "\n".join(
+        [
+            f"% {_VERSION}. It needs \\usepackage{{booktabs}}.",
+            r"\begin{table}",
+            r"  \centering\footnotesize",
+            rf"  \caption{{{escaped(table.title)}}}",
+            rf"  \begin{{tabular}}{{{columns}}}",
+            r"    \toprule",
+            line(table.header),
+            r"    \midrule",
+            *map(line, table.rows),
+            r"    \bottomrule",
+            r"  \end{tabular}",
+            r"\end{table}",
+            "",
+        ]
+    )

@@ -1,0 +1,98 @@
+"""The results in a folder: what was run, and the main table."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from swarmsim.errors import ConfigError, unknown
+from swarmsim.evaluation.markup import as_latex, as_markdown
+from swarmsim.evaluation.metrics import marked
+from swarmsim.evaluation.statistics import unknown as unknown_estimate
+from swarmsim.evaluation.tables import Table, as_text, main_table, readable, summary_table
+from swarmsim.experiments.fit_figures import fit_tables
+from swarmsim.experiments.named_tests import results_table
+from swarmsim.experiments.sweeps import sweep_table
+from swarmsim.support.files import read_json, reading
+
+Content = dict[str, Any]
+STYLES = {"markdown": as_markdown, "latex": as_latex, "text": as_text}
+
+
+def read_results(path: Path) -> Content:
+    """With cut-off medians marked, which they may not have been when they were stored."""
+    content = read_json(path)
+    horizon = content["config"]["task"]["horizon"] if "results" in content else None
+    for key in "evaluations", "results", "rows":
+        for entry in content.get(key, ()):
+            entry |= {"summary": marked(entry["summary"], horizon)} if "summary" in entry else {}
+    baseline, *others = content.get("results", [None])
+    for difference, result in zip(content.get("differences", ()), others, strict=True):
+        for name in difference["summary"]:
+            pair = result["summary"][name], baseline["summary"][name]
+            if any("value" in estimate.get("censored", ()) for estimate in pair):
+                difference["summary"][name] = unknown_estimate()
+    return content
+
+
+def _evaluation(content: Content) -> tuple[str, Table]:
+    names = ", ".join(each["policy"] for each in content["results"])
+    episodes = f"{len(content['results'][0]['episodes']):,} {content['split']} episodes"
+    return f"Scores of {names} on the same {episodes} of {content['task']}.", main_table(content)
+
+
+def _training(content: Content) -> tuple[str, Table]:
+    history = content["evaluations"]
+    rows = (([f"{entry['step']:,}"], entry["summary"]) for entry in history)
+    best = max(entry["step"] for entry in history if entry["is_best"])
+    about = (
+        f"Training for {history[-1]['step']:,} steps, with each checkpoint scored on "
+        f"{len(history[0]['rewards']):,} validation episodes. The best is that of step {best:,}."
+    )
+    return about, summary_table("Validation episodes, with 95% intervals", ["step"], rows)
+
+
+def _test(content: Content) -> tuple[str, Table]:
+    settings = content["settings"]
+    episodes = f"{settings['episodes']:,} {settings['split']} episodes"
+    about = f"The test {content['test']} on {content['task']}, with {episodes} for each row."
+    return about, results_table(content)
+
+
+def _sweep(content: Content) -> tuple[str, Table]:
+    done = [row for row in content["rows"] if "summary" in row]
+    about = f"A sweep of {content['task']} over {', '.join(map(readable, content['columns']))}. "
+    about += f"{len(done):,} of its {content['trials']:,} trials are done"
+    about += f", with {done[0]['episodes']:,} episodes each." if done else "."
+    return about, sweep_table(content)
+
+
+def _fit(content: Content) -> tuple[str, Table]:
+    about = f"A fit of {len(content['parameters'])} parameters to recorded tracks."
+    return about, fit_tables(content)[0]
+
+
+# A folder that holds several of these is known by the first.
+SUMMARIES: dict[str, Callable[[Content], tuple[str, Table]]] = {
+    "evaluation.json": _evaluation,
+    "sweep.json": _sweep,
+    "test.json": _test,
+    "fit.json": _fit,
+    "history.json": _training,
+}
+
+
+def summaries(folder: Path) -> Iterator[tuple[str, Table]]:
+    for name, summarise in SUMMARIES.items():
+        if (path := folder / name).exists():
+            with reading(path):
+                summary = summarise(read_results(path))
+            yield summary
+
+
+def table(folder: str | Path, format: str = "markdown") -> str:
+    """The main table of scores, a sweep, a test, a fit or a run, as markdown, latex or text."""
+    if format not in STYLES:
+        raise ConfigError(unknown("format", format, STYLES))
+    for _, main in summaries(Path(folder)):
+        return STYLES[format](main)
+    raise ConfigError(f"{folder} holds no results: none of {', '.join(SUMMARIES)}")

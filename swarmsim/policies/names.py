@@ -1,0 +1,62 @@
+"""Several policies at once, each under a label of its own."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any
+
+from swarmsim.policies.base import ControllerPolicy, Policy
+from swarmsim.policies.loading import load_policy
+from swarmsim.tasks import TaskConfig
+
+
+def is_named(policies: Any) -> bool:
+    """Whether it maps names to policies. A block of parameters has a `type`, or holds numbers."""
+    if not isinstance(policies, Mapping) or not policies or "type" in policies:
+        return False
+    plain = any(isinstance(each, int | float | None) for each in policies.values())
+    return not plain and set(policies) != {"name"}
+
+
+def load_policies(policies: Any, config: TaskConfig, **options: Any) -> list[Policy]:
+    """From one policy, a list of them, or a mapping from their names."""
+    listed = policies if isinstance(policies, list | tuple) else [policies]
+    loaded, given = [], []
+    for entry in listed:
+        for name, each in entry.items() if is_named(entry) else [(None, entry)]:
+            loaded.append(load_policy(each, config, **options))
+            given.append(name)
+    shared = Counter(each.name for each in loaded)
+    labels = [
+        str(name) if name is not None else _described(each) if shared[each.name] > 1 else each.name
+        for name, each in zip(given, loaded, strict=True)
+    ]
+    return list(map(_labelled, loaded, distinct(labels)))
+
+
+def _labelled(policy: Policy, label: str) -> Policy:
+    """The user's own object keeps its name."""
+    if policy.name != label:
+        policy = copy(policy)
+        policy.name = label
+    return policy
+
+
+def _described(policy: Policy) -> str:
+    """A controller is told from others of its class by the parameters that are not the defaults."""
+    if not isinstance(policy, ControllerPolicy):
+        return policy.name
+    own, kind = policy.controller.to_config(), type(policy.controller)
+    numbers = {key: value for key, value in own.items() if isinstance(value, int | float)}
+    changed = [f"{k}={v:g}" for k, v in numbers.items() if v != getattr(kind, k, None)]
+    return f"{policy.name}({', '.join(changed)})" if changed else policy.name
+
+
+def distinct(labels: Sequence[str]) -> list[str]:
+    """A label that is taken gets a number."""
+    result: list[str] = []
+    for label in labels:
+        numbered = (f"{label} ({n})" for n in range(2, len(labels) + 2))
+        free = (each for each in numbered if each not in result and each not in labels)
+        result.append(next(free) if label in result else label)
+    return result
