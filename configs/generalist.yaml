@@ -42,12 +42,13 @@ training:
     - {task: Myopic-v0}
     - {task: Sort-v0}
     - {task: Robots-v0}
-    - {task: Crowd-v0}
-    - {task: Crowd-v0, overrides: {populations.herders.count: 24, populations.targets.count: 720}}
-    # A dense ring of herders locks stragglers out, which must then be kept inside the goal.
+    - {task: Crowd-v0, overrides: {reward.standoff: 1.9}}
+    # A tight ring of many herders would lock the stragglers out, so these stand farther off.
     - task: Crowd-v0
-      overrides:
-        populations: {herders: {count: 24, start: {radius: 10}}, targets: {count: 240, start: {radius: 8}}}
-        reward: {together: 0.5, standoff: 1.25, core: 0.5}
-        task.horizon: 400
-  validation: {every: 8e6, episodes: 300}
+      overrides: &wide
+        populations.herders.count: 24
+        populations.targets.count: 240
+        reward: {standoff: 2.2, together: 0.5}
+    - task: Crowd-v0
+      overrides: {<<: *wide, populations.herders.count: 32, populations.targets.count: 640, task.horizon: 1100}
+  validation: {episodes: 200}

@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.leaderboard import generalist, pages, pictures, runs, scores
 from swarmsim.config.documents import builtin_tasks
+from swarmsim.policies.loading import GENERALIST, PRETRAINED_FOLDER
 
 RESEEDED, SEEDS = ("Crowd-v0", "Pen-v0", "Sort-v0"), range(5)
 
@@ -15,7 +16,7 @@ RESEEDED, SEEDS = ("Crowd-v0", "Pen-v0", "Sort-v0"), range(5)
 def main():
     tasks = builtin_tasks()
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        general = pool.submit(generalist.scores)
+        general = pool.submit(generalist.scores, generalist.RECIPE)
         boards = {task: pool.submit(scores.board, task) for task in tasks}
         seeds = {
             task: [pool.submit(scores.learned, task, n) for n in SEEDS[1:]] for task in RESEEDED
@@ -27,8 +28,8 @@ def main():
         }
         pages.write(boards, seeds, general.result())
     for task in tasks:
-        runs.ship(task, task)
-    runs.ship(generalist.RECIPE, "generalist")
+        runs.trained(task)[0].save(PRETRAINED_FOLDER / f"{task}.npz")
+    generalist.policy().save(PRETRAINED_FOLDER / f"{GENERALIST}.npz")
     pictures.draw()
 
 

@@ -9,7 +9,6 @@ from benchmarks.common import ROOT
 from swarmsim.config.documents import load_document
 from swarmsim.experiments.dependencies import code_version
 from swarmsim.policies.archives import read_archive
-from swarmsim.policies.loading import PRETRAINED_FOLDER
 from swarmsim.support.files import write_text
 from swarmsim.training.run_folder import fingerprint
 
@@ -41,7 +40,3 @@ def trained(task, seed=0):
     best = swarmsim.train(task, folder, seed=seed, resume=folder.exists(), threads=1)
     progress, _ = read_archive(folder / "resume.npz")
     return best, {"steps": progress["steps"], "seconds": progress["seconds"]}
-
-
-def ship(task, name):
-    trained(task)[0].save(PRETRAINED_FOLDER / f"{name}.npz")

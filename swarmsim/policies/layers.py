@@ -35,6 +35,20 @@ def _relu(x: float32) -> float32:
 ACTIVATIONS = {"identity": _identity, "tanh": _tanh, "relu": _relu}
 
 
+@over("slots", "entries", parallel=True, by_world=True)
+def take_actions(
+    outputs: Array, choices: int, values: Array, slot: int, entry: int, w: int
+) -> None:
+    """The outputs clipped to ±1 or, among so many `choices`, the place of the first greatest."""
+    best = 0
+    for n in range(1, choices):
+        if outputs[w, slot, entry * choices + n] > outputs[w, slot, entry * choices + best]:
+            best = n
+    value = outputs[w, slot, entry]
+    clipped = -1.0 if value < -1 else 1.0 if value > 1 else value
+    values[w, slot, entry] = best if choices else clipped
+
+
 def forward(layers: Any, x: Array) -> tuple[list[Call], Array]:
     """The calls that take `x[world, slot, input]` through the layers, and their output."""
     calls = []

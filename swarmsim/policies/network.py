@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from swarmsim.engine import Array, Schedule, backend_named, default_backend
+from swarmsim.engine import Array, Schedule, backend_named, bind, default_backend
 from swarmsim.errors import PolicyError
 from swarmsim.policies.archives import read_archive, write_archive
 from swarmsim.policies.base import Policy, PolicyStages
-from swarmsim.policies.layers import ACTIVATIONS, Layer, forward
+from swarmsim.policies.layers import ACTIVATIONS, Layer, forward, take_actions
 from swarmsim.tasks import Action, Observation, Task
 from swarmsim.tasks.encoding import Encoding, source_of
 
@@ -118,10 +118,9 @@ class Network(Policy):
         encoding = self.encoding(task)
         share = encoding.slots_per_world
         calls, outputs = forward(self.layers, encoding.observations.reshape(task.worlds, share, -1))
-
-        def act() -> None:
-            encoding.accept(self._actions(outputs.reshape(encoding.slots, -1)))
-
+        values = encoding.actuator.values.reshape(task.worlds, share, -1)
+        sizes = {"slots": share, "entries": values.shape[2], "choices": self.choices or 0}
+        act = bind(take_actions, outputs=outputs, values=values, **sizes)
         decide = [*encoding.observe, *calls, act, *encoding.actuator.decode]
         return PolicyStages(decide, encoding.actuator.drive, encoding=encoding)
 
