@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-oldest ptx bench leaderboard reproductions
+.PHONY: demo test test-slow test-oldest test-cuda ptx bench bench-cuda leaderboard reproductions
 
 demo: .venv/installed
 	$(BIN)/swarmsim demo
@@ -25,11 +25,23 @@ test-oldest:
 	.venv-oldest/bin/tensorboard --version
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv-oldest/kernels .venv-oldest/bin/pytest -q -n 2 --dist worksteal
 
+# These two need a GPU, and a CUDA build of torch. Without one, `make test` uses a stand-in.
+test-cuda: .venv-cuda/installed
+	SWARMSIM_TEST_GPU=1 .venv-cuda/bin/pytest -q tests/cuda
+
+bench-cuda: .venv-cuda/installed
+	XLA_PYTHON_CLIENT_PREALLOCATE=false .venv-cuda/bin/python -m benchmarks.cuda
+
+.venv-cuda/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-cuda
+	.venv-cuda/bin/python -m pip install -q -e '.[cuda,dev]' 'jax[cuda13]'
+	touch $@
+
 # Compiles every task for a GPU, without one. numba-cuda is about 1 GB, so it is kept apart.
 ptx:
 	$(PYTHON) -m venv .venv-ptx
 	.venv-ptx/bin/python -m pip install -q -c constraints.txt 'numba-cuda[cu13]~=0.30.4' \
-		gymnasium pillow pydantic PyYAML rich scipy shapely
+		filelock gymnasium pillow pydantic PyYAML rich scipy shapely
 	.venv-ptx/bin/python -m benchmarks.ptx
 
 bench: .venv/installed

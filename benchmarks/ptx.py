@@ -6,33 +6,36 @@ import time
 import swarmsim
 from swarmsim.config.documents import builtin_tasks
 from swarmsim.engine import Call
-from swarmsim.engine.cuda import to_ptx
+from swarmsim.engine.cuda.compiler import to_ptx
+from swarmsim.engine.cuda.threads import Launch
 from swarmsim.envs.batch import Batch
 from swarmsim.evaluation.episodes import Episodes
 
 WORLDS = 64
+# A world so large that it takes cell lists and trees.
+LARGE = {"populations.herders.count": 1000, "populations.targets.count": 1000}
 
 
-def calls_of(task):
-    step = Batch(task, worlds=WORLDS).step_and_restart.stages
-    config = swarmsim.TaskConfig.load(task, {"reward": {"type": "HerderReward"}})
-    rest = swarmsim.Task(config, WORLDS).encoding(swarmsim.Positions()).observe
-    for name in ["heuristic"] + ["pretrained"] * bool(config.pretrained):
+def calls_of(task, overrides):
+    stages = list(Batch(task, overrides, WORLDS).folded().stages)
+    config = swarmsim.TaskConfig.load(task, {"reward": {"type": "HerderReward"}, **overrides})
+    stages += swarmsim.Task(config, WORLDS).encoding(swarmsim.Positions()).observe
+    for name in "heuristic", "pretrained":
         episodes = Episodes(swarmsim.Task(config, WORLDS), swarmsim.load_policy(name, config))
-        rest += episodes.acting.decide
-    rest += episodes.step.stages
-    return step, [stage for stage in dict.fromkeys(rest) if isinstance(stage, Call)]
+        stages += [*episodes.acting.decide, *episodes.step.stages]
+    steps = (each for stage in dict.fromkeys(stages) for each in stage.on_cuda or [stage])
+    return [each for each in steps if isinstance(each, Call)]
 
 
 def main(tasks):
+    cases = [(task, {}) for task in tasks or builtin_tasks()]
     with swarmsim.using_backend("python"):  # so that nothing is compiled for the cpu
-        for task in tasks:
-            for part, calls in zip(("step", "shaping and policies"), calls_of(task), strict=True):
-                began = time.perf_counter()
-                lines = to_ptx(calls).count("\n")
-                seconds = time.perf_counter() - began
-                print(f"{task}, {part}: {len(calls)} calls, {lines:,} lines, {seconds:.0f} s")
+        for task, overrides in cases if tasks else [*cases, ("Crowd-v0", LARGE)]:
+            began, calls = time.perf_counter(), calls_of(task, overrides)
+            lines = sum(to_ptx(Launch(call, WORLDS)).count("\n") for call in calls)
+            seconds = time.perf_counter() - began
+            print(f"{task}: {len(calls)} calls, {lines:,} lines, {seconds:.0f} s", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or builtin_tasks())
+    main(sys.argv[1:])

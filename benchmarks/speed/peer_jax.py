@@ -85,3 +85,22 @@ def batch(herders, targets, worlds, horizon, generator="threefry2x32", gathered=
         return horizon * worlds
 
     return block
+
+
+def scanned(herders, targets, worlds, steps):
+    """In one compiled loop and in float64, to match the cuda back end."""
+    jax.config.update("jax_enable_x64", True)
+    actions = jnp.asarray(np.random.default_rng(0).uniform(-1, 1, (8, worlds, 2 * herders)))
+
+    def step(n, carried):
+        return _step(steps, *carried[:2], actions[n % 8])
+
+    key = jax.random.key(0)
+    carried = _step(steps, _start(key, herders, targets, worlds), key, actions[0])
+    run = jax.jit(lambda carried: jax.lax.fori_loop(0, steps, step, carried))
+
+    def block():
+        jax.block_until_ready(run(carried))
+        return steps * worlds
+
+    return block

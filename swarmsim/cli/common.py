@@ -27,7 +27,7 @@ POLICY_HELP = (
 PolicyOption = Annotated[str, typer.Option(help=POLICY_HELP)]
 Trust = Annotated[bool, typer.Option("--trust", help="Allow an SB3 .zip, which is a pickle.")]
 Threads = Annotated[int, typer.Option(min=1, help="Threads for the simulator.")]
-BackendOption = Annotated[str, typer.Option("--backend", help="cpu, or python to debug kernels.")]
+BackendOption = Annotated[str, typer.Option("--backend", help="cpu, cuda, or python to debug.")]
 NewFolder = Annotated[Path | None, typer.Option(help="A new folder for the results.")]
 
 

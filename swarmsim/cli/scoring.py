@@ -108,7 +108,9 @@ def test(
 def sweep(
     file: FileArgument,
     out: Annotated[Path, typer.Option(help="A new folder, or that of a sweep to go on with.")],
-    workers: Annotated[int | None, typer.Option(min=1, help="Processes; one a core.")] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Processes; one a core or GPU.")
+    ] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Ray cluster.")] = None,
     backend: BackendOption = "cpu",
     assignments: Assignments = None,

@@ -14,7 +14,7 @@ from swarmsim.engine.kernel import Call
 from swarmsim.engine.records import as_tuples
 from swarmsim.errors import ConfigError, unknown
 
-BACKENDS = "cpu", "python"
+BACKENDS = "cpu", "cuda", "python"
 _DEFAULT = ContextVar("backend", default="cpu")
 
 
@@ -61,6 +61,10 @@ def using_backend(name: str | None) -> Iterator[None]:
 
 def backend_named(name: str | None = None, threads: int = 1) -> Backend:
     name = default_backend() if name is None else _checked(name)
+    if name == "cuda":
+        from swarmsim.engine.cuda.programs import Cuda
+
+        return Cuda()
     if name == "python" or os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
         return Python()
     from swarmsim.engine.cpu import Cpu

@@ -76,6 +76,14 @@ def parameters_of(kernel: Any) -> tuple[str, ...]:
     return code.co_varnames[: max(0, code.co_argcount - kernel.loops.indices)]
 
 
+class Sort(NamedTuple):
+    """A stable sort of each row of `keys`: its `order`, and where each key `starts`."""
+
+    keys: Array
+    order: Array
+    starts: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Call:
     """A kernel with its arguments, and the size of each group that it runs over."""
@@ -87,11 +95,13 @@ class Call:
     where: Array | None = None
     # For a primitive: calls that give the same result sooner in a batch on the cpu.
     on_cpu: tuple["Call", ...] = ()
+    # The same on a GPU, where one thread must not go through all the items of a large world.
+    on_cuda: tuple["Call | Sort", ...] = ()
     # A call whose results this one gives too.
     covers: "Call | None" = None
 
     def only(self, worlds: Array) -> "Call":
-        return replace(self, where=worlds, on_cpu=())
+        return replace(self, where=worlds, on_cpu=(), on_cuda=())
 
     def check_shapes(self, worlds: int) -> None:
         for name, argument in self.arguments.items():

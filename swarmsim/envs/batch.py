@@ -1,7 +1,6 @@
 """What every env shares: a task, an encoding, and one schedule for a whole step."""
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -9,11 +8,9 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 
-from swarmsim.config.component import is_builtin
 from swarmsim.engine import Array, Call, Schedule
+from swarmsim.envs.experts import Experts
 from swarmsim.errors import ConfigError, unknown
-from swarmsim.policies import load_policy
-from swarmsim.policies.experts import advice
 from swarmsim.policies.labels import label_spaces
 from swarmsim.renderers import RENDER_MODES
 from swarmsim.state import Snapshot
@@ -21,8 +18,6 @@ from swarmsim.state.seeds import drawn_seeds
 from swarmsim.support.exclusive import exclusive
 from swarmsim.tasks import Positions, Task, TaskConfig
 from swarmsim.tasks.config import TaskSource
-
-_EXPERT = "expert/"
 
 
 def env_arguments(task: Any, **keywords: Any) -> dict[str, Any]:
@@ -79,7 +74,7 @@ class Batch:
         self._stepper = partial(
             self.task.stepper, encoding.actuator.decode, encoding.actuator.drive, encoding.observe
         )
-        self._step = self._stepper()
+        self.stepping = self._stepper()
         once_only = {each: each.only(focus) for each in encoding.observer.remembering}
         observing = [once_only.get(each, each) for each in encoding.observe]
         self._observe, self._observe_some = (
@@ -87,7 +82,7 @@ class Batch:
         )
         # If the user gives one, it picks the episodes that get no seed.
         self.generator: np.random.Generator | None = None
-        self._experts: list[tuple[Any, Schedule]] = []
+        self._experts = Experts(self.task, self.encoding)
 
     def metadata(self) -> dict[str, Any]:
         return {"render_modes": list(RENDER_MODES), "render_fps": self.simulator.frames_per_second}
@@ -106,7 +101,7 @@ class Batch:
 
     def step(self, actions: Any, batched: bool = True) -> None:
         self._accept(actions, batched)
-        self._step.run()
+        self.stepping.run()
 
     def step_and_observe(self, actions: Any, restarting: Array) -> Array:
         """Step, and return the observations as a new array. The encoding's are left stale.
@@ -120,22 +115,39 @@ class Batch:
             self.state.restarting[restarting] = True
             self.state.clock.choose_seeds(restarting, None)
         # Kernels fill it directly: a copy would be made on one thread, from the others' caches.
-        schedule, rows = folded or self._step, self.encoding.observer.values
+        schedule, rows = folded or self.stepping, self.encoding.observer.values
         self.encoding.latest = None  # so that its memory, which is in the cache, can be used again
         schedule.run_with(rows, fresh := np.empty_like(rows))
         if folded:
             self.simulator.announce_restart(restarting)
-            restarting = self.simulator.restarts.stuck_worlds()
-            self.state.clock.given[restarting] = True  # they keep the seeds that they just got
-        if len(restarting):
+            restarting = self.restart_stuck()
+        elif len(restarting):
             self.reset(restarting)
+        if len(restarting):
             fresh[restarting] = rows[restarting]
         return fresh.reshape(self.encoding.slots, -1)
+
+    def restart_stuck(self) -> Array:
+        """For after a restart by kernels alone. Returns the worlds in which it found no room."""
+        if len(worlds := self.simulator.restarts.stuck_worlds()):
+            self.state.clock.given[worlds] = True  # they keep the seeds that they just got
+            self.reset(worlds)
+        return worlds
+
+    def folded(self) -> Schedule:
+        """A step that is only a reset in the worlds that are `restarting`."""
+        return self._stepper(restart=self.simulator.restarts.stages())
+
+    def restarting(self) -> Schedule:
+        """A reset alone of the worlds that are `restarting`, which must be the `focus` too."""
+        placing, starting = self.simulator.restarts.stages()
+        stages = [*placing, *starting, *self.task.measuring.stages, *self._observe_some.stages]
+        return self.simulator.schedule(stages)
 
     @cached_property
     def step_and_restart(self) -> Schedule | None:
         """None if it would hold Python code, which cannot be kept to a mask of worlds."""
-        schedule = self._stepper(restart=self.simulator.restarts.stages())
+        schedule = self.folded()
         return schedule if all(isinstance(stage, Call) for stage in schedule.stages) else None
 
     def restart_ended(self, observations: Array) -> Endings:
@@ -150,12 +162,12 @@ class Batch:
         by_world[worlds] = self.encoding.observations.reshape(by_world.shape)[worlds]
         return endings
 
-    def _require_started(self) -> None:
+    def require_started(self) -> None:
         if not self.simulator.started:
             raise ResetNeeded("call reset before step")
 
     def _accept(self, actions: Any, batched: bool) -> None:
-        self._require_started()
+        self.require_started()
         self.encoding.accept(actions, batched=batched)
         if self.state.exposed:  # an edit is no progress
             self.task.refresh()
@@ -169,26 +181,13 @@ class Batch:
 
     def expert(self, controller: Any) -> Array:
         """`[slot, …]`: the actions that a controller would take now."""
-        self._require_started()
-        plain = hasattr(controller, "to_config") and is_builtin(type(controller))
-        key = controller.to_config() if plain else controller
-        advising = next((each for known, each in self._experts if known == key), None)
-        if advising is None:
-            advising = self._consult(controller)
-            self._experts.append((deepcopy(key) if isinstance(key, Mapping) else key, advising))
-        advising.run()
-        return self.encoding.actions.astype(self.encoding.action_space.dtype)
-
-    def _consult(self, controller: Any) -> Schedule:
-        """It joins the episodes under way as if they began now, and restarts with later ones."""
-        role, starters = f"{_EXPERT}{len(self._experts)}", self.state.starters
-        stages = advice(load_policy(controller, self.task.config), self.task, self.encoding, role)
-        starters[f"{role}/reset"] = stages.reset
-        vars(self).pop("step_and_restart", None)
-        self.state.restarting[:] = True
-        own = (name for name in starters if f"{name}/".startswith(f"{role}/"))
-        self.simulator.schedule([stage for name in own for stage in starters[name]]).run()
-        return self.simulator.schedule(stages.decide)
+        self.require_started()
+        known = len(self._experts.known)
+        try:
+            return self._experts.ask(controller)
+        finally:
+            if len(self._experts.known) > known:  # it must restart with the worlds
+                vars(self).pop("step_and_restart", None)
 
     @cached_property
     def _truth(self) -> tuple[Array, Schedule]:
@@ -206,9 +205,7 @@ class Batch:
         return Box(-Positions.bound, Positions.bound, self._truth[0].shape[2:])
 
     def restore(self, snapshot: Snapshot) -> Array:
-        worlds = len(snapshot.get("seed", ()))
-        later_experts = (x for x in self.state.arrays.items() if x[0].startswith(_EXPERT))
-        snapshot = {k: np.zeros_like(v[..., :worlds]) for k, v in later_experts} | dict(snapshot)
+        worlds, snapshot = len(snapshot.get("seed", ())), self._experts.completed(snapshot)
         remembered = "memory/observation" in snapshot or bool(self.encoding.observer.remembering)
         if not remembered and (own := self.state.arrays.get("observation")) is not None:
             snapshot = {**snapshot, "observation": own[..., :worlds]}

@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from swarmsim.engine import Array
+from swarmsim.engine import Array, default_backend
 from swarmsim.envs.batch import Batch, refuse_options
 from swarmsim.envs.gymnasium_base import OverBatch
 from swarmsim.errors import ConfigError
@@ -29,6 +29,13 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
     `per_herder` each herder has a slot of its own, world by world, and `num_envs` counts those.
     """
 
+    def __new__(cls, *arguments: Any, backend: str | None = None, **keywords: Any) -> Any:
+        if cls is SwarmVectorEnv and (backend or default_backend()) == "cuda":
+            from swarmsim.envs.device_vector import DeviceVectorEnv
+
+            return super().__new__(DeviceVectorEnv)
+        return super().__new__(cls)
+
     def __init__(
         self,
         task: TaskSource = "Gather-v0",
@@ -38,6 +45,7 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
+        *,
         backend: str | None = None,
         per_herder: bool = False,
     ) -> None:

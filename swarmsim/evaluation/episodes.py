@@ -2,16 +2,18 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from swarmsim.config.component import Settings
 from swarmsim.config.fields import Natural
-from swarmsim.engine import Array
+from swarmsim.engine import Array, default_backend
 from swarmsim.errors import ActionError, DivergenceError, PolicyError, SwarmSimError
+from swarmsim.evaluation.device import player
 from swarmsim.evaluation.tally import Tally, Totals
 from swarmsim.policies import Policy
 from swarmsim.policies.functions import global_generators_kept
@@ -22,6 +24,7 @@ Row = dict[str, Any]
 
 # A batch of about this many agents stays in the processor's cache.
 _AGENTS_PER_BATCH = 15_000
+_AGENTS_ON_A_GPU = 2_000_000
 # These are unknown for an episode that was stopped for going over its budget.
 _OF_A_WHOLE_EPISODE = (
     "return",
@@ -53,12 +56,17 @@ class Episodes:
         except SwarmSimError as error:
             problem = f"policy {policy.name!r} does not fit {task.config.name}, from episode 0 on"
             raise PolicyError(f"{problem}: {error}") from None
+        if task.simulator.backend == "cuda":
+            from swarmsim.engine.cuda.programs import refuse_host_work
+
+            refuse_host_work([*self.acting.decide, *self.acting.drive], f"policy {policy.name!r}")
         self._tally = tally = Tally(task)
         self.totals = tally.totals
         if model := self.acting.model:
             model.running, model.strict = self.totals.running, budget.strict
             model.budget = math.inf if budget.calls is None else budget.calls
 
+        self._decision_seconds: list[float] = []
         self._reset = task.simulator.schedule(self.acting.reset)
         self._decide = task.simulator.schedule(self.acting.decide)
         self.step = task.stepper(tally.before, self.acting.drive, tally.scored, tally.moved)
@@ -75,6 +83,21 @@ class Episodes:
                 self._check_finite(running)
                 yield
 
+    def finish(self, seeds: Array, first: int = 0) -> None:
+        """`play`, with no pauses."""
+        if self.task.simulator.backend != "cuda":
+            for _ in self.play(seeds, first):
+                pass
+            return
+        self._begin(seeds, first)
+        began = self.totals.running.copy()
+        self._decision_seconds = [each / self.task.worlds for each in self._on_gpu()]
+        self._check_finite(began)
+
+    @cached_property
+    def _on_gpu(self) -> Callable[[], list[float]]:
+        return player(self.task.state, self._decide, self.step, self.totals.running)
+
     def _begin(self, seeds: Array, first: int) -> None:
         task, self._seeds, self._first = self.task, seeds, first
         task.state.forget()
@@ -89,7 +112,7 @@ class Episodes:
         self._initial_distance = np.cumsum(beyond, axis=0)[-1]
         self._tally.escape_radius[:] = task.rules.escape_radius or _escape_radius(task)
         self._most_calls = np.zeros(task.worlds, np.int64)
-        self._decision_seconds: list[float] = []
+        self._decision_seconds = []
         if self.acting.model:
             self.acting.model.total[:] = 0
         with self._naming_the_episode():
@@ -206,10 +229,11 @@ def run_episodes(
         agents = sum(population.count for population in config.populations.values())
         fitting = max(1, _AGENTS_PER_BATCH // agents)
         batch_size = threads * min(1 << fitting.bit_length() - 1, 1024)
+        if default_backend() == "cuda":
+            batch_size = max(1, _AGENTS_ON_A_GPU // agents)
     worlds = 1 if policy.sequential else min(batch_size, len(seeds))
     episodes = Episodes(Task(config, worlds, threads), policy, budget)
     with episodes.task.simulator:
         for first in range(0, len(seeds), worlds):
-            for _ in episodes.play(seeds[first : first + worlds], first):
-                pass
+            episodes.finish(seeds[first : first + worlds], first)
             yield episodes.rows()

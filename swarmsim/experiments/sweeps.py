@@ -6,12 +6,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from swarmsim.engine import using_backend
+from swarmsim.engine import default_backend, using_backend
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.tables import Table, summary_table
 from swarmsim.experiments.sweep_folder import SweepFolder
 from swarmsim.experiments.trials import plan_trials
-from swarmsim.experiments.workers import run_locally, run_on_ray
+from swarmsim.experiments.workers import run_locally, run_on_ray, visible_gpus
 from swarmsim.support.checks import allowed_cpus, check_count
 from swarmsim.support.folders import MARKER, claim_folder, locked
 from swarmsim.tasks import TaskConfig
@@ -34,7 +34,9 @@ def run_sweep(
     """
     if ray is not None and workers is not None:
         raise ConfigError("give a number of workers or a Ray address, not both")
-    workers = allowed_cpus() if workers is None else workers
+    on_gpus = (backend or default_backend()) == "cuda" and ray is None
+    gpus = visible_gpus() if on_gpus else []
+    workers = (len(gpus) or allowed_cpus()) if workers is None else workers
     check_count("workers", workers)
     config = TaskConfig.load(source, overrides)
     with using_backend(backend):
@@ -52,7 +54,7 @@ def run_sweep(
         folder.write_table()
         try:
             finishing = (
-                run_on_ray(missing, ray) if ray and missing else run_locally(missing, workers)
+                run_on_ray(missing, ray) if ray and missing else run_locally(missing, workers, gpus)
             )
             with closing(finishing):  # type: ignore[type-var]
                 report(total - len(missing), total)

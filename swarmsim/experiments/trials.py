@@ -5,13 +5,13 @@ import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from swarmsim.config.component import Component, under
-from swarmsim.engine import default_backend
+from swarmsim.engine import default_backend, using_backend
 from swarmsim.errors import ConfigError, PolicyError
 from swarmsim.evaluation.episodes import Episodes
 from swarmsim.evaluation.suites import Suite
@@ -74,6 +74,9 @@ class Trial:
 
 def plan_trials(config: TaskConfig) -> list[Trial]:
     """Every trial, each checked as far as is possible without running it."""
+    if default_backend() == "cuda":  # the GPUs are the workers', and may be on other machines
+        with using_backend("cpu"):
+            return [replace(trial, backend="cuda") for trial in plan_trials(config)]
     sweep, trials = sweep_of(config), []
     _refuse_own_attributes(config.document)
     for point in sweep.points():

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from itertools import cycle, islice
 from typing import Any
 
 from swarmsim.errors import SwarmSimError
@@ -18,11 +19,14 @@ Finished = Iterator[tuple[Trial, dict[str, Any]]]
 
 # How often a trial is started again after its worker died.
 RETRIES = 2
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
 _DIED = {"error": f"its worker died, {RETRIES + 1} times"}
 
 
-def _serve_parent_only() -> None:
+def _serve_parent_only(gpu: str | None) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
+    if gpu is not None:
+        os.environ[_VISIBLE] = gpu
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
@@ -32,15 +36,27 @@ def _serve_parent_only() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _worker() -> ProcessPoolExecutor:
+class _Worker(ProcessPoolExecutor):
     """A pool of one, since a death breaks a whole pool and every trial in it."""
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _serve_parent_only)
+
+    def __init__(self, gpu: str | None) -> None:
+        super().__init__(1, multiprocessing.get_context("spawn"), _serve_parent_only, (gpu,))
+        self.gpu = gpu
 
 
-def run_locally(trials: Sequence[Trial], workers: int) -> Finished:
+def visible_gpus() -> list[str]:
+    """As a worker must name each, to see it alone."""
+    from swarmsim.engine.cuda import gpu
+
+    count = gpu.Gpu().count()
+    return os.environ.get(_VISIBLE, ",".join(map(str, range(count)))).split(",")[:count]
+
+
+def run_locally(trials: Sequence[Trial], workers: int, gpus: Sequence[str] = ()) -> Finished:
+    """Any `gpus` are dealt out to the workers in turn."""
     waiting = deque((trial, RETRIES) for trial in trials)
-    idle = [_worker() for _ in range(min(workers, len(trials)))]
-    running: dict[Future[Any], tuple[ProcessPoolExecutor, Trial, int]] = {}
+    idle = list(map(_Worker, islice(cycle(gpus or [None]), min(workers, len(trials)))))
+    running: dict[Future[Any], tuple[_Worker, Trial, int]] = {}
     others = set(multiprocessing.active_children())
     try:
         while waiting or running:
@@ -49,12 +65,12 @@ def run_locally(trials: Sequence[Trial], workers: int) -> Finished:
                 try:
                     running[worker.submit(run_trial, trial)] = worker, trial, retries
                 except BrokenProcessPool:  # it died while idle
-                    idle.append(_worker())
+                    idle.append(_Worker(worker.gpu))
                     waiting.appendleft((trial, retries))
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 worker, trial, retries = running.pop(future)
                 died = isinstance(future.exception(), BrokenProcessPool)
-                idle.append(_worker() if died else worker)
+                idle.append(_Worker(worker.gpu) if died else worker)
                 if died and retries:
                     waiting.append((trial, retries - 1))
                 else:
@@ -85,7 +101,10 @@ def run_on_ray(trials: Sequence[Trial], address: str) -> Finished:
     running = {}
     try:
         # A worker that outlives the sweep would keep the user's modules as they were.
-        remote = ray.remote(num_cpus=1, max_retries=RETRIES, max_calls=int(borrowed))(run_trial)
+        needs = {"num_cpus": 1, "num_gpus": int(trials[0].backend == "cuda")}
+        if needs["num_gpus"] and not ray.cluster_resources().get("GPU"):
+            raise SwarmSimError(f"cuda needs a GPU, and the Ray cluster at {address} has none")
+        remote = ray.remote(**needs, max_retries=RETRIES, max_calls=int(borrowed))(run_trial)
         running = {remote.remote(trial): trial for trial in trials}
         while running:
             (reference,), _ = ray.wait(list(running))

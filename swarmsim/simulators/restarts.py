@@ -17,10 +17,10 @@ _ATTEMPTS = _LAYOUTS = 20
 class Restarts:
     def __init__(self, parts: Parts, site: Site, state: State) -> None:
         self._parts, self._site, self._state = parts, site, state
-        self._stuck = zeros(state.worlds, dtype=np.int64)
+        self.stuck = zeros(state.worlds, dtype=np.int64)
         ground, zones = parts.environment, not all(aim.attracts for aim in site.aims)
         bodies = any(each.body_radius for each in parts.populations)
-        self._may_stick = bool(
+        self.may_stick = bool(
             ground.obstacles or ground.layouts or ground.boundary or zones or bodies
         )
         self._placing = [state.clock.starting().only(state.restarting), *self._placing_stages("0")]
@@ -32,16 +32,16 @@ class Restarts:
 
     def _placing_stages(self, attempt: str) -> list[Stage]:
         environment = self._parts.environment
-        stages = environment.placing_stages(self._stuck, attempt)
+        stages = environment.placing_stages(self.stuck, attempt)
         for n, (name, population) in enumerate(self._parts.named.items()):
             stages += population.placing_stages()
-            if self._may_stick and not population.prescribed:
+            if self.may_stick and not population.prescribed:
                 zones, earlier = (
                     fences_of((self._site.course(name).zones,)),
                     self._parts.populations[:n],
                 )
                 stages += redraw_stages(
-                    population, environment.boundary, zones, earlier, self._stuck, CROWDED + 1 + n
+                    population, environment.boundary, zones, earlier, self.stuck, CROWDED + 1 + n
                 )
             stages += population.placed_stages()
         for interaction in self._parts.selected().interactions:
@@ -65,8 +65,8 @@ class Restarts:
         return [*self._placing, *moving], rest
 
     def stuck_worlds(self) -> Array:
-        worlds = self._stuck.nonzero()[0] if self._may_stick else self._stuck[:0]
-        self._stuck[worlds] = 0
+        worlds = self.stuck.nonzero()[0] if self.may_stick else self.stuck[:0]
+        self.stuck[worlds] = 0
         return worlds
 
     def run(self, worlds: Array) -> None:
@@ -75,7 +75,7 @@ class Restarts:
         for memory in state.memories.values():
             memory.restart(mask)
         self._place.run()
-        if self._may_stick and self._stuck.any():
+        if self.may_stick and self.stuck.any():
             self._try_other_layouts(0, 0)
             state.restarting[:] = mask
         moving, rest = self._starters()
@@ -86,7 +86,7 @@ class Restarts:
 
     def _try_other_layouts(self, attempt: int, layout: int) -> None:
         """For the worlds that the latest layout has left stuck."""
-        marks, self._stuck[:] = self._stuck.copy(), 0
+        marks, self.stuck[:] = self.stuck.copy(), 0
         crowded, blocked = marks == CROWDED, marks > CROWDED
         if crowded.any() and layout + 1 == _LAYOUTS:
             raise ConfigError("there is no room for them all apart", ("environment", "obstacles"))

@@ -10,7 +10,7 @@ import numpy as np
 
 from swarmsim.config.component import parameters_of
 from swarmsim.controllers import Controller
-from swarmsim.engine import Array, Schedule, Stage, backend_named, once
+from swarmsim.engine import Array, Call, Schedule, Stage, backend_named, once
 from swarmsim.engine.primitives.arrays import clearing
 from swarmsim.environments import Environment
 from swarmsim.errors import ConfigError, FixedError
@@ -70,8 +70,8 @@ class Simulator(Drawable, Shared):
 
     `controlled` picks the herders and `targets` the targets: by place, by name or as the object,
     or as a list of those. They are the second population and the first other one unless given.
-    `backend` is "cpu" or "python". The remaining keywords, or the YAML file at `config_path`, are
-    those of `SimulatorSettings`.
+    `backend` is "cpu", "cuda" or "python". The remaining keywords, or the YAML file at
+    `config_path`, are those of `SimulatorSettings`.
     """
 
     populations, named, herders, targets = _Part(), _Part(), _Part(), _Part()
@@ -112,10 +112,13 @@ class Simulator(Drawable, Shared):
             targets,
         )
         agents = int(worlds) * sum(population.count for population in parts.populations)
-        check_memory(f"{agents:,} agents in {worlds:,} world(s)", agents * BYTES_PER_AGENT)
+        described = f"{agents:,} agents in {worlds:,} world(s)"
+        check_memory(described, agents * BYTES_PER_AGENT)
         self.worlds, self.threads = int(worlds), max(1, min(threads, agents // AGENTS_PER_THREAD))
         self.state, self.guard = State(self.worlds, backend_named(backend, self.threads)), Guard()
         self.backend = self.state.backend.name
+        if gpu := getattr(self.state.backend, "gpu", None):
+            check_memory(described, agents * BYTES_PER_AGENT, gpu.room())
         self.logbook = Logbook(partial(config_of, parts, self.settings))
         parts.attach(self.state, self.logbook)
         self._parts = parts
@@ -255,6 +258,23 @@ class Simulator(Drawable, Shared):
         self.check_finite()
         if self.render_mode == "human":
             self.render()
+
+    @exclusive
+    def advance(self, steps: int) -> None:
+        """Take so many steps. A GPU keeps the state meanwhile, where `step` copies it each time."""
+        check_count("steps", steps)
+        backend: Any = self.state.backend
+        self._step_by_itself()
+        kernels_alone = all(isinstance(stage, Call) for stage in self._schedule.stages)
+        if self.backend != "cuda" or not kernels_alone or self.render_mode == "human":
+            for _ in range(steps - 1):
+                self._step_by_itself()
+            return
+        step = backend.gpu.replayed(self._schedule.run)
+        with backend.resident():
+            for _ in range(steps - 1):
+                step()
+        self.check_finite()
 
     def _step_by_itself(self) -> None:
         self.step()

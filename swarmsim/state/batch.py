@@ -78,6 +78,9 @@ class State(Shared):
 
         Whatever it keeps in the component's attributes is then reset and snapshot with the rest.
         """
+        if self.backend.name == "cuda":
+            problem = f"cuda cannot run {type(component).__name__}, which is written in NumPy"
+            raise ConfigError(f"{problem}; write it as a kernel, or use cpu", ("backend",))
         if role not in self.memories or self.memories[role].component is not component:
             reset = getattr(component, "reset", None)
             resets_itself = hasattr(reset, "__module__") and not is_ours(reset)

@@ -77,11 +77,11 @@ def check_count(name: str, value: Any, most: float = np.inf) -> None:
         raise ConfigError(f"must be a whole number, {bound}; found {value!r}", (name,))
 
 
-def check_memory(what: str, needed: float) -> None:
+def check_memory(what: str, needed: float, on_gpu: float | None = None) -> None:
     """Refuse before allocating: the system would grant the memory, then kill the process."""
     if not hasattr(os, "sysconf"):  # Windows refuses by itself
         return
-    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    total = on_gpu or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if needed > total:
-        sizes = f"about {needed / 1e9:,.0f} GB of memory, and this machine has {total / 1e9:.0f} GB"
-        raise ConfigError(f"{what} would need {sizes}")
+        has = f"{'the GPU' if on_gpu else 'this machine'} has {total / 1e9:.0f} GB"
+        raise ConfigError(f"{what} would need about {needed / 1e9:,.0f} GB of memory, and {has}")

@@ -85,7 +85,7 @@ class Task:
         clearing = [bind(_clear_counts, episode=self), fill(self.paid)]
         clearing += [bind(_forgive, forfeited=self.truth.forfeited)] if failures else []
         self.state.starters["task"] = [call.only(self.state.restarting) for call in clearing]
-        self._measure = simulator.schedule(once(measuring))
+        self.measuring = simulator.schedule(once(measuring))
         self._measure_restarted = simulator.schedule(once(measuring), self.state.restarting)
 
     @property
@@ -128,7 +128,7 @@ class Task:
         started = self.simulator.started
         with self.config.locating_errors():
             self.simulator.reset_worlds(worlds, seeds)
-        (self._measure_restarted if started else self._measure).run()
+        (self._measure_restarted if started else self.measuring).run()
 
     def stagger(self) -> None:
         """Cut the present episodes short by different amounts, so that they do not run in step."""
@@ -136,7 +136,7 @@ class Task:
 
     def refresh(self) -> None:
         """Measure the present positions, so that progress counts from them."""
-        self._measure.run()
+        self.measuring.run()
 
     def slot_rewards(self, slots_per_world: int) -> Array:
         """Each herder's own, if it has a slot and a reward of its own, or else the team's."""

@@ -69,7 +69,9 @@ def rollout_length(recipe: Recipe) -> int:
     return frequency
 
 
-def make_model(recipe: Recipe, env: VecEnv, seed: int, progress: Callable[[], float]) -> Any:
+def make_model(
+    recipe: Recipe, env: VecEnv, seed: int, progress: Callable[[], float], device: Any
+) -> Any:
     """`progress` gives the share of the whole run that is done, across stages and resumes."""
     algorithm: Any = PPO if recipe.algorithm == "PPO" else getattr(sb3, recipe.algorithm)
     settings = settings_of(recipe)
@@ -94,7 +96,7 @@ def make_model(recipe: Recipe, env: VecEnv, seed: int, progress: Callable[[], fl
         )
     try:
         return algorithm(
-            "MlpPolicy", env, policy_kwargs=network, seed=seed, device="cpu", **settings
+            "MlpPolicy", env, policy_kwargs=network, seed=seed, device=device, **settings
         )
     except AssertionError as error:  # how SB3 refuses a space or a setting
         raise ConfigError(str(error), ("algorithm",)) from None

@@ -37,8 +37,13 @@ class Learner:
         env: Any = self.env
         if recipe.normalize_rewards and recipe.algorithm in algorithms.ON_POLICY:
             env = VecNormalize(env, norm_obs=False, gamma=algorithms.settings_of(recipe)["gamma"])
+        gpu = getattr(self.parts[0].batch.state.backend, "gpu", None)
         self.model = algorithms.make_model(
-            recipe, env, seed, lambda: min(1, self.steps / recipe.steps)
+            recipe,
+            env,
+            seed,
+            lambda: min(1, self.steps / recipe.steps),
+            gpu.device if gpu else "cpu",
         )
 
     def learn(self, logs: Logger, between_updates: Callable[[], None], fewest: int) -> None:

@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from swarmsim.engine import Array
 from swarmsim.envs.sb3 import Infos, SwarmVecEnv
+from swarmsim.training.device import DeviceRollouts
 from swarmsim.training.gaussian import compiled
 from swarmsim.training.mixture import Mixture
 
@@ -31,15 +32,24 @@ class PPO(sb3.PPO):
         self,
         env: VecEnv,
         callback: BaseCallback,
-        rollout_buffer: RolloutBuffer,
+        rollout_buffer: Any,
         n_rollout_steps: int,
     ) -> bool:
         """Callbacks read local variables, so these have the parent's names."""
-        if not (self._is_plain() and _is_ours(env)) or self.policy.squash_output:
+        ours = _is_ours(env) and not (self.use_sde or self.policy.squash_output)
+        if type(rollout_buffer) is DeviceRollouts and not (ours and _is_on_gpu(env)):
+            given = self.n_steps, self.observation_space, self.action_space, self.device
+            rollout_buffer = RolloutBuffer(*given, self.gae_lambda, self.gamma, self.n_envs)
+            self.rollout_buffer = rollout_buffer
+        if not ours or type(rollout_buffer) not in (RolloutBuffer, DeviceRollouts):
             return super().collect_rollouts(env, callback, rollout_buffer, n_rollout_steps)
         self.policy.set_training_mode(False)
-        rollout_buffer.reset()
         callback.on_rollout_start()
+        if _is_on_gpu(env):
+            if getattr(rollout_buffer, "parts", None) != _parts_of(env):
+                self.rollout_buffer = rollout_buffer = DeviceRollouts(self, _parts_of(env))
+            return rollout_buffer.collect(self, env, callback, n_rollout_steps)
+        rollout_buffer.reset()
         network = compiled(self) or _AnyPolicy(self.policy)
         if bounded := isinstance(space := self.action_space, spaces.Box):
             # Broadcasting over two entries at a time would take longer than a step.
@@ -142,6 +152,14 @@ def _store(rollout: RolloutBuffer, **columns: Any) -> None:
 def _is_ours(env: Any) -> bool:
     of_rewards = type(env) is VecNormalize and not env.norm_obs
     return type(env.venv if of_rewards else env) in (SwarmVecEnv, Mixture)
+
+
+def _parts_of(env: Any) -> list[SwarmVecEnv]:
+    return list(getattr(env.unwrapped, "parts", [env.unwrapped]))
+
+
+def _is_on_gpu(env: Any) -> bool:
+    return _parts_of(env)[0].simulator.backend == "cuda"
 
 
 def _step(env: Any, actions: Array) -> tuple[Array, Array, Array, Infos]:

@@ -16,7 +16,7 @@ def export_state(model: Any) -> tuple[Any, dict[str, Array]]:
     def outline(value: Any) -> Any:
         if isinstance(value, torch.Tensor):
             name = f"tensor_{len(arrays)}"
-            arrays[name] = value.detach().numpy().copy()
+            arrays[name] = value.detach().cpu().numpy().copy()
             return {"tensor": name}
         if isinstance(value, dict):  # as pairs, since an optimiser's keys are numbers
             return {"pairs": [[key, outline(item)] for key, item in value.items()]}
@@ -36,7 +36,7 @@ def import_state(model: Any, outline: Any, arrays: dict[str, Array]) -> None:
 
     state = rebuild(outline)
     try:
-        model.set_parameters(state["parameters"], device="cpu")
+        model.set_parameters(state["parameters"], device=model.device)
     except (RuntimeError, ValueError) as error:
         problem = "the weights so far are of another algorithm, network or encoding"
         raise ConfigError(f"{problem}: {str(error).splitlines()[-1].strip()}") from None

@@ -5,13 +5,14 @@ depend on how far agents spread, and a far outlier only shares a cell with stran
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy import int64, uint64
 
 from swarmsim.engine.fields import Array, Vectors
-from swarmsim.engine.kernel import Call, bind, over
+from swarmsim.engine.kernel import Call, Sort, bind, over
 from swarmsim.engine.scalars import floor
 from swarmsim.engine.space import Period, Space
 from swarmsim.engine.vectors import Vec
@@ -67,11 +68,21 @@ def cell_lists(
     theirs = mine = make_cells(candidates, worlds, *table)
     if min(theirs.columns, theirs.rows) < 3:  # the nine cells round an agent would repeat
         return [], mine, theirs
-    calls = [bind(sort_into_cells, points=others, cells=theirs)]
+    calls = [_sorting(others, theirs)]
     if items.array is not others.array:
         mine = make_cells(count, worlds, *table)
-        calls.append(bind(sort_into_cells, points=items, cells=mine))
+        calls.append(_sorting(items, mine))
     return calls, mine, theirs
+
+
+def _sorting(points: Vectors, cells: Cells) -> Call:
+    scope = {"points": points, "cells": cells, "agents": cells.who.shape[1]}
+    in_parallel = (
+        bind(_find_cell, **scope),
+        Sort(cells.cell, cells.who, cells.start),
+        bind(_fill_slot, **scope),
+    )
+    return replace(bind(sort_into_cells, **scope), on_cuda=in_parallel)
 
 
 def _wrap(turns: float, count: int) -> int:
@@ -110,6 +121,17 @@ def slot_in(runs: Runs, n: int) -> uint64:
     return uint64(runs.first + n + skipped)
 
 
+@over("agents", parallel=True, by_world=True)
+def _find_cell(points: Vectors, cells: Cells, i: int, w: int) -> None:
+    column, row = locate(cells, points[i, w])
+    cells.cell[w, i] = row * cells.columns + column
+
+
+@over("agents", parallel=True, by_world=True)
+def _fill_slot(points: Vectors, cells: Cells, slot: int, w: int) -> None:
+    cells.xy[w, slot, 0], cells.xy[w, slot, 1] = points[cells.who[w, slot], w]
+
+
 @over("worlds", by_world=True)
 def sort_into_cells(points: Vectors, cells: Cells, w: int) -> None:
     """A stable counting sort."""
@@ -117,8 +139,7 @@ def sort_into_cells(points: Vectors, cells: Cells, w: int) -> None:
     for c in range(len(start)):
         start[c] = 0
     for i in range(len(cell)):
-        column, row = locate(cells, points[i, w])
-        cell[i] = row * cells.columns + column
+        _find_cell(points, cells, i, w)
     # Counting two places on lets each cell's cursor end on the start of the next cell.
     for i in range(len(cell)):
         start[uint64(cell[i] + 2)] += 1
@@ -131,4 +152,4 @@ def sort_into_cells(points: Vectors, cells: Cells, w: int) -> None:
         who[start[cursor]] = i
         start[cursor] += 1
     for slot in range(len(who)):
-        cells.xy[w, slot, 0], cells.xy[w, slot, 1] = points[who[slot], w]
+        _fill_slot(points, cells, slot, w)

@@ -1,0 +1,123 @@
+"""Stepping and restarting a batch on a GPU, with no wait for the host."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from swarmsim.engine.cuda.programs import refuse_host_work
+from swarmsim.envs.batch import Batch
+from swarmsim.errors import ActionError
+
+# A bad action or a divergence is raised within so many steps, since looking means waiting.
+CHECK_EVERY = 32
+
+
+class Outcome(NamedTuple):
+    """Of a step, by slot. These tensors are the caller's own."""
+
+    observations: Tensor
+    rewards: Tensor
+    terminated: Tensor
+    truncated: Tensor
+    fraction_captured: Tensor
+    is_success: Tensor
+    steps: Tensor
+
+
+class DeviceBatch:
+    """An ended world restarts on the next `step` or, if `at_once`, on `restart_ended`."""
+
+    def __init__(self, batch: Batch, at_once: bool) -> None:
+        self.batch, self._at_once, self._steps = batch, at_once, 0
+        backend: Any = batch.state.backend
+        self.backend = backend
+        task, state, encoding = batch.task, batch.state, batch.encoding
+        self.restarts_with = set(state.starters)
+        refuse_host_work(batch.simulator.logging, "a logger")
+        self._stepping = batch.stepping if at_once else batch.folded()
+        self._restarting = batch.restarting() if at_once else state.schedule([])
+        for schedule in self._stepping, self._restarting:
+            refuse_host_work(schedule.stages, "this task")
+            schedule.compile()
+        on_gpu = backend.tensor
+        self._actions, self._paid = on_gpu(encoding.actions), on_gpu(task.rewards)
+        self._observations = on_gpu(encoding.observations)
+        by_world = task.terminated, task.truncated, task.truth.herd.captured, task.won, task.steps
+        self._by_world, self._ended = list(map(on_gpu, by_world)), on_gpu(task.ended)
+        self._starting, self._focus = on_gpu(state.restarting), on_gpu(state.focus)
+        self._diverged, self._stuck = on_gpu(state.diverged), on_gpu(batch.simulator.restarts.stuck)
+        self._spoilt, self._refused = torch.zeros_like(self._ended), self._ended.new_zeros(())
+        self._step, self._restart = map(backend.gpu.replayed, (self._advance, self._begin))
+
+    def step(self, actions: Any) -> Outcome:
+        self.batch.require_started()
+        if self._steps % CHECK_EVERY == 0:
+            self.check()
+        self.backend.enter()
+        self._accept(actions)
+        self._step()
+        self._unstick()
+        self._steps += 1
+        return self.outcome()
+
+    def outcome(self) -> Outcome:
+        share = self.batch.encoding.slots_per_world
+        own = len(self._paid) == share
+        rewards = self._paid.T.flatten() if own else self._paid.mean(0).repeat_interleave(share)
+        by_slot = (each.repeat_interleave(share) for each in self._by_world)
+        return Outcome(self._observations.clone(), rewards.clone(), *by_slot)
+
+    def restart_ended(self) -> Tensor:
+        """Returns the observations."""
+        self.backend.enter()
+        self._restart()
+        self._unstick()
+        return self._observations.clone()
+
+    def _accept(self, actions: Any) -> None:
+        foreign = hasattr(actions, "__dlpack__") and not isinstance(actions, Tensor)
+        on_host = hasattr(actions, "__array_interface__")
+        given = torch.from_dlpack(actions) if foreign and not on_host else torch.as_tensor(actions)
+        if given.shape != self._actions.shape or given.is_complex() or given.dtype == torch.bool:
+            found = f"{given.dtype} of shape {tuple(given.shape)}"
+            raise ActionError(
+                f"expected numbers of shape {tuple(self._actions.shape)}, found {found}"
+            )
+        self._actions.copy_(given.detach())
+
+    def _advance(self) -> None:
+        # A kernel checks no index, so a bad action is noted and replaced.
+        valid = self._actions.isfinite()
+        if (choices := self.batch.encoding.actuator.choices) is not None:
+            valid &= (self._actions >= 0) & (self._actions < choices) & (self._actions % 1 == 0)
+        self._refused |= ~valid.all()
+        self._actions.masked_fill_(~valid, 0)
+        self._starting.fill_(False) if self._at_once else self._starting.copy_(self._ended)
+        self._stepping.run()
+        self._spoilt |= self._diverged & ~self._starting
+        self._diverged.fill_(False)
+
+    def _begin(self) -> None:
+        self._starting.copy_(self._ended)
+        self._focus.copy_(self._ended)
+        self._restarting.run()
+        self._focus.fill_(True)
+
+    def _unstick(self) -> None:
+        """Where a start can fail for want of room, the host must look, and start anew."""
+        if self.batch.simulator.restarts.may_stick and self._stuck.any():
+            self.backend.leave()
+            self.batch.restart_stuck()
+            self.backend.enter()
+
+    def check(self) -> None:
+        if self._refused:
+            self._refused.fill_(False)
+            problem = "held NaN, infinity or no valid choice, and was taken as 0"
+            raise ActionError(f"an action in the last {CHECK_EVERY} steps {problem}")
+        if self._spoilt.any():
+            self.backend.leave()
+            self.batch.state.diverged |= self._spoilt.cpu().numpy()
+            self._spoilt.fill_(False)
+            self.batch.simulator.check_finite()
