@@ -152,7 +152,7 @@ def race(task, episodes, every):
 
 
 def demo():
-    """Each is run twice, and the second run is timed. Both policies are scored on 1,000 episodes."""
+    """The second of two runs is timed, and its policy is scored on 1,000 episodes."""
     cells, times = [], []
     for source in ROOT, release_folder():
         for _ in range(2):

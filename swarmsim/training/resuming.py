@@ -1,7 +1,9 @@
 """What a run that is resumed may change, and what its record then says."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from swarmsim.config.documents import builtin_tasks, load_document, merge
 from swarmsim.errors import ConfigError
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.training.recipe import Recipe
@@ -13,6 +15,24 @@ def resolved(config: TaskConfig, recipe: Recipe) -> dict[str, Any]:
     pinned = {name: part.at_length(config.site.length) for name, part in parts.items() if part}
     pinned = {} if recipe.mixture else pinned  # each of its tasks has lengths of its own
     return config.resolved() | {"training": recipe.replace(**pinned).to_config()}
+
+
+def with_recorded_recipe(config: TaskConfig, recorded: TaskConfig) -> TaskConfig:
+    """A run of 0.1.0 keeps the built-in recipe of its time, under the keys that the user gives."""
+    if "defaults" in recorded.training or not isinstance(config.training or {}, Mapping):
+        return config
+    builtin = config.pretrained in builtin_tasks()
+    inherited = load_document(str(config.pretrained)).get("training") if builtin else None
+    training = merge(recorded.training, _changes(config.training or {}, inherited))
+    return TaskConfig.load(config.document | {"training": training | {"defaults": False}})
+
+
+def _changes(block: Mapping[str, Any], base: Any) -> dict[str, Any]:
+    base = base if isinstance(base, Mapping) else {}
+    changed = {key: value for key, value in block.items() if key not in base or base[key] != value}
+    return {
+        k: _changes(v, base.get(k)) if isinstance(v, Mapping) else v for k, v in changed.items()
+    }
 
 
 def continued_recipe(folder: RunFolder, config: TaskConfig, seed: int, done: int) -> Recipe:

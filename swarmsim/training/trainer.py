@@ -29,7 +29,7 @@ from swarmsim.training.diagnosis import warn_if_no_better_than_idle
 from swarmsim.training.imitation import imitate
 from swarmsim.training.learner import Learner
 from swarmsim.training.recipe import Recipe
-from swarmsim.training.resuming import continued_recipe, resolved
+from swarmsim.training.resuming import continued_recipe, resolved, with_recorded_recipe
 from swarmsim.training.run_folder import RunFolder, fingerprint
 from swarmsim.training.weights import (
     export_reward_statistics,
@@ -77,6 +77,7 @@ def train(
             held.enter_context(locked(folder.path))
         if resume and (recorded := folder.recorded()):
             old_config, about = recorded
+            config = with_recorded_recipe(config, old_config)
             seed = about["seed"] if seed is None else seed
             edited = about.get("task_steps", task_steps) != task_steps
             if steps is None and not edited and not _sets_steps(overrides):

@@ -11,6 +11,7 @@ import pytest
 import swarmsim as ss
 from swarmsim.config.yaml_io import read_yaml
 from swarmsim.policies.loading import checkpoints
+from tests.helpers import slow_for
 from tests.release import record
 
 STORED = Path(__file__).parent / "0.1.0"
@@ -59,7 +60,29 @@ def test_a_task_gives_its_recorded_rollout(task):
     for policy, tolerance in ("heuristic", 1e-6), ("pretrained", 1e-2):
         expected = recorded[f"{task}/{policy}"]
         if policy not in rerouted:
-            np.testing.assert_allclose(record.steered(task, policy), expected, rtol=tolerance)
+            source = STORED / policy / f"{task}.npz" if policy == "pretrained" else policy
+            np.testing.assert_allclose(record.steered(task, source), expected, rtol=tolerance)
+
+
+# The 95% intervals of the median settling steps that it published. Success was 100% on each.
+PUBLISHED = {
+    "Crowd-v0": (646, 654),
+    "Drive-v0": (110, 119),
+    "Flock-v0": (380, 384),
+    "Gather-v0": (332, 346),
+    "Inertial-v0": (266, 275),
+    "Myopic-v0": (268, 280),
+    "Obstacle-v0": (120, 127),
+    "Tracking-v0": (375, 394),
+}
+
+
+@pytest.mark.parametrize("task", slow_for(PUBLISHED, "Crowd", "Flock"))
+def test_a_policy_keeps_its_score(task):
+    low, high = PUBLISHED[task]
+    summary = ss.evaluate(STORED / "pretrained" / f"{task}.npz", task, 1000).summary
+    assert summary["success_rate"]["value"] >= 0.997
+    assert low <= summary["settling_steps"]["value"] <= high
 
 
 @pytest.mark.parametrize("name", ["resolved.yaml", "training/config.yaml"])

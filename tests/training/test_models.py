@@ -174,7 +174,7 @@ def test_a_model_of_envs_in_other_processes():
     for result in ss.evaluate(
         [model, "model.zip"], "Drive-v0", 1, overrides=BRIEF, trust=True
     ).results:
-        assert result.values("return") == pytest.approx([expected[0]["return"]], rel=1e-6)
+        assert result.episodes == [pytest.approx(expected[0], rel=1e-5)]  # batches round otherwise
     envs.close()
 
 

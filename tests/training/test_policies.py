@@ -9,6 +9,7 @@ import torch
 from stable_baselines3.common.vec_env import VecNormalize
 
 import swarmsim as ss
+from swarmsim.config.documents import load_document
 from swarmsim.policies.loading import PRETRAINED_FOLDER
 from tests.helpers import ROOT, SHIPPED, slow_for
 
@@ -95,17 +96,25 @@ def test_a_damaged_policy_file_is_refused(tmp_path):
         ss.load_policy("cut.npz")
 
 
-@pytest.mark.parametrize("name", slow_for(SHIPPED, "Cluttered"))
+@pytest.mark.parametrize("name", slow_for(SHIPPED, "Cluttered", "Maze", "Pack", "Pen", "Course"))
 def test_each_shipped_policy_earns_its_listed_score(name):
     assert (PRETRAINED_FOLDER / f"{name}.npz").stat().st_size < 500_000
     lines = (ROOT / "docs" / "leaderboard.md").read_text(encoding="utf-8").splitlines()
     cells = next(line for line in lines if line.startswith(f"| {name} | pretrained |")).split(" | ")
     summary = ss.evaluate("pretrained", name, 1000).summary
-    for metric, listed in (
-        ("success_rate", float(cells[2].split("%")[0]) / 100),
-        ("settling_steps", float(cells[3].split()[0])),
-    ):
-        assert summary[metric]["low"] - 1e-9 <= listed <= summary[metric]["high"] + 1e-9
+    listed = {"success_rate": float(cells[2].split("%")[0]) / 100}
+    listed |= {} if name == "Guard-v0" else {"settling_steps": float(cells[3].split()[0])}
+    for metric, value in listed.items():
+        assert summary[metric]["low"] - 1e-9 <= value <= summary[metric]["high"] + 1e-9
+
+
+def test_a_task_with_no_policy_of_its_own_gets_the_generalist():
+    mine = load_document("Gather-v0") | {"pretrained": None}
+    tenfold = {"environment.goal_radius": 50, "interactions.fear.range": 25}
+    tenfold |= {"populations.targets": {"sigma": 10, "start": {"radius": 250}}}
+    tenfold |= {"populations.herders": {"max_speed": 80, "start": {"radius": 250}}}
+    own, general = ss.evaluate(["pretrained", "generalist"], mine, 32, overrides=tenfold).results
+    assert own.episodes == general.episodes and own.summary["success_rate"]["value"] >= 0.9
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -1,15 +1,23 @@
 """The fast PPO against Stable-Baselines3's own, and the default recipe."""
 
+import copy
 import re
+from functools import partial
 
+import numba
 import numpy as np
 import pytest
 import stable_baselines3 as sb3
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecNormalize
 
 import swarmsim as ss
+from swarmsim.engine.cpu.compiler import routine
+from swarmsim.engine.cpu.products import add_product, padded
+from swarmsim.evaluation.suites import Suite
 from swarmsim.training.recipe import Recipe
 from tests.helpers import random_actions
 
@@ -135,3 +143,55 @@ def test_imitation_alone_gives_a_herder():
     settings = {f"training.{key}": value for key, value in lesson.items()}
     policy = ss.train("Drive-v0", "run", steps=4096, overrides=settings)
     assert ss.evaluate(policy, "Drive-v0", 50).summary["success_rate"]["value"] >= 0.9
+
+
+@pytest.mark.parametrize("threads", [2, 4])
+def test_threads_change_only_the_rounding(threads):
+    alone, before = learned(ss.PPO, 1024, batch_size=1000), torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        shared, again = (learned(ss.PPO, 1024, batch_size=1000) for _ in range(2))
+    finally:
+        torch.set_num_threads(before)
+    for one, many, same in zip(
+        *(x.policy.parameters() for x in (alone, shared, again)), strict=True
+    ):
+        torch.testing.assert_close(one, many, atol=0 if threads == 2 else 1e-4, rtol=0)
+        assert torch.equal(many, same)
+
+
+def test_learning_goes_on_from_loaded_and_edited_weights_as_in_sb3():
+    models = [learned(algorithm, 1024) for algorithm in (ss.PPO, sb3.PPO)]
+    for model in models:
+        model.set_parameters(copy.deepcopy(model.get_parameters()))
+        model.policy.action_net.weight.data *= 3
+        model.set_random_seed(5)
+        model.learn(1024)
+    for mine, other in zip(*(each.policy.parameters() for each in models), strict=True):
+        torch.testing.assert_close(mine, other, atol=5e-4, rtol=0)
+
+
+@given(st.integers(1, 40), st.integers(1, 70), st.integers(0, 70), st.booleans())
+def test_the_small_product_is_numpys(rows, columns, depth, transposed):
+    draw = partial(np.random.default_rng(rows).standard_normal, dtype=np.float32)
+    a = draw((depth, padded(rows))).T if transposed else draw((padded(rows), depth))
+    b, c = draw((depth, padded(columns))), draw((padded(rows), padded(columns)))
+    expected = c + a @ b
+    routine(add_product, *map(numba.typeof, (a[:rows], b, c)))(a[:rows], b, c)
+    np.testing.assert_allclose(c[:rows], expected[:rows], atol=1e-4)
+
+
+def test_a_mixture_trains_one_network_for_tasks_in_other_units():
+    larger = {"interactions.fear.range": 5, "environment.goal_radius": 10}
+    recipe = {"mixture": [{"overrides": larger}], "validation": {"episodes": 8}}
+    policy = ss.train(drive(1, 1) | {"training": recipe}, "run", steps=5e5)
+    assert policy.observation.near is None
+    for task in drive(1, 1), drive(1000, 3):
+        assert ss.evaluate(policy, task, 30).summary["success_rate"]["value"] >= 0.9
+    with pytest.raises(ss.ConfigError, match=r"mixture.0.*claimed"):
+        ss.train(drive(1, 1) | {"training": {"mixture": [{"task": "Gather-v0"}]}}, "other")
+
+
+def test_a_suite_trains_by_the_default_recipe():
+    suite = Suite(ss.write_suite(drive(1, 1), "suite.json", validation=1, test=1))
+    assert Recipe.of(ss.TaskConfig.load(suite.config)).shaping.chase > 0

@@ -30,8 +30,7 @@ from swarmsim.state.ground import layout_of
 from swarmsim.support.checks import check_memory
 from swarmsim.tasks.actions import Outlook
 from swarmsim.tasks.observations.base import Observation, Observer
-from swarmsim.tasks.observations.neighbours import sight_of_fellows
-from swarmsim.tasks.observations.sets import own_axes
+from swarmsim.tasks.observations.neighbours import own_axes, sight_of_fellows
 
 _TERRAIN, _HERDERS, _FIRST_KIND = range(3)
 

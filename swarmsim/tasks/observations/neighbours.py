@@ -1,13 +1,14 @@
-"""Whom each herder's observation describes, as indices `[rank, herder, world]`.
+"""What the observations in a herder's own frame share: that frame, and whom they list."""
 
 A missing one is -1. Each search is added to the `stages`.
 """
 
 import numpy as np
 
-from swarmsim.engine import Array, Fields, Stage, zeros
+from swarmsim.engine import Array, Fields, Stage, Vectors, bind, over, zeros
 from swarmsim.engine.primitives.nearest import Nearest
 from swarmsim.sensing.senses import Senses
+from swarmsim.tasks.actions import outward
 from swarmsim.sensing.sight import sight_of
 
 
@@ -36,3 +37,15 @@ def _nearest(
     nearest = Nearest(*positions, k, senses.space, senses.reach, seen=seen)
     stages += [*(sight.stages if sight else ()), *nearest.calls]
     return nearest.who
+
+
+def own_axes(senses: Senses, stages: list[Stage]) -> Vectors:
+    """The first axis of each herder's frame. Finding it is added to the `stages`."""
+    axes = Vectors(zeros(2, senses.herders.count, senses.worlds))
+    stages.append(bind(_face_outward, herders=senses.herders, routes=senses.measuring, axes=axes))
+    return axes
+
+
+@over("herders", parallel=True)
+def _face_outward(herders: Fields, routes: Fields, axes: Vectors, h: int, w: int) -> None:
+    axes[h, w] = outward(routes, herders.position[h, w], 0, w)[0]

@@ -24,9 +24,14 @@ from swarmsim.engine import (
 )
 from swarmsim.navigation.routes import to_centre
 from swarmsim.sensing.senses import Senses
-from swarmsim.tasks.actions import Outlook, outward
+from swarmsim.tasks.actions import Outlook
 from swarmsim.tasks.observations.base import Observation, Observer
-from swarmsim.tasks.observations.neighbours import nearest_fellows, nearest_targets, themselves
+from swarmsim.tasks.observations.neighbours import (
+    nearest_fellows,
+    nearest_targets,
+    own_axes,
+    themselves,
+)
 
 _MOST = 256
 Places = Annotated[Natural, Field(le=_MOST)]
@@ -85,18 +90,6 @@ class AgentSet(Observation):
                 stages.append(bind(_describe, block=block, ranks=len(listed), **agents, **scope))
             first += len(listed) * self.width
         return Observer.of(senses, out, stages, Outlook(True, targets, axes))
-
-
-def own_axes(senses: Senses, stages: list[Stage]) -> Vectors:
-    """The first axis of each herder's frame. Finding it is added to the `stages`."""
-    axes = Vectors(zeros(2, senses.herders.count, senses.worlds))
-    stages.append(bind(_face_outward, herders=senses.herders, routes=senses.measuring, axes=axes))
-    return axes
-
-
-@over("herders", parallel=True)
-def _face_outward(herders: Fields, routes: Fields, axes: Vectors, h: int, w: int) -> None:
-    axes[h, w] = outward(routes, herders.position[h, w], 0, w)[0]
 
 
 def _squashed(vector: Vec, axis: Vec, scale: float) -> Vec:
