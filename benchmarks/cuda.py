@@ -92,12 +92,19 @@ def learning():
     spent = []
     for algorithm, backend in (swarmsim.PPO, "cuda"), (sb3.PPO, "cpu"):
         env = swarmsim.make_vec_env("Crowd-v0", LEARNING_WORLDS, per_herder=True, backend=backend)
-        model = algorithm("MlpPolicy", env, **LEARNER)
+        model = algorithm("MlpPolicy", env, device=backend, **LEARNER)
         steps = LEARNER["n_steps"] * env.num_envs
         spent.append(seconds(model.learn, steps, repeats=2) / steps * 1e6)
     parameters = sum(each.numel() for each in model.policy.parameters())
     size, operations = 3e6 * 4 * env.observation_space.shape[0], 1e6 * LEARNING * parameters
-    return row("A million herder-steps of PPO", spent[0], size, operations, "Stock SB3", spent[1])
+    return row(
+        "A million herder-steps of PPO",
+        spent[0],
+        size,
+        operations,
+        "Stock SB3 on the CPU",
+        spent[1],
+    )
 
 
 def to_success():

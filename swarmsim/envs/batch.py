@@ -227,6 +227,22 @@ class Batch:
         }
 
 
+class OnHost:
+    """An env's attribute that leads to the state, which it first brings back from a GPU."""
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, env: Any, _owner: type) -> Any:
+        if env is None or self.name not in vars(env):
+            raise AttributeError(self.name)
+        vars(env)["batch"].state.backend.leave()
+        return vars(env)[self.name]
+
+    def __set__(self, env: Any, value: Any) -> None:
+        vars(env)[self.name] = value
+
+
 class HoldsBatch:
     """What every env shows of its batch. It comes before the library's class among the bases."""
 

@@ -54,6 +54,8 @@ class DeviceBatch:
         self.batch.require_started()
         if self._steps % CHECK_EVERY == 0:
             self.check()
+        if self.batch.state.exposed and not self.backend.entered:  # an edit is no progress
+            self.batch.task.refresh()
         self.backend.enter()
         self._accept(actions)
         self._step()

@@ -6,33 +6,18 @@ from typing import Any
 import torch
 from gymnasium.vector import AutoresetMode
 
+from swarmsim.envs.batch import OnHost
 from swarmsim.envs.device import DeviceBatch, Outcome
 from swarmsim.envs.vector import Infos, SwarmVectorEnv
 from swarmsim.errors import ConfigError
 from swarmsim.support.exclusive import exclusive
 
 
-class _OnHost:
-    """An attribute through which the state can be reached, and which first brings it back."""
-
-    def __set_name__(self, _owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, env: Any, _owner: type) -> Any:
-        if env is None or self.name not in vars(env):
-            raise AttributeError(self.name)
-        vars(env)["batch"].state.backend.leave()
-        return vars(env)[self.name]
-
-    def __set__(self, env: Any, value: Any) -> None:
-        vars(env)[self.name] = value
-
-
 class DeviceVectorEnv(SwarmVectorEnv):
     """What `SwarmVectorEnv` makes for `backend="cuda"`. It gives tensors for arrays."""
 
-    batch: Any = _OnHost()
-    simulator: Any = _OnHost()
+    batch: Any = OnHost()
+    simulator: Any = OnHost()
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)

@@ -9,7 +9,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
 from swarmsim.engine import Array
-from swarmsim.envs.batch import Batch, Endings, HoldsBatch, refuse_options
+from swarmsim.envs.batch import Batch, Endings, HoldsBatch, OnHost, refuse_options
 from swarmsim.errors import ConfigError, DivergenceError, FixedError, unknown
 from swarmsim.state.seeds import training_seeds
 from swarmsim.support.exclusive import exclusive
@@ -181,6 +181,13 @@ class SwarmVecEnv(HoldsBatch, VecEnv):
         self.simulator.close()
 
 
+class DeviceVecEnv(SwarmVecEnv):
+    """One whose state a rollout keeps on a GPU, where callbacks must still be able to read it."""
+
+    batch: Any = OnHost()
+    simulator: Any = OnHost()
+
+
 def with_listed_infos(
     observations: Array, rewards: Array, dones: Array, infos: Sequence[dict[str, Any]]
 ) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
@@ -202,6 +209,5 @@ def make_vec_env(
     backend: str | None = None,
 ) -> SwarmVecEnv:
     """`num_envs` worlds. With `per_herder`, the VecEnv has that many slots for each herder."""
-    return SwarmVecEnv(
-        Batch(task, overrides, num_envs, threads, per_herder, render_mode, backend), seed
-    )
+    batch = Batch(task, overrides, num_envs, threads, per_herder, render_mode, backend)
+    return (DeviceVecEnv if batch.simulator.backend == "cuda" else SwarmVecEnv)(batch, seed)

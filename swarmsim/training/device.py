@@ -86,7 +86,7 @@ class DeviceRollouts(RolloutBuffer):
             stack.callback(torch.distributions.Distribution.set_default_validate_args, validating)
             torch.distributions.Distribution.set_default_validate_args(False)
             for each in self.batches:
-                stack.enter_context(each.backend.resident())
+                stack.callback(each.backend.leave)
             normalised = isinstance(env, VecNormalize)
             yield stack.enter_context(_scaling(env, self.device)) if normalised else lambda r, _: r
             for each in self.batches:

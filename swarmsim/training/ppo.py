@@ -12,7 +12,7 @@ from stable_baselines3.common.utils import explained_variance
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from swarmsim.engine import Array
-from swarmsim.envs.sb3 import Infos, SwarmVecEnv
+from swarmsim.envs.sb3 import DeviceVecEnv, Infos, SwarmVecEnv
 from swarmsim.training.device import DeviceRollouts
 from swarmsim.training.gaussian import compiled
 from swarmsim.training.mixture import Mixture
@@ -151,7 +151,7 @@ def _store(rollout: RolloutBuffer, **columns: Any) -> None:
 
 def _is_ours(env: Any) -> bool:
     of_rewards = type(env) is VecNormalize and not env.norm_obs
-    return type(env.venv if of_rewards else env) in (SwarmVecEnv, Mixture)
+    return type(env.venv if of_rewards else env) in (SwarmVecEnv, DeviceVecEnv, Mixture)
 
 
 def _parts_of(env: Any) -> list[SwarmVecEnv]:
@@ -159,7 +159,7 @@ def _parts_of(env: Any) -> list[SwarmVecEnv]:
 
 
 def _is_on_gpu(env: Any) -> bool:
-    return _parts_of(env)[0].simulator.backend == "cuda"
+    return type(_parts_of(env)[0]) is DeviceVecEnv
 
 
 def _step(env: Any, actions: Array) -> tuple[Array, Array, Array, Infos]:

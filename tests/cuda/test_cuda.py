@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import stable_baselines3 as sb3
 import torch
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecNormalize
 
 import swarmsim as ss
@@ -68,7 +69,7 @@ def test_restarts_in_the_same_step_keep_the_last_observations():
 
 
 def test_a_rollout_copies_nothing_and_the_host_can_step_in_between(copies):
-    ours, theirs = (ss.SwarmVectorEnv("Gather-v0", 2, BRIEF, backend=x) for x in ("cuda", HOST))
+    ours, theirs = (ss.SwarmVectorEnv("Gather-v0", 2, backend=x) for x in ("cuda", HOST))
     ours.reset(seed=0), theirs.reset(seed=0)
     still = np.zeros((2, 4))
     ours.step(still), theirs.step(still)
@@ -79,6 +80,7 @@ def test_a_rollout_copies_nothing_and_the_host_can_step_in_between(copies):
     snapshot, twin = ours.snapshot(), copy.deepcopy(ours)
     for env in ours, theirs:
         env.simulator.targets.x[...] += 1
+    assert_alike(ours.step(still), theirs.step(still))
     assert_alike(ours.step(ours.expert("lama")), theirs.step(theirs.expert("lama")))
     assert_alike(ours.restore(snapshot), theirs.restore(snapshot))
     assert_alike(twin.step(still), theirs.step(still))
@@ -117,13 +119,26 @@ def test_a_rollout_and_an_update_equal_those_of_sb3(action):
         overrides = BRIEF | {"action.type": action}
         env = ss.make_vec_env("Gather-v0", 2, per_herder=True, overrides=overrides, backend=backend)
         env = VecNormalize(env, norm_obs=False)
-        return algorithm("MlpPolicy", env, n_steps=8, batch_size=16, n_epochs=2, seed=1).learn(64)
+        settings = {"n_steps": 8, "batch_size": 16, "n_epochs": 2, "device": "cpu"}
+        return algorithm("MlpPolicy", env, seed=1, **settings).learn(64)
 
     ours, theirs = learned(ss.PPO, "cuda"), learned(sb3.PPO, HOST)
     for mine, other in zip(ours.policy.parameters(), theirs.policy.parameters(), strict=True):
         torch.testing.assert_close(mine, other, atol=2e-5, rtol=0)
     assert ours.env.ret_rms.var == pytest.approx(theirs.env.ret_rms.var, rel=1e-5)
     assert ours.ep_info_buffer[-1]["r"] == pytest.approx(theirs.ep_info_buffer[-1]["r"], rel=1e-4)
+
+
+def test_a_callback_reads_the_present_state():
+    class Watch(BaseCallback):
+        def _on_step(self):
+            steps.append(self.training_env.simulator.steps[0])
+            return True
+
+    steps, env = [], ss.make_vec_env("Drive-v0", 2, backend="cuda")
+    device = env.batch.state.backend.gpu.device
+    ss.PPO("MlpPolicy", env, n_steps=4, batch_size=8, device=device).learn(8, Watch())
+    assert steps == [1, 2, 3, 4]
 
 
 def test_a_policy_that_is_trained_there_resumes_and_runs_on_the_host():

@@ -395,8 +395,9 @@ APART = {
     "Polygon": {"opaque"},
     "Circle": {"opaque"},
     "ShepherdingEnvironment": {"goals"},
-    "HerderReward": {"failure"},
-    "Egocentric": {"heading"},
+    "HerderReward": {"failure", "chase", "station", "shared"},
+    "Egocentric": {"heading", "search"},
+    "Velocity": {"safe"},
 }
 ELSEWHERE = {"Recorded", "FromTracks", *ss.Metric.builtin_types()}
 ELSEWHERE |= {"FixedPopulation", "ShepherdingLogger", "MetricLogger", "TrajectoryLogger"}

@@ -1,6 +1,8 @@
 """All that needs a GPU. The tests put a stand-in in its place."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
@@ -55,11 +57,23 @@ class Gpu:
             nonlocal runs
             runs += 1
             if runs == 2:
-                with torch.cuda.graph(graph):
+                with _no_collection(), torch.cuda.graph(graph):
                     work()
             work() if runs == 1 else graph.replay()
 
         return replay
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Destroying a dead env's graph would spoil the one that is being captured."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _why_unusable() -> str | None:

@@ -1,4 +1,4 @@
-"""What the observations in a herder's own frame share: that frame, and whom they list."""
+"""What the observations in a herder's own frame share: that frame, and whom they list.
 
 A missing one is -1. Each search is added to the `stages`.
 """
@@ -8,8 +8,8 @@ import numpy as np
 from swarmsim.engine import Array, Fields, Stage, Vectors, bind, over, zeros
 from swarmsim.engine.primitives.nearest import Nearest
 from swarmsim.sensing.senses import Senses
-from swarmsim.tasks.actions import outward
 from swarmsim.sensing.sight import sight_of
+from swarmsim.tasks.actions import outward
 
 
 def themselves(senses: Senses) -> Array:
