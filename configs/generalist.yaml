@@ -23,7 +23,7 @@ populations:
   herders: {count: 3, start: {type: Box, low: [-25, -25], high: [25, 25]}}
 task: {horizon: 4000}
 training:
-  steps: 4e7
+  steps: 3e7
   slots: 1920
   layers: [64, 64]
   PPO: {batch_size: 4096, n_steps: 16, gamma: 0.95}
@@ -33,7 +33,7 @@ training:
      ways: true, goals: true, search: true, herder_kinds: 0, target_kinds: 0, heading: false,
      own_velocity: false, target_velocity: false, goal_velocity: false}
   action: {safe: true}
-  shaping: {routed: true, focus: 1.5, core: 0.8, station: 0.35, standoff: 1.5, chase: 0.06}
+  shaping: {routed: true, focus: 1.5, core: 0.8, station: 0.35, harm: 1, chase: 0.08}
   overrides: {task.horizon: 900}
   mixture:
     - overrides: {populations.herders.count: 1, populations.targets.count: 1, task.horizon: 250, reward.chase: 0.25}
@@ -42,13 +42,7 @@ training:
     - {task: Myopic-v0}
     - {task: Sort-v0}
     - {task: Robots-v0}
-    - {task: Crowd-v0, overrides: {reward.standoff: 1.9}}
-    # A tight ring of many herders would lock the stragglers out, so these stand farther off.
-    - task: Crowd-v0
-      overrides: &wide
-        populations.herders.count: 24
-        populations.targets.count: 240
-        reward: {standoff: 2.2, together: 0.5}
-    - task: Crowd-v0
-      overrides: {<<: *wide, populations.herders.count: 32, populations.targets.count: 640, task.horizon: 1100}
+    - {task: Crowd-v0}
+    - {task: Crowd-v0, overrides: {populations.herders.count: 12}}
+    - {task: Crowd-v0, overrides: {populations.herders.count: 24, populations.targets.count: 360}}
   validation: {episodes: 200}

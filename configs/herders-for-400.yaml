@@ -7,5 +7,5 @@ sweep:
   grid:
     populations.herders.count: [6, 9, 12, 16, 20]
     populations.targets.sigma: [0.5, 1.0, 1.5]
-  policies: [lama, generalist]
+  policies: [lama, pretrained]
   episodes: 32

@@ -48,16 +48,22 @@ def learned(task, seed):
 
 
 @kept
-def board(task):
-    gains, policy = tuned(task), trained(task)[0]
-    heuristics = {"idle": score("idle", task)}
+def baselines(task):
+    """The best tuned heuristic, and the scores of `idle` and of each heuristic, from the best on."""
+    gains, heuristics = tuned(task), {"idle": score("idle", task)}
     for each in gains:
         listed = ", ".join(f"{key} {value:g}" for key, value in each.items() if key != "type")
         heuristics[each["type"]] = score(each["type"], task)
         heuristics[f"{each['type']} tuned ({listed})"] = score(each, task)
+    return gains[0], heuristics
+
+
+@kept
+def board(task):
+    (best, heuristics), policy = baselines(task), trained(task)[0]
     episodes = 32 if task in LARGE else 128
     robustness = {
-        name: [score(each, task, episodes, changes) for each in (gains[0], policy) if changes]
+        name: [score(each, task, episodes, changes) for each in (best, policy) if changes]
         for name, changes in conditions(task).items()
     }
     return {

@@ -53,6 +53,11 @@ def builtin_tasks() -> list[str]:
     return sorted(path.stem for path in BUILTIN_FOLDER.glob("*.yaml"))
 
 
+def is_builtin_key(key: Any) -> bool:
+    """Whether a built-in task's file was the last to set it."""
+    return isinstance(key, Located) and key.file.parent == BUILTIN_FOLDER
+
+
 def resolve_path(text: str | Path) -> Path:
     """A path is relative to the file that names it, if one does."""
     folder = text.file.parent if isinstance(text, Located) else Path.cwd()

@@ -26,7 +26,8 @@ def as_latex(table: Table) -> str:
 
     def escaped(text: str) -> str:
         latex = unicode_to_latex(" ".join(text.split()), unknown_char_warning=False)
-        return latex.replace("|", r"\textbar{}").replace("`", r"\`{}").replace("--", "-{}-")
+        latex = re.sub(r"(?<!\\)`", r"\\`{}", latex)  # one after a backslash is an accent
+        return re.sub("-(?=-)", "-{}", latex).replace("|", r"\textbar{}")
 
     def line(cells: list[str]) -> str:
         # The braces keep a leading [ or * from being read as part of the line before.

@@ -30,6 +30,10 @@ class Sweep(Settings):
     split: str = "test"
 
     def check(self) -> None:
+        if isinstance(self.policies, dict) and self.policies and not is_named(self.policies):
+            raise ConfigError(
+                "a block of parameters must be in a list, or under a name", ("policies",)
+            )
         axes = {("grid", key): values for key, values in self.grid.items()}
         axes |= {(name,): getattr(self, name) for name in ("cases", "policies", "seeds")}  # type: ignore[misc]
         for key, values in axes.items():

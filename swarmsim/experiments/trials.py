@@ -89,7 +89,8 @@ def plan_trials(config: TaskConfig) -> list[Trial]:
                     name, parts = _training(task) if named == TRAIN else _evaluation(built, named)
                 names.append(name if given is None else str(given))
                 entries.append(parts)
-            for name, parts in zip(distinct(names), entries, strict=True):
+            chosen = [given for _, given, _ in sweep.named_policies()]
+            for name, parts in zip(distinct(names, chosen), entries, strict=True):
                 parts["home"] = str(Path(config.origin).parent.absolute())
                 for seed in sweep.seeds:
                     labels = point | {"policy": name, "seed": seed}

@@ -11,11 +11,10 @@ from swarmsim.tasks import TaskConfig
 
 
 def is_named(policies: Any) -> bool:
-    """Whether it maps names to policies. A block of parameters has a `type`, or holds numbers."""
-    if not isinstance(policies, Mapping) or not policies or "type" in policies:
+    """Whether it maps names to policies. A block has a `type`, a `name` or a number."""
+    if not isinstance(policies, Mapping) or not policies or {"type", "name"} & policies.keys():
         return False
-    plain = any(isinstance(each, int | float | None) for each in policies.values())
-    return not plain and set(policies) != {"name"}
+    return not any(isinstance(each, int | float | None) for each in policies.values())
 
 
 def load_policies(policies: Any, config: TaskConfig, **options: Any) -> list[Policy]:
@@ -31,7 +30,7 @@ def load_policies(policies: Any, config: TaskConfig, **options: Any) -> list[Pol
         str(name) if name is not None else _described(each) if shared[each.name] > 1 else each.name
         for name, each in zip(given, loaded, strict=True)
     ]
-    return list(map(_labelled, loaded, distinct(labels)))
+    return list(map(_labelled, loaded, distinct(labels, given)))
 
 
 def _labelled(policy: Policy, label: str) -> Policy:
@@ -44,7 +43,7 @@ def _labelled(policy: Policy, label: str) -> Policy:
 
 def _described(policy: Policy) -> str:
     """A controller is told from others of its class by the parameters that are not the defaults."""
-    if not isinstance(policy, ControllerPolicy):
+    if not isinstance(policy, ControllerPolicy) or policy.name.endswith(")"):
         return policy.name
     own, kind = policy.controller.to_config(), type(policy.controller)
     numbers = {key: value for key, value in own.items() if isinstance(value, int | float)}
@@ -52,11 +51,11 @@ def _described(policy: Policy) -> str:
     return f"{policy.name}({', '.join(changed)})" if changed else policy.name
 
 
-def distinct(labels: Sequence[str]) -> list[str]:
-    """A label that is taken gets a number."""
-    result: list[str] = []
-    for label in labels:
-        numbered = (f"{label} ({n})" for n in range(2, len(labels) + 2))
-        free = (each for each in numbered if each not in result and each not in labels)
-        result.append(next(free) if label in result else label)
-    return result
+def distinct(labels: Sequence[str], given: Sequence[Any]) -> list[str]:
+    """A label that is taken gets a number. Those whose names were `given` choose first."""
+    result: dict[int, str] = {}
+    for place in sorted(range(len(labels)), key=lambda place: given[place] is None):
+        numbered = (f"{labels[place]} ({n})" for n in range(2, 2 * len(labels) + 2))
+        free = (each for each in numbered if each not in (*result.values(), *labels))
+        result[place] = next(free) if labels[place] in result.values() else labels[place]
+    return [result[place] for place in range(len(labels))]

@@ -29,6 +29,8 @@ from swarmsim.tasks.rewards import Reward
 
 # A herder that waits at the goal is paid as one that is so many standoffs from its station.
 _WAITING = 0.6
+# Until this share is captured, herders must be free to cross the crowd.
+_NEARLY_ALL = 0.9
 
 
 class HerderReward(Reward):
@@ -44,6 +46,8 @@ class HerderReward(Reward):
     - `chase` times how much nearer to that point the herder has moved, while the target is outside.
     - `station` for being at that point, and less down to nothing at twice the `reach` from it.
       A herder with no target gets nearly as much at the goal, times the share that is captured.
+    - `-harm` for each target in `reach` that it pushes outward, once nine in ten are inside. A ring
+      of herders then opens to let stragglers in.
     - `together` while all targets are inside.
     - `-imitation` times the squared difference, as a share of the control limit, from how `lama`
       would drive that target, once it is within `imitation_radius` goal radii.
@@ -63,6 +67,7 @@ class HerderReward(Reward):
     focus: NonNegative = 0
     shared: Annotated[NonNegative, Field(le=1)] = 0
     approach: NonNegative = 0.01
+    harm: NonNegative = 0
     chase: NonNegative = 0
     station: NonNegative = 0
     standoff: NonNegative | None = None
@@ -132,6 +137,28 @@ class HerderReward(Reward):
             mean += reward[h, w] / herders.count
         for h in range(herders.count):
             reward[h, w] += self.shared * (mean - reward[h, w])
+
+    @over("herders", by_world=True)
+    def charge_for_harm(
+        self: Any,
+        herders: Fields,
+        targets: Fields,
+        herd: Fields,
+        goal: Fields,
+        routes: Fields,
+        space: Space,
+        reward: Row,
+        h: int,
+        w: int,
+    ) -> None:
+        here, charged = herders.position[h, w], self.harm > 0 and herd.captured[w] > _NEARLY_ALL
+        for i in range(targets.count if charged else 0):
+            offset = between(here, targets.position[i, w], space)
+            if 0 < squared(offset) < self.reach * self.reach:
+                own = goal.radius + way_home(routes, here, i, w).length
+                outward = min(max((herd.from_goal[i, w] - own) / norm(offset), 0.0), 1.0)
+                weight = (max(herd.from_goal[i, w], 0.0) / self.farthest[w]) ** self.focus
+                reward[h, w] -= self.harm * weight * outward * (1 - norm(offset) / self.reach)
 
     @over("herders")
     def pay(

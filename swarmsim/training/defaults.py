@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from swarmsim.config.component import is_builtin
-from swarmsim.config.documents import merge
+from swarmsim.config.documents import is_builtin_key, merge
 from swarmsim.populations.agents import values_of
 from swarmsim.tasks import Egocentric, Task, TaskConfig, Velocity
 
@@ -16,6 +16,7 @@ _AMONG_STRAYS = {"claimed": 3, "nearest": 4, "fellows": 2, "herd": True, "distan
 # Batches run fastest with a multiple of so many worlds.
 _LANES = 8
 _SLOTS = 256
+_SHAPING = "HerderReward"
 # More targets than this are a crowd.
 _CROWD = 24
 
@@ -32,10 +33,18 @@ def with_defaults(config: TaskConfig) -> Any:
         applies = is_ppo and not own_aim and isinstance(shaping, Mapping) and "type" not in shaping
     if not isinstance(applies, bool):  # the recipe refuses it
         return given
+    if own_aim or not (isinstance(shaping, Mapping) and shaping.get("type") in (None, _SHAPING)):
+        given = _without_builtin_mixture(given)
     defaults = default_recipe(config, given, is_ppo) if applies else {}
     if own_aim and "shaping" not in given:
         defaults.pop("shaping", None)
     return merge(defaults, given) | {"defaults": False}
+
+
+def _without_builtin_mixture(given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """That was written for the built-in shaping, and goes with it."""
+    inherited = any(key == "mixture" and is_builtin_key(key) for key in given)
+    return {**given, "mixture": []} if inherited else given
 
 
 def default_recipe(config: TaskConfig, given: Mapping[str, Any], is_ppo: bool) -> dict[str, Any]:
@@ -58,15 +67,17 @@ def default_recipe(config: TaskConfig, given: Mapping[str, Any], is_ppo: bool) -
         shaping = {"core": 0.5, "chase": 0.2 / length, "together": 1.2 / pace}
         foresight = 8 * pace
         if task.truth.targets.count > _CROWD:  # it stays in only within a closed ring of herders
-            shaping |= {"focus": 1.5, "core": 0.8, "station": 2.5 / pace, "standoff": 0.75 * length}
+            shaping |= {"focus": 1.5, "core": 0.8, "station": 2.5 / pace, "harm": 6 / pace}
             foresight = 3 * pace
     observation = _observation(config, seen | {"routed": routed, "search": bool(task.senses.sight)})
     shaping.setdefault("distance_weight", _distance_weight(config, observation, given))
-    shaping |= {"type": "HerderReward", "progress": 2.5 / length, "approach": 0, "routed": routed}
+    shaping |= {"type": _SHAPING, "progress": 2.5 / length, "approach": 0, "routed": routed}
     careful = type(config.action) is Velocity and "action" not in config.document
     recipe = {
         "observation": observation,
-        "action": {"safe": True} if careful and config.task.collisions_fail else None,
+        "action": {"type": "Velocity", "safe": True}
+        if careful and config.task.collisions_fail
+        else None,
         "shaping": shaping,
         # Episodes never end early, so that holding the targets is practised too.
         "overrides": {

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
@@ -32,7 +33,7 @@ def compiled(model: Any) -> "GaussianMlp | None":
         return None
     tensors = (x for each in parameters for x in (each, *moments_of(policy.optimizer, each)))
     sizes = rollout.buffer_size, rollout.n_envs, model.batch_size, torch.get_num_threads()
-    key = sizes, [each.data_ptr() for each in tensors]
+    key = sizes, id(policy.optimizer), [each.data_ptr() for each in tensors]
     if policy not in _VIEWS or _VIEWS[policy][0] != key:
         _VIEWS[policy] = key, GaussianMlp(policy, *sizes)
     return _VIEWS[policy][1]
@@ -47,7 +48,8 @@ def _fits(policy: Any, parameters: list[Any]) -> bool:
     return (
         type(policy.action_dist) is DiagGaussianDistribution
         and type(policy.features_extractor) is FlattenExtractor
-        and len(policy.observation_space.shape or ()) == 1
+        and isinstance(policy.observation_space, spaces.Box)
+        and len(policy.observation_space.shape) == 1
         and type(policy.action_net) is type(policy.value_net) is nn.Linear
         and len(hidden) == 2
         and all(tuple(map(type, each)) == pattern * (len(each) // 2) for each in hidden)
@@ -95,6 +97,8 @@ class GaussianMlp:
                 parts.append((linear.weight, layer.weight_gradient, mask))
                 parts.append((linear.bias, layer.bias_gradient, mask))
         self._act, self._learn = (Schedule(x, 2 * shards, backend) for x in (acting, learning))
+        firsts = np.arange(2 * shards) < 2  # one thread of each network takes its step
+        parts = [(parameter, gradient, mask & firsts) for parameter, gradient, mask in parts]
         self._adam, self._noise = (
             Adam(policy.optimizer, parts, backend),
             torch.empty(slots, sizes[1]),

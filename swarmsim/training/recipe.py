@@ -98,7 +98,9 @@ class Recipe(Settings):
         if self.imitate and self.algorithm not in ("PPO", "A2C"):
             raise ConfigError("needs PPO or A2C", ("imitate",))
         if self.mixture and (self.imitate or self.control == "joint"):
-            raise ConfigError("needs shared control, and no `imitate`", ("mixture",))
+            raise ConfigError(
+                "needs shared control and no `imitate`; `mixture: []` removes it", ("mixture",)
+            )
 
     @classmethod
     def of(cls, config: TaskConfig) -> Self:

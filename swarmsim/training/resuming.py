@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from swarmsim.config.documents import builtin_tasks, load_document, merge
+from swarmsim.config.documents import is_builtin_key, merge
 from swarmsim.errors import ConfigError
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.training.recipe import Recipe
@@ -17,22 +17,28 @@ def resolved(config: TaskConfig, recipe: Recipe) -> dict[str, Any]:
     return config.resolved() | {"training": recipe.replace(**pinned).to_config()}
 
 
+def began_in_first_release(about: Mapping[str, Any]) -> bool:
+    """Its run.json had no `task_steps`. A resume adds those, and notes this."""
+    return about.get("first_release", "task_steps" not in about)
+
+
 def with_recorded_recipe(config: TaskConfig, recorded: TaskConfig) -> TaskConfig:
-    """A run of 0.1.0 keeps the built-in recipe of its time, under the keys that the user gives."""
-    if "defaults" in recorded.training or not isinstance(config.training or {}, Mapping):
+    """For a run of 0.1.0: the recipe that it began with, under the keys that the user gives."""
+    if not isinstance(config.training or {}, Mapping):
         return config
-    builtin = config.pretrained in builtin_tasks()
-    inherited = load_document(str(config.pretrained)).get("training") if builtin else None
-    training = merge(recorded.training, _changes(config.training or {}, inherited))
+    training = merge(recorded.training, _users_own(config.training or {}))
     return TaskConfig.load(config.document | {"training": training | {"defaults": False}})
 
 
-def _changes(block: Mapping[str, Any], base: Any) -> dict[str, Any]:
-    base = base if isinstance(base, Mapping) else {}
-    changed = {key: value for key, value in block.items() if key not in base or base[key] != value}
-    return {
-        k: _changes(v, base.get(k)) if isinstance(v, Mapping) else v for k, v in changed.items()
-    }
+def _users_own(block: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the keys that a built-in task was the last to set."""
+    own = {}
+    for key, value in block.items():
+        if isinstance(value, Mapping) and (within := _users_own(value)):
+            own[key] = within
+        elif not isinstance(value, Mapping) and not is_builtin_key(key):
+            own[key] = value
+    return own
 
 
 def continued_recipe(folder: RunFolder, config: TaskConfig, seed: int, done: int) -> Recipe:

@@ -29,7 +29,12 @@ from swarmsim.training.diagnosis import warn_if_no_better_than_idle
 from swarmsim.training.imitation import imitate
 from swarmsim.training.learner import Learner
 from swarmsim.training.recipe import Recipe
-from swarmsim.training.resuming import continued_recipe, resolved, with_recorded_recipe
+from swarmsim.training.resuming import (
+    began_in_first_release,
+    continued_recipe,
+    resolved,
+    with_recorded_recipe,
+)
 from swarmsim.training.run_folder import RunFolder, fingerprint
 from swarmsim.training.weights import (
     export_reward_statistics,
@@ -77,9 +82,11 @@ def train(
             held.enter_context(locked(folder.path))
         if resume and (recorded := folder.recorded()):
             old_config, about = recorded
-            config = with_recorded_recipe(config, old_config)
             seed = about["seed"] if seed is None else seed
             edited = about.get("task_steps", task_steps) != task_steps
+            if began_in_first_release(about):
+                config = with_recorded_recipe(config, old_config)
+                edited = "task_steps" not in about or edited
             if steps is None and not edited and not _sets_steps(overrides):
                 steps = _steps_in(old_config.document)
         if steps is not None:
@@ -166,7 +173,13 @@ class Trainer:
         record = {"from_step": self.steps, "steps": self.recipe.steps, "command": sys.argv}
         shares = about.get("shares", [stage.share for stage in earlier.stages])
         resumes = [*about.get("resumes", []), record]
-        folder.amend(finished=False, task_steps=task_steps, shares=shares, resumes=resumes)
+        folder.amend(
+            finished=False,
+            task_steps=task_steps,
+            shares=shares,
+            resumes=resumes,
+            first_release=began_in_first_release(about),
+        )
         folder.write_config(resolved(self.config, self.recipe))
 
     def run(self) -> Network:

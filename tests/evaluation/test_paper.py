@@ -12,7 +12,7 @@ import swarmsim as ss
 from swarmsim.evaluation.figures import curves, success_against_time
 
 BRIEF = {"task.horizon": 20, "task.hold": 1}
-AWKWARD = ["[a](b) 50% & $x_1^2$", r"*#~{}\input|<b>`", "α × ő--b"]
+AWKWARD = ["[a](b) 50% & $x_1^2$", r"*#~{}\input|<b>`", "α × ő à---b"]
 
 
 def labels(policies):
@@ -31,6 +31,7 @@ def test_a_mapping_names_policies_and_a_block_is_still_one():
 def test_no_two_policies_share_a_label():
     assert labels([ss.Lama(), ss.Lama(alpha=8), ss.Idle()]) == ["Lama", "Lama(alpha=8)", "Idle"]
     assert labels(["idle", "idle", {"idle (2)": "lama"}]) == ["idle", "idle (3)", "idle (2)"]
+    assert labels(["lama", {"lama": "idle"}]) == ["lama (2)", "lama"]
 
 
 def test_a_sweep_takes_names_and_gives_a_table_and_a_report(cli):
@@ -65,6 +66,7 @@ def test_names_stay_text_in_latex(awkward):
     latex = awkward.to_latex()
     rows = [line for line in latex.splitlines() if line.endswith(r"\\")]
     assert [len(re.findall(r"(?<!\\)&", row)) for row in rows] == [3] * 4
+    assert r"\`a-{}-{}-b" in latex
     assert r"\input" not in latex and not re.search(r"(?<!\\)[%$#_]", "".join(rows))
 
 

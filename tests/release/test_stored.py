@@ -99,7 +99,8 @@ def test_a_training_run_is_scored_reported_and_resumed(cli):
     for entry, path in zip(history, checkpoints(Path("training")).values(), strict=True):
         scores = ss.evaluate(path, "training/config.yaml", 3, split="validation")
         assert_holds(scores.results[0].values("return").tolist(), entry["rewards"])
-    ss.train(STORED / "task.yaml", "training", steps=1024, resume=True)
+    for steps in 768, 1024:
+        ss.train(STORED / "task.yaml", "training", steps=steps, resume=True)
     resumed = json.loads(Path("training/history.json").read_text())["evaluations"]
     assert_holds(resumed[:2], history)
     assert resumed[-1]["step"] == ss.load_policy("training/final.npz").about["steps"] == 1024

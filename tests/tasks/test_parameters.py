@@ -395,7 +395,7 @@ APART = {
     "Polygon": {"opaque"},
     "Circle": {"opaque"},
     "ShepherdingEnvironment": {"goals"},
-    "HerderReward": {"failure", "chase", "station", "shared"},
+    "HerderReward": {"failure", "chase", "station", "shared", "harm"},
     "Egocentric": {"heading", "search"},
     "Velocity": {"safe"},
 }

@@ -36,6 +36,12 @@ def test_station_pays_behind_a_target_and_for_waiting_at_the_goal():
     assert rewards == pytest.approx([1 - 2.75 / 5, 1 - (1 + 0.6 * 1.25) / 5])
 
 
+def test_harm_is_charged_to_a_herder_that_pushes_a_target_out():
+    rewards = paid([[2, 0], [4.5, 0]], [[3, 0]], harm=1, task="Drive-v0")
+    moved = 0.05 * 3 * ((2.5 - 1) - (2.5 - 1.5))
+    assert rewards == pytest.approx([-(1 - (1 + moved) / 2.5), 0])
+
+
 def test_shared_progress_is_split_over_the_team():
     push = 3 * (2.5 - 1) * 0.05
     rewards = paid([[11, 0], [-20, 0]], [[10, 0]], progress=1, shared=0.5)

@@ -195,3 +195,18 @@ def test_a_mixture_trains_one_network_for_tasks_in_other_units():
 def test_a_suite_trains_by_the_default_recipe():
     suite = Suite(ss.write_suite(drive(1, 1), "suite.json", validation=1, test=1))
     assert Recipe.of(ss.TaskConfig.load(suite.config)).shaping.chase > 0
+
+
+@pytest.mark.parametrize(
+    ("task", "changes"),
+    [
+        ("Pen-v0", {"reward": {"type": "ShepherdingReward"}}),
+        ("Pen-v0", {"training.shaping": None}),
+        ("Robots-v0", {"training.action.type": "SpeedAndTurn"}),
+        ("Drive-v0", {"training": {"algorithm": "SAC", "shaping": {"type": "SuccessReward"}}}),
+    ],
+)
+def test_a_builtin_recipe_makes_way_for_another_reward_or_action(task, changes):
+    with ss.using_backend("python"):
+        recipe = Recipe.of(ss.TaskConfig.load(task, changes))
+    assert not recipe.mixture and not getattr(recipe.action, "safe", False)

@@ -12,6 +12,6 @@ action: {type: Velocity}
 pretrained: Gather-v0
 training:
   defaults: true
-  steps: 6e6
+  steps: 12e6
   observation: null  # the task's own, so that the policy runs in the env as it comes
   validation: {episodes: 500}

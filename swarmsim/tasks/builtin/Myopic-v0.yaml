@@ -5,5 +5,3 @@ populations:
   herders: {count: 3, start: {radius: 15}}
 task: {horizon: 3000, sensing_radius: 15, observation_noise: 0.3}
 pretrained: Myopic-v0
-training:
-  steps: 12e6
