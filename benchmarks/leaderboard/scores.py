@@ -49,7 +49,7 @@ def learned(task, seed):
 
 @kept
 def baselines(task):
-    """The best tuned heuristic, and the scores of `idle` and of each heuristic, from the best on."""
+    """The best tuned heuristic, and the scores of `idle` and of each heuristic in order."""
     gains, heuristics = tuned(task), {"idle": score("idle", task)}
     for each in gains:
         listed = ", ".join(f"{key} {value:g}" for key, value in each.items() if key != "type")

@@ -13,7 +13,8 @@ task: {horizon: 4000}
 observation: {distance_weight: 0.3, ways: true}
 pretrained: Cluttered-v0
 training:
-  steps: 8e6
-  shaping: {type: HerderReward, standoff: 1.25, together: 0.2}
+  steps: 12e6
+  shaping: {type: HerderReward, chase: 0.2, station: 0.1, harm: 0}
+  PPO: {gamma: 0.96}
   overrides: {task.horizon: 900}
-  validation: {every: 1.6e6, episodes: 128}
+  validation: {every: 2e6, episodes: 384}

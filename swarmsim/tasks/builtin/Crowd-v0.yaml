@@ -8,4 +8,5 @@ observation: {distance_weight: 0.3}
 pretrained: Crowd-v0
 training:
   steps: 16e6
+  overrides: {task.horizon: 1000}
   validation: {episodes: 128}

@@ -14,4 +14,5 @@ training:
   defaults: true
   steps: 12e6
   observation: null  # the task's own, so that the policy runs in the env as it comes
+  overrides: {task.horizon: 600}
   validation: {episodes: 500}

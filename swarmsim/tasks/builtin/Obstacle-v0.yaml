@@ -20,8 +20,9 @@ action: {type: Velocity}
 pretrained: Obstacle-v0
 training:
   defaults: true
-  steps: 20e6
+  steps: 24e6
   observation: null  # the task's own, so that the policy runs in the env as it comes
-  shaping: {type: HerderReward, standoff: 0.8, together: 0.3}
-  overrides: {task.horizon: 300}
+  shaping: {type: HerderReward, standoff: 0.8, together: 0.5, chase: 0.03, core: 0.9}
+  PPO: {gamma: 0.99}
+  overrides: {task.horizon: 200}
   validation: {episodes: 2000}

@@ -11,7 +11,8 @@ observation: {type: Egocentric, herd: true, target_velocity: false, near: 15, fa
 pretrained: Pack-v0
 training:
   defaults: true
-  steps: 10e6
+  steps: 6e6
+  shaping: {type: HerderReward, chase: 1, standoff: 12, focus: 1}
   # A small flock moves much as a large one does, and is far cheaper.
-  overrides: {task.horizon: 600, populations.targets.count: 32}
+  overrides: {task.horizon: 400, populations.targets.count: 32}
   validation: {episodes: 32}
