@@ -14,7 +14,7 @@ observation: {distance_weight: 0.3, ways: true}
 pretrained: Cluttered-v0
 training:
   steps: 12e6
-  shaping: {type: HerderReward, chase: 0.2, station: 0.1, harm: 0}
-  PPO: {gamma: 0.96}
+  shaping: {type: HerderReward, standoff: 1.25, together: 0.2, chase: 0.2, station: 0.1, harm: 0}
+  PPO: {gamma: 0.95}
   overrides: {task.horizon: 900}
   validation: {every: 2e6, episodes: 384}
