@@ -71,3 +71,15 @@ def without_timing(content):
 
 def slow_for(tasks, *slow):
     return [pytest.param(name, marks=[pytest.mark.slow] * (name[:-3] in slow)) for name in tasks]
+
+
+def assert_holds(now, then):
+    """All that was in `then` is in `now`, to rounding. That may have more keys."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert_holds(now[key], value)
+    elif isinstance(then, list):
+        for pair in zip(now, then, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == (pytest.approx(then, rel=1e-5) if isinstance(then, float) else then)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from swarmsim.config.component import is_builtin
-from swarmsim.config.documents import is_builtin_key, merge
+from swarmsim.config.documents import is_builtin_key, merge, resolve_path
+from swarmsim.config.yaml_io import read_yaml
 from swarmsim.populations.agents import values_of
 from swarmsim.tasks import Egocentric, Task, TaskConfig, Velocity
 
@@ -36,9 +38,18 @@ def with_defaults(config: TaskConfig) -> Any:
     if own_aim or not (isinstance(shaping, Mapping) and shaping.get("type") in (None, _SHAPING)):
         given = _without_builtin_mixture(given)
     defaults = default_recipe(config, given, is_ppo) if applies else {}
+    if applies and isinstance(source := given.get("start_from"), str | Path):
+        defaults |= _network_of(resolve_path(source))
     if own_aim and "shaping" not in given:
         defaults.pop("shaping", None)
     return merge(defaults, given) | {"defaults": False}
+
+
+def _network_of(run: Path) -> dict[str, Any]:
+    """Weights that are started from fit only their own layers and activation."""
+    path = run / "config.yaml"
+    recorded = read_yaml(path).get("training", {}) if path.exists() else {}
+    return {key: recorded[key] for key in ("layers", "activation") if key in recorded}
 
 
 def _without_builtin_mixture(given: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -11,7 +11,7 @@ import pytest
 import swarmsim as ss
 from swarmsim.config.yaml_io import read_yaml
 from swarmsim.policies.loading import checkpoints
-from tests.helpers import slow_for
+from tests.helpers import assert_holds, slow_for
 from tests.release import record
 
 STORED = Path(__file__).parent / "0.1.0"
@@ -24,18 +24,6 @@ def stored(name):
 
 def copied(name):
     return Path(shutil.copytree(STORED / name, name))
-
-
-def assert_holds(now, then):
-    """Everything stored is still there. Later releases may add keys."""
-    if isinstance(then, dict):
-        for key, value in then.items():
-            assert_holds(now[key], value)
-    elif isinstance(then, list):
-        for pair in zip(now, then, strict=True):
-            assert_holds(*pair)
-    else:
-        assert now == (pytest.approx(then, rel=1e-5) if isinstance(then, float) else then)
 
 
 def report(cli, folder):

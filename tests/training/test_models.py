@@ -22,7 +22,7 @@ from stable_baselines3.common.vec_env import (
 )
 
 import swarmsim as ss
-from tests.helpers import python
+from tests.helpers import assert_holds, python
 
 BRIEF = {"task.horizon": 12}
 # Of the same size as the task's own observation.
@@ -174,7 +174,7 @@ def test_a_model_of_envs_in_other_processes():
     for result in ss.evaluate(
         [model, "model.zip"], "Drive-v0", 1, overrides=BRIEF, trust=True
     ).results:
-        assert result.episodes == [pytest.approx(expected[0], rel=1e-5)]  # batches round otherwise
+        assert_holds(result.episodes, expected)  # a batch rounds differently
     envs.close()
 
 

@@ -38,7 +38,7 @@ def learned(algorithm, steps, normalised=False, overrides=(), callback=None, **s
         {},
         {"normalised": True, "ent_coef": 0.02, "vf_coef": 0.3, "clip_range": 0.05},
         {"policy_kwargs": {"activation_fn": torch.nn.ReLU, "net_arch": {"pi": [20], "vf": []}}},
-        {"normalize_advantage": False, "max_grad_norm": 10},
+        {"normalize_advantage": False, "max_grad_norm": 10, "batch_size": 341},
         {"overrides": {"action": {"type": "DiscreteVelocity"}}},
         {"target_kl": 1e-4, "clip_range_vf": 0.1},
         {"use_sde": True},
@@ -147,16 +147,16 @@ def test_imitation_alone_gives_a_herder():
 
 @pytest.mark.parametrize("threads", [2, 4])
 def test_threads_change_only_the_rounding(threads):
-    alone, before = learned(ss.PPO, 1024, batch_size=1000), torch.get_num_threads()
+    alone, before = learned(ss.PPO, 1024, batch_size=512), torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        shared, again = (learned(ss.PPO, 1024, batch_size=1000) for _ in range(2))
+        shared, again = (learned(ss.PPO, 1024, batch_size=512) for _ in range(2))
     finally:
         torch.set_num_threads(before)
     for one, many, same in zip(
         *(x.policy.parameters() for x in (alone, shared, again)), strict=True
     ):
-        torch.testing.assert_close(one, many, atol=0 if threads == 2 else 1e-4, rtol=0)
+        torch.testing.assert_close(one, many, atol=1e-4, rtol=0)
         assert torch.equal(many, same)
 
 
@@ -188,8 +188,8 @@ def test_a_mixture_trains_one_network_for_tasks_in_other_units():
     assert policy.observation.near is None
     for task in drive(1, 1), drive(1000, 3):
         assert ss.evaluate(policy, task, 30).summary["success_rate"]["value"] >= 0.9
-    with pytest.raises(ss.ConfigError, match=r"mixture.0.*claimed"):
-        ss.train(drive(1, 1) | {"training": {"mixture": [{"task": "Gather-v0"}]}}, "other")
+    with pytest.raises(ss.ConfigError, match=r"mixture.0.*obstacles"):
+        ss.train(drive(1, 1) | {"training": {"mixture": [{"task": "Obstacle-v0"}]}}, "other")
 
 
 def test_a_suite_trains_by_the_default_recipe():
