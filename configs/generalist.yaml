@@ -44,5 +44,5 @@ training:
     - {task: Robots-v0}
     - {task: Crowd-v0}
     - {task: Crowd-v0, overrides: {populations.herders.count: 12}}
-    - {task: Crowd-v0, overrides: {populations.herders.count: 24, populations.targets.count: 360}}
+    - {task: Crowd-v0, overrides: {populations.herders.count: 24, populations.targets.count: 720}}
   validation: {episodes: 200}

@@ -26,7 +26,7 @@ from swarmsim.support.folders import check_free, numbered_folder
 from swarmsim.tasks.config import TaskSource
 
 DEMO_TASK = "Gather-v0"
-DEMO_STEPS = 1_500_000
+DEMO_STEPS = 3_000_000
 DEMO_EPISODES = 200
 
 
@@ -91,11 +91,13 @@ def demo(
     out: NewFolder = None,
     steps: Annotated[float, typer.Option(metavar="N", help="Herder-steps.")] = DEMO_STEPS,
 ) -> None:
-    """Train two herders for some seconds, score them, and film them beside a heuristic."""
+    """Train two herders for a few seconds, score them, and film them beside a heuristic."""
     resume = out is None  # a numbered folder is ours already
     out = out or numbered_folder("runs", "demo")
     note(f"Training on {DEMO_TASK}. The first run also compiles the kernels.")
-    _train(DEMO_TASK, {}, out, resume, seed=0, steps=steps)
+    # The recipe's own validation would take longer than the training.
+    brief = {"training.validation": {"every": max(1, int(steps) // 2), "episodes": 100}}
+    _train(DEMO_TASK, brief, out, resume, seed=0, steps=steps)
     learned = load_policy(out)
     learned.name = "learned"
     result = evaluate(["lama", learned, "random"], DEMO_TASK, DEMO_EPISODES)

@@ -8,7 +8,6 @@ from swarmsim.engine import (
     Noise,
     Stage,
     Vec,
-    Vectors,
     bind,
     over,
     uniform,
@@ -38,7 +37,7 @@ def lookouts(senses: Senses, clearance: float, role: str) -> Fields:
     That is where it last saw a target, and then one random spot after another.
     """
     state, herders, site = senses.state, senses.herders.count, senses.site
-    kinds = {"lookout": Vec, "closest": float, "patience": int}
+    kinds = {"lookout": Vec, "closest": float, "patience": int, "looking": bool, "way": Vec}
     memory = {
         k: remembered(state, f"{role}/search/{k}", herders, kind) for k, kind in kinds.items()
     }
@@ -50,8 +49,6 @@ def lookouts(senses: Senses, clearance: float, role: str) -> Fields:
     search = Fields(**memory, missing=zeros(state.worlds, dtype=bool), low=low, high=high)
     search.near, claims, routes = site.length, senses.claims(), senses.routes(clearance)
     scope = vars(senses) | {"search": search, "gaps": senses.owners, "claims": claims}
-    search.looking = zeros(herders, state.worlds, dtype=bool)
-    search.way = Vectors(zeros(2, herders, state.worlds))
     search.stages = [
         *claims.stages,
         *routes.stages,

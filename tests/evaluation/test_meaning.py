@@ -41,7 +41,7 @@ def test_a_sweep_shows_it_too():
         {"extends": "Gather-v0", "sweep": {"grid": grid, "episodes": 6}}, "out", workers=1
     )
     assert cell("out/results.csv", 0, "settling_steps") == "> 3"
-    assert all("> 4" in texts(figure) for _, figure in sweep_figures(sweep))
+    assert all("> 4" in texts(figure) for *_, figure in sweep_figures(sweep))
 
 
 def test_an_upper_bound_alone_may_be_cut_off():

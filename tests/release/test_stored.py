@@ -65,7 +65,9 @@ PUBLISHED = {
 }
 
 
-@pytest.mark.parametrize("task", slow_for(PUBLISHED, "Crowd", "Flock"))
+@pytest.mark.parametrize(
+    "task", slow_for(PUBLISHED, "Crowd", "Flock", "Myopic", "Obstacle", "Tracking")
+)
 def test_a_policy_keeps_its_score(task):
     low, high = PUBLISHED[task]
     summary = ss.evaluate(STORED / "pretrained" / f"{task}.npz", task, 1000).summary

@@ -61,6 +61,8 @@ def test_observations_are_fresh_in_their_space_and_never_constant(name, observat
     assert not np.shares_memory(seen[-1], seen[-2])
     # In a mixed team, a herder's kind is constant, and so is a heading that it lacks.
     constants = {"Egocentric": 4 * 2 + 2, "Positions": 2}[observation] * (name == "Robots-v0")
+    # Where the goal is to be avoided, no herder's own targets have any way left to go.
+    constants += 3 * ((name, observation) == ("Guard-v0", "Egocentric"))
     assert (np.ptp(np.concatenate(seen), axis=0) == 0).sum() == constants
 
 

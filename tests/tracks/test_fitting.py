@@ -111,7 +111,7 @@ def test_fitting_recovers_the_parameters_and_writes_a_task(cli):
     assert content["left_out"]["windows"] == 12 and content["left_out"]["error"] < 0.02
     scores = json.loads(cli("compare", "fit/fitted.yaml", "--tracks", "walks.csv", "--json")[1])
     assert scores["error"] == pytest.approx(content["fitted"]["error"])
-    assert "real-and-simulated" in Path("fit/report.html").read_text()
+    assert "<h2>Real and simulated paths</h2>" in Path("fit/report.html").read_text()
     assert "HerderReward" in cli("check", "fit/fitted.yaml")[1]
     replayed = model({"populations.herders.max_speed": [1, 20]})
     with pytest.raises(ss.ConfigError, match="follow the recording"):

@@ -96,7 +96,10 @@ def test_a_damaged_policy_file_is_refused(tmp_path):
         ss.load_policy("cut.npz")
 
 
-@pytest.mark.parametrize("name", slow_for(SHIPPED, "Cluttered", "Maze", "Pack", "Pen", "Course"))
+@pytest.mark.parametrize(
+    "name",
+    slow_for(SHIPPED, "Cluttered", "Maze", "Pack", "Pen", "Course", "Flock", "Guard", "Crowd"),
+)
 def test_each_shipped_policy_earns_its_listed_score(name):
     assert (PRETRAINED_FOLDER / f"{name}.npz").stat().st_size < 500_000
     lines = (ROOT / "docs" / "leaderboard.md").read_text(encoding="utf-8").splitlines()
@@ -120,4 +123,5 @@ def test_a_task_with_no_policy_of_its_own_gets_the_generalist():
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_policy_takes_its_tasks_own_observation(name):
     own = ss.SwarmEnv(name).batch.encoding.observation
-    assert ss.load_policy("pretrained", name).observation.to_config() == own.to_config()
+    saved = ss.load_policy("pretrained", name).observation
+    assert saved.at_length(2.5).to_config() == own.to_config()

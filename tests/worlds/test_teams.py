@@ -63,7 +63,7 @@ def test_a_population_split_in_two_behaves_as_it_did_whole():
 
 
 def test_an_observation_tells_kinds_and_goals():
-    only = {"claimed": 0, "nearest": 1, "fellows": 0}
+    only = {"claimed": 0, "nearest": 1, "fellows": 0, "herd": False}
     env = ss.SwarmEnv("Sort-v0", {"observation": only}, backend="python")
     env.reset(seed=0)
     named = env.simulator.named
