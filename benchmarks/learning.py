@@ -15,6 +15,7 @@ import torch
 import swarmsim
 from benchmarks.common import ROOT, markdown, processor, publish
 from benchmarks.speed.peers import release_folder
+from swarmsim.cli.learning import SPRINT
 from swarmsim.config.documents import load_document
 from swarmsim.training import algorithms
 
@@ -130,12 +131,12 @@ def is_as_good(goal, summary):
     return success >= goal["success_rate"]["low"] and settling <= goal["settling_steps"]["high"]
 
 
-def race(task, episodes, every):
+def race(task, episodes, every, changes):
     released = RELEASED_POLICIES / f"{task}.npz"
     goal = swarmsim.evaluate(released, task, episodes, split="validation").summary
     watching = {"training.validation": {"episodes": episodes, "every": every}}
     old, reached = load_document(task) | {"training": RELEASED[task]}, partial(is_as_good, goal)
-    ours = [time_to(task, seed, reached, watching) for seed in SEEDS]
+    ours = [time_to(task, seed, reached, watching | changes) for seed in SEEDS]
     with patch.object(algorithms, "PPO", sb3.PPO):
         theirs = [time_to(old, seed, reached, watching) for seed in SEEDS]
     medians = [statistics.median(each) for each in (ours, theirs)]
@@ -174,8 +175,8 @@ def main():
         throughput("ReLU, 1 epoch", 128, RELU),
         images(),
         scoring(),
-        race("Gather-v0", 200, 100_000),
-        race("Crowd-v0", 64, 500_000),
+        race("Gather-v0", 200, 100_000, SPRINT | {"training.steps": 1.5e6}),
+        race("Crowd-v0", 64, 250_000, {}),
         *([demo()] if release_folder() else []),
     ]
     table = markdown(

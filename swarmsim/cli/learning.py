@@ -28,6 +28,8 @@ from swarmsim.tasks.config import TaskSource
 DEMO_TASK = "Gather-v0"
 DEMO_STEPS = 3_000_000
 DEMO_EPISODES = 200
+# These changes to the task's recipe suit a run of a second or two.
+SPRINT = {"training.shaping": {"station": 0.15, "together": 0.1}, "training.PPO.gamma": 0.97}
 
 
 def train(
@@ -97,7 +99,7 @@ def demo(
     note(f"Training on {DEMO_TASK}. The first run also compiles the kernels.")
     # The recipe's own validation would take longer than the training.
     brief = {"training.validation": {"every": max(1, int(steps) // 2), "episodes": 100}}
-    _train(DEMO_TASK, brief, out, resume, seed=0, steps=steps)
+    _train(DEMO_TASK, SPRINT | brief, out, resume, seed=0, steps=steps)
     learned = load_policy(out)
     learned.name = "learned"
     result = evaluate(["lama", learned, "random"], DEMO_TASK, DEMO_EPISODES)
