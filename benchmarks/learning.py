@@ -67,12 +67,18 @@ def throughput(label, worlds, settings):
     ]
 
 
+def repeat(step):
+    """To keep the results would be to time the system's supply of fresh memory."""
+    for _ in range(100):
+        step()
+
+
 def images():
     envs = swarmsim.SwarmVectorEnv("Gather-v0", 64, {"observation": swarmsim.TopDown()})
     env = swarmsim.SwarmEnv("Gather-v0", render_mode="rgb_array")
     envs.reset(seed=0), env.reset(seed=0)
-    ours = 6400 / seconds(lambda: [envs.step(np.zeros((64, 4))) for _ in range(100)])
-    frames = 100 / seconds(lambda: [(env.step(np.zeros(4)), env.render()) for _ in range(100)])
+    ours = 6400 / seconds(repeat, lambda: envs.step(np.zeros((64, 4))))
+    frames = 100 / seconds(repeat, lambda: (env.step(np.zeros(4)), env.render()))
     return [
         "`TopDown` images",
         "Rendered frames",
