@@ -21,7 +21,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """A float, which needs the package booktabs."""
+    """A float, which shrinks if it is wider than the line."""
     from pylatexenc.latexencode import unicode_to_latex
 
     def escaped(text: str) -> str:
@@ -36,17 +36,18 @@ def as_latex(table: Table) -> str:
     columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
     return "\n".join(
         [
-            f"% {_VERSION}. It needs \\usepackage{{booktabs}}.",
+            f"% {_VERSION}. It needs \\usepackage{{booktabs, graphicx}}.",
             r"\begin{table}",
             r"  \centering\footnotesize",
             rf"  \caption{{{escaped(table.title)}}}",
+            r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"  \begin{{tabular}}{{{columns}}}",
             r"    \toprule",
             line(table.header),
             r"    \midrule",
             *map(line, table.rows),
             r"    \bottomrule",
-            r"  \end{tabular}",
+            r"  \end{tabular}}",
             r"\end{table}",
             "",
         ]

@@ -72,7 +72,7 @@ def test_names_stay_text_in_latex(awkward):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="it needs LaTeX")
 def test_the_latex_compiles(awkward):
-    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    preamble = r"\documentclass{article}\usepackage{booktabs, graphicx}\begin{document}"
     Path("paper.tex").write_text(f"{preamble}\n{awkward.to_latex()}\\end{{document}}", "utf-8")
     assert subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], input=b"").returncode == 0
 
