@@ -11,7 +11,7 @@ from swarmsim.config.documents import builtin_tasks
 from swarmsim.policies.loading import checkpoints
 
 RECIPE = str(ROOT / "configs" / "generalist.yaml")
-# It is not meant for these, and runs out their horizons.
+# It is not meant for these, so they get fewer episodes.
 BEYOND = {"Course-v0": 128, "Flock-v0": 128, "Guard-v0": 128, "Pack-v0": 32, "Pen-v0": 128}
 SIZES = {(1, 1): 128, (5, 30): 128, (20, 400): 128, (30, 900): 128}
 FENCED = 5

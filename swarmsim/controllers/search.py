@@ -49,12 +49,11 @@ def lookouts(senses: Senses, clearance: float, role: str) -> Fields:
     search = Fields(**memory, missing=zeros(state.worlds, dtype=bool), low=low, high=high)
     search.near, claims, routes = site.length, senses.claims(), senses.routes(clearance)
     scope = vars(senses) | {"search": search, "gaps": senses.owners, "claims": claims}
-    search.stages = [
-        *claims.stages,
-        *routes.stages,
+    search.remembering = [
         bind(_count_the_missing, **scope, routes=senses.routes(0.0)),
         bind(_look_round, **scope, routes=routes, noise=state.noise("search")),
     ]
+    search.stages = [*claims.stages, *routes.stages, *search.remembering]
     return search
 
 

@@ -33,7 +33,7 @@ class DeviceBatch:
         backend: Any = batch.state.backend
         self.backend = backend
         task, state, encoding = batch.task, batch.state, batch.encoding
-        self.restarts_with = set(state.starters)
+        self._starters = set(state.starters)
         refuse_host_work(batch.simulator.logging, "a logger")
         self._stepping = batch.stepping if at_once else batch.folded()
         self._restarting = batch.restarting() if at_once else state.schedule([])
@@ -49,6 +49,11 @@ class DeviceBatch:
         self._diverged, self._stuck = on_gpu(state.diverged), on_gpu(batch.simulator.restarts.stuck)
         self._spoilt, self._refused = torch.zeros_like(self._ended), self._ended.new_zeros(())
         self._step, self._restart = map(backend.gpu.replayed, (self._advance, self._begin))
+
+    @property
+    def outdated(self) -> bool:
+        """Whether an expert has joined since, which must restart with the worlds too."""
+        return self._starters != self.batch.state.starters.keys()
 
     def step(self, actions: Any) -> Outcome:
         self.batch.require_started()

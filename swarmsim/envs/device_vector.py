@@ -59,9 +59,9 @@ class DeviceVectorEnv(SwarmVectorEnv):
 
     def expert(self, controller: Any = "heuristic") -> Any:
         actions = super().expert(controller)
-        if self._device.restarts_with != self.batch.state.starters.keys():
+        if self._device.outdated:
             self._device.check()
-            del self._device  # a new expert must restart with the worlds
+            del self._device
         return self._tensor(actions)
 
     def __getstate__(self) -> dict[str, Any]:

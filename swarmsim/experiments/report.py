@@ -107,7 +107,7 @@ def _add_log(page: Page) -> None:
     if run.metrics is not None:
         axes = new_axes("time", "fraction captured")
         for _, rows in islice(run.metrics.groupby("episode"), 20):
-            axes.plot(rows["time"], rows["fraction_captured"], marker="")
+            axes.plot(rows["time"], rows["fraction_captured"])
         page.add_figure("fraction-captured", "Targets in the goal over time", axes.figure)
     if length := sum(1 for _ in run.scenes()):
         page.add_episode(run.scenes(), length, run.renderer())

@@ -44,15 +44,6 @@ class Sweep(Settings):
         if (count := math.prod(map(len, axes.values()))) > MAX_TRIALS:
             raise ConfigError(f"has {count:,} trials, and the limit is {MAX_TRIALS:,}")
 
-    def named_policies(self) -> Iterator[tuple[str | int, str | None, Any]]:
-        """Each one's key in `policies`, its name if it was given one, and the policy."""
-        if isinstance(self.policies, dict):
-            yield from ((name, name, policy) for name, policy in self.policies.items())
-            return
-        for number, entry in enumerate(self.policies):
-            named = entry.items() if is_named(entry) else [(None, entry)]
-            yield from ((number, name, policy) for name, policy in named)
-
     def points(self) -> Iterator[dict[str, Any]]:
         for case, values in itertools.product(self.cases, itertools.product(*self.grid.values())):
             yield case | dict(zip(self.grid, values, strict=True))

@@ -19,7 +19,7 @@ from swarmsim.experiments.dependencies import code_version
 from swarmsim.experiments.sweep_section import sweep_of
 from swarmsim.policies import Network, Policy, load_policy
 from swarmsim.policies.base import ControllerPolicy
-from swarmsim.policies.names import distinct
+from swarmsim.policies.names import distinct, entries_of, is_named
 from swarmsim.state.attributes import beyond_parameters
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.training.recipe import Recipe
@@ -79,17 +79,18 @@ def plan_trials(config: TaskConfig) -> list[Trial]:
             return [replace(trial, backend="cuda") for trial in plan_trials(config)]
     sweep, trials = sweep_of(config), []
     _refuse_own_attributes(config.document)
+    policies = list(entries_of(sweep.policies))
+    chosen = [given for _, given, _ in policies]
     for point in sweep.points():
         with config.locating_errors("sweep"), _at(point):
             task = config.overridden(point)
             Suite(task).seeds(sweep.split, sweep.episodes)
             built, names, entries = _build(task), [], []
-            for key, given, named in sweep.named_policies():
-                with under("policies", key):
+            for place, given, named in policies:
+                with under("policies", str(given) if is_named(sweep.policies) else place):
                     name, parts = _training(task) if named == TRAIN else _evaluation(built, named)
                 names.append(name if given is None else str(given))
                 entries.append(parts)
-            chosen = [given for _, given, _ in sweep.named_policies()]
             for name, parts in zip(distinct(names, chosen), entries, strict=True):
                 parts["home"] = str(Path(config.origin).parent.absolute())
                 for seed in sweep.seeds:

@@ -1,7 +1,7 @@
 """Several policies at once, each under a label of its own."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from typing import Any
 
@@ -17,14 +17,19 @@ def is_named(policies: Any) -> bool:
     return not any(isinstance(each, int | float | None) for each in policies.values())
 
 
+def entries_of(policies: Any) -> Iterator[tuple[int, str | None, Any]]:
+    """Each one's place in the list, its name if it was given one, and the policy."""
+    listed = policies if isinstance(policies, list | tuple) else [policies]
+    for place, entry in enumerate(listed):
+        for name, policy in entry.items() if is_named(entry) else [(None, entry)]:
+            yield place, name, policy
+
+
 def load_policies(policies: Any, config: TaskConfig, **options: Any) -> list[Policy]:
     """From one policy, a list of them, or a mapping from their names."""
-    listed = policies if isinstance(policies, list | tuple) else [policies]
-    loaded, given = [], []
-    for entry in listed:
-        for name, each in entry.items() if is_named(entry) else [(None, entry)]:
-            loaded.append(load_policy(each, config, **options))
-            given.append(name)
+    entries = list(entries_of(policies))
+    given = [name for _, name, _ in entries]
+    loaded = [load_policy(each, config, **options) for _, _, each in entries]
     shared = Counter(each.name for each in loaded)
     labels = [
         str(name) if name is not None else _described(each) if shared[each.name] > 1 else each.name

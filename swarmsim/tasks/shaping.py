@@ -1,11 +1,9 @@
 """A reward for training, which gives each herder credit for its own work."""
 
 import math
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
-
-from swarmsim.config.fields import NonNegative, Positive
+from swarmsim.config.fields import Fraction, NonNegative, Positive
 from swarmsim.controllers import Lama
 from swarmsim.engine import (
     Array,
@@ -65,7 +63,7 @@ class HerderReward(Reward):
     reach: Positive | None = None
     core: NonNegative = 0.4
     focus: NonNegative = 0
-    shared: Annotated[NonNegative, Field(le=1)] = 0
+    shared: Fraction = 0
     approach: NonNegative = 0.01
     harm: NonNegative = 0
     chase: NonNegative = 0

@@ -46,7 +46,7 @@ class DeviceRollouts(RolloutBuffer):
         """Callbacks read local variables, so these have the parent's names. All are tensors."""
         self.reset()
         new_obs, steps = torch.as_tensor(model._last_obs, device=self.device), []
-        if any(x.restarts_with != x.batch.state.starters.keys() for x in self.batches):
+        if any(each.outdated for each in self.batches):
             self.batches = [DeviceBatch(each.batch, True) for each in self.parts]
         with self._on_device(model, env) as scaled:
             for n_steps in range(n_rollout_steps):  # noqa: B007

@@ -67,7 +67,7 @@ class GaussianMlp:
 
     def __init__(self, policy: Any, steps: int, slots: int, batch_size: int, threads: int) -> None:
         shards = max(1, min(threads // 2, batch_size // _FEWEST_SAMPLES))
-        self._backend = backend = backend_named("cpu", min(threads, 2 * shards))
+        backend = backend_named("cpu", min(threads, 2 * shards))
         is_critic = np.arange(2 * shards) % 2 == 1
         hidden, log_std = policy.mlp_extractor, policy.log_std
         self._log_std = log_std.detach().numpy()

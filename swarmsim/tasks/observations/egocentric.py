@@ -176,7 +176,7 @@ class Egocentric(Observation):
         searching: list[Stage] = []
         if self.search and (senses.sight or senses.reach < math.inf):
             search = lookouts(senses, self.clearance or 0.0, "observation")
-            searching = search.stages[-2:]
+            searching = search.remembering
             showing = bind(
                 blocks.describe_lookout, **scope, search=search, ways_at=ways_at, first=2
             )
