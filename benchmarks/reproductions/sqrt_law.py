@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from matplotlib.ticker import LogLocator, NullLocator
 from scipy.stats import linregress
 
 from benchmarks.common import IMAGES, markdown, publish
@@ -32,6 +33,10 @@ def main():
     line = np.exp(fit.intercept) * np.array(TARGETS) ** fit.slope
     axes.loglog(TARGETS, line, color=dots.get_color(), linewidth=0.8)
     axes.loglog(list(REFERENCE), list(REFERENCE.values()), "kx", label="reference")
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_minor_locator(NullLocator())
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter("{x:,.0f}")
     add_legend(axes)
     save_figure(axes.figure, IMAGES / "sqrt-law.png")
     header = ["M", *map(str, TARGETS), "Exponent ± standard error"]

@@ -4,7 +4,7 @@ import numpy as np
 
 import swarmsim
 from benchmarks.common import IMAGES, markdown, publish
-from swarmsim.renderers.plots import add_legend, new_axes, save_figure
+from swarmsim.renderers.plots import add_legend, new_axes, save_figure, shades
 
 SIZES = [20, 35, 50, 75, 100]
 SHARES = [0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0]
@@ -26,7 +26,9 @@ def main():
     rates = [success(*cell) for cell in cells]
 
     axes = new_axes("sheep N", "neighbours n")
-    dots = axes.scatter(*zip(*cells, strict=True), c=rates, s=90, vmin=0, vmax=1)
+    dots = axes.scatter(
+        *zip(*cells, strict=True), c=rates, s=90, cmap=shades(1), edgecolors="grey", vmin=0, vmax=1
+    )
     sizes = np.linspace(SIZES[0] - 5, SIZES[-1] + 5)
     axes.plot(sizes, 0.53 * sizes, "k-", linewidth=1, label="n = 0.53 N")
     axes.plot(sizes, 3 * np.log(sizes), "k--", linewidth=1, label="n = 3 log N")
