@@ -6,7 +6,7 @@ depend on how far agents spread, and a far outlier only shares a cell with stran
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import int64, uint64
@@ -31,6 +31,7 @@ class Cells(NamedTuple):
     who: Array  # [world, slot]
     xy: Array  # [world, slot, axis]
     cell: Array  # [world, agent]
+    place: Array  # [world, slot, (column, row)]
 
 
 class Runs(NamedTuple):
@@ -56,7 +57,8 @@ def make_cells(agents: int, worlds: int, side: int, width: float, period: Period
     who = np.zeros((worlds, agents), dtype=np.uint32)
     cell = np.zeros((worlds, agents), dtype=np.uint32)
     frequency = Vec(1 / size[0], 1 / size[1])
-    return Cells(columns, rows, frequency, start, who, np.zeros((worlds, agents, 2)), cell)
+    xy, place = np.zeros((worlds, agents, 2)), np.zeros((worlds, agents, 2), dtype=np.int32)
+    return Cells(columns, rows, frequency, start, who, xy, cell, place)
 
 
 def cell_lists(
@@ -90,28 +92,39 @@ def _wrap(turns: float, count: int) -> int:
     return int(index if index < count - 1 else count - 1.0)  # NaN ends in the last cell too
 
 
-def locate(cells: Cells, point: Vec) -> tuple[int, int]:
+def _locate(cells: Cells, point: Vec) -> tuple[int, int]:
     column = _wrap(point.x * cells.frequency.x, cells.columns)
     return column, _wrap(point.y * cells.frequency.y, cells.rows)
 
 
-def around(index: int, count: int) -> int:
+def _around(index: int, count: int) -> int:
     """A column or row that is less than one table away, wrapped into the table."""
     return index + count if index < 0 else index - count if index >= count else index
 
 
 def _run(cells: Cells, column: int, row: int, width: int, w: int) -> tuple[int64, int64]:
-    cell = around(row, cells.rows) * cells.columns + column
+    cell = _around(row, cells.rows) * cells.columns + column
     return int64(cells.start[w, uint64(cell)]), int64(cells.start[w, uint64(cell + width)])
 
 
-def three_runs(cells: Cells, column: int, row: int, width: int, w: int) -> Runs:
-    """The slots of `width` cells in a row, and in the rows on each side of it."""
+def pieces_round(cells: Cells, slot: int, w: int) -> int:
+    """Three cells of a row are one run of slots, unless the table wraps between them."""
+    return 1 if 0 < cells.place[w, slot, 0] < cells.columns - 1 else 3
+
+
+def runs_round(mine: Cells, cells: Cells, slot: int, piece: int, w: int) -> Runs:
+    """The slots of `cells` in one piece of the nine cells round a slot of `mine`."""
+    column = _around(mine.place[w, slot, 0] - 1 + piece, cells.columns)
+    row, width = mine.place[w, slot, 1], 3 if pieces_round(mine, slot, w) == 1 else 1
     a, a_end = _run(cells, column, row - 1, width, w)
     b, b_end = _run(cells, column, row, width, w)
     c, c_end = _run(cells, column, row + 1, width, w)
     second, third = a_end - a, a_end - a + b_end - b
     return Runs(third + c_end - c, a, second, b - a_end, third, c - b_end)  # type: ignore[arg-type]
+
+
+def point_in(cells: Cells, slot: Any, w: int) -> Vec:
+    return Vec(cells.xy[w, slot, 0], cells.xy[w, slot, 1])
 
 
 def slot_in(runs: Runs, n: int) -> uint64:
@@ -123,13 +136,14 @@ def slot_in(runs: Runs, n: int) -> uint64:
 
 @over("agents", parallel=True, by_world=True)
 def _find_cell(points: Vectors, cells: Cells, i: int, w: int) -> None:
-    column, row = locate(cells, points[i, w])
+    column, row = _locate(cells, points[i, w])
     cells.cell[w, i] = row * cells.columns + column
 
 
 @over("agents", parallel=True, by_world=True)
 def _fill_slot(points: Vectors, cells: Cells, slot: int, w: int) -> None:
-    cells.xy[w, slot, 0], cells.xy[w, slot, 1] = points[cells.who[w, slot], w]
+    cells.xy[w, slot, 0], cells.xy[w, slot, 1] = point = points[cells.who[w, slot], w]
+    cells.place[w, slot, 0], cells.place[w, slot, 1] = _locate(cells, point)
 
 
 @over("worlds", by_world=True)

@@ -9,10 +9,17 @@ from typing import Any
 
 from swarmsim.engine.fields import Array, Fields, Vectors
 from swarmsim.engine.kernel import Call, bind, over
-from swarmsim.engine.primitives.cells import Cells, around, cell_lists, locate, slot_in, three_runs
+from swarmsim.engine.primitives.cells import (
+    Cells,
+    cell_lists,
+    pieces_round,
+    point_in,
+    runs_round,
+    slot_in,
+)
 from swarmsim.engine.primitives.nearest import Nearest
 from swarmsim.engine.space import Space, between
-from swarmsim.engine.vectors import Vec, squared
+from swarmsim.engine.vectors import squared
 
 # Measured: what cell lists cost for each item, in pairs that are simply tried.
 _CELL_COST = 150
@@ -62,20 +69,14 @@ def _among_all(visit: Any, given: Any, near: Fields, j: int, i: int, w: int) -> 
 def _in_cells(
     visit: Any, given: Any, near: Fields, mine: Cells, theirs: Cells, slot: int, w: int
 ) -> None:
-    i, here = int(mine.who[w, slot]), Vec(mine.xy[w, slot, 0], mine.xy[w, slot, 1])
-    column, row = locate(theirs, here)
-    width = 3 if 0 < column < theirs.columns - 1 else 1
-    for left in range(column - 1, column + 2, width):
-        runs = three_runs(theirs, around(left, theirs.columns), row, width, w)
+    i, here = int(mine.who[w, slot]), point_in(mine, slot, w)
+    for piece in range(pieces_round(mine, slot, w)):
+        runs = runs_round(mine, theirs, slot, piece, w)
         for n in range(runs.total):
             other = slot_in(runs, n)
-            j, there = (
-                int(theirs.who[w, other]),
-                Vec(theirs.xy[w, other, 0], theirs.xy[w, other, 1]),
-            )
-            if squared(between(here, there, near.space)) < near.limit and not (
-                near.alike and i == j
-            ):
+            apart = squared(between(here, point_in(theirs, other, w), near.space))
+            j = int(theirs.who[w, other])
+            if apart < near.limit and not (near.alike and i == j):
                 visit(*given, i, j, w)
 
 

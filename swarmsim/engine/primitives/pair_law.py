@@ -8,6 +8,9 @@ from swarmsim.engine.fields import Vectors
 from swarmsim.engine.space import Space, between
 from swarmsim.engine.vectors import ZERO, Vec, norm, unit
 
+# Less than any distance but 0.
+_TINY = 1e-300
+
 
 class Pairs(NamedTuple):
     """`magnitude(distance, *parameters)` acts on targets from sources, within the cutoff."""
@@ -84,8 +87,10 @@ def _unscreened(
 def _directed(
     magnitude: float, separation: Vec, distance: float, velocities: Any, i: int, j: int, w: int
 ) -> Vec:
-    if velocities is None:  # agents on one spot have no direction, and feel nothing
-        return separation * (magnitude / distance if distance > 0 else 0.0)
+    if velocities is None:
+        # Agents on one spot have no direction, and feel nothing. Choosing after the division would
+        # compile to a branch, which is mispredicted when an agent meets itself.
+        return separation * ((magnitude if distance > 0 else 0.0) / max(distance, _TINY))
     own, other, vector = velocities
     return vector(unit(separation), own[i, w], other[j, w]) * magnitude
 

@@ -10,11 +10,11 @@ from swarmsim.engine.fields import Array
 from swarmsim.engine.kernel import Call, bind, over
 from swarmsim.engine.primitives.cells import (
     Cells,
-    around,
     cell_lists,
-    locate,
+    pieces_round,
+    point_in,
+    runs_round,
     slot_in,
-    three_runs,
 )
 from swarmsim.engine.primitives.pair_law import Pairs, add_pair, pair_force
 from swarmsim.engine.space import between
@@ -59,18 +59,13 @@ def _all_pairs(pairs: Pairs, j: int, i: int, w: int) -> None:
 @over("slots", parallel=True, by_world=True)
 def _near_pairs(pairs: Pairs, mine: Cells, theirs: Cells, totals: Array, slot: int, w: int) -> None:
     """Targets are taken in cell order, so that their neighbours are still in the cache."""
-    i, here, total = mine.who[w, slot], Vec(mine.xy[w, slot, 0], mine.xy[w, slot, 1]), ZERO
-    column, row = locate(theirs, here)
-    # Three cells of a row are one run of slots, unless the table wraps between them.
-    width = 3 if 0 < column < theirs.columns - 1 else 1
-    for left in range(column - 1, column + 2, width):
-        runs = three_runs(theirs, around(left, theirs.columns), row, width, w)
+    i, here, total = mine.who[w, slot], point_in(mine, slot, w), ZERO
+    for piece in range(pieces_round(mine, slot, w)):
+        runs = runs_round(mine, theirs, slot, piece, w)
         for n in range(runs.total):  # one loop for all three: each loop's exit is mispredicted
             other = slot_in(runs, n)
-            there = Vec(theirs.xy[w, other, 0], theirs.xy[w, other, 1])
-            total += pair_force(
-                pairs, between(there, here, pairs.space), i, theirs.who[w, other], w
-            )
+            separation = between(point_in(theirs, other, w), here, pairs.space)
+            total += pair_force(pairs, separation, i, theirs.who[w, other], w)
     totals[w, slot, 0], totals[w, slot, 1] = total
 
 
