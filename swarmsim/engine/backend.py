@@ -24,7 +24,10 @@ class Program(Protocol):
     def run(self) -> None: ...
 
     def run_with(self, old: Array, new: Array) -> None:
-        """Run once with `new` where `old` was bound as an argument. They are alike in layout."""
+        """Run once with `new` where `old` was bound as an argument. They are alike in layout.
+
+        From then on it may only be run in this way.
+        """
 
 
 class Backend(Protocol):

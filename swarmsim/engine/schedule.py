@@ -1,7 +1,6 @@
 """Running a list of stages over a batch."""
 
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -9,6 +8,19 @@ from swarmsim.engine.backend import Backend, Program
 from swarmsim.engine.fields import Array
 from swarmsim.engine.kernel import Call, Stage
 from swarmsim.support.copies import Shared
+
+
+class _Hook:
+    """A stage in Python, which was bound to no array."""
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self._function = function
+
+    def run(self) -> None:
+        self._function()
+
+    def run_with(self, old: Array, new: Array) -> None:
+        self._function()
 
 
 class Schedule(Shared):
@@ -22,37 +34,38 @@ class Schedule(Shared):
     ) -> None:
         self.stages = list(stages)
         self.worlds, self.backend, self.needed = worlds, backend, needed
+        self._programs: list[Program] = []
+        self._redirected: list[Program] = []
 
     def run(self) -> None:
-        for job in self._jobs:
-            job()
-
-    def compile(self) -> None:
-        """Do now what the first run would otherwise spend time on."""
-        _ = self._jobs
+        for program in self._programs or self.compile():
+            program.run()
 
     def run_with(self, old: Array, new: Array) -> None:
-        """Run once with `new` in place of `old`, for the kernels that were bound to that."""
-        for part in self._parts:
-            part() if callable(part) else part.run_with(old, new)
+        """Run once with `new` in place of `old`, for the kernels that were bound to that.
 
-    @cached_property
-    def _parts(self) -> list[Program | Callable[[], None]]:
-        parts: list[Any] = []
+        `old` must be the same array each time.
+        """
+        self._redirected = self._redirected or list(self._prepare())
+        for program in self._redirected:
+            program.run_with(old, new)
+
+    def compile(self) -> list[Program]:
+        """Do now what the first run would otherwise spend time on."""
+        self._programs = self._programs or list(self._prepare())
+        return self._programs
+
+    def _prepare(self) -> Iterator[Program]:
         for are_calls, group in groupby(self.stages, lambda stage: isinstance(stage, Call)):
             stages: list[Any] = list(group)
-            for call in set(stages) if are_calls else ():
-                call.check_shapes(self.worlds)
-            parts += (
-                [self.backend.prepare(stages, self.worlds, self.needed)] if are_calls else stages
-            )
-        return parts
-
-    @cached_property
-    def _jobs(self) -> list[Callable[[], None]]:
-        return [part if callable(part) else part.run for part in self._parts]
+            if are_calls:
+                for call in set(stages):
+                    call.check_shapes(self.worlds)
+                yield self.backend.prepare(stages, self.worlds, self.needed)
+            else:
+                yield from map(_Hook, stages)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy has its arrays at other addresses, so it prepares its own programs."""
         kept = {name: vars(self)[name] for name in ("stages", "worlds", "backend", "needed")}
-        return object.__new__, (Schedule,), kept
+        return object.__new__, (Schedule,), kept | {"_programs": [], "_redirected": []}

@@ -99,8 +99,8 @@ class Batch:
         with self.state.only(worlds):
             self._observe_some.run()
 
-    def step(self, actions: Any, batched: bool = True) -> None:
-        self._accept(actions, batched)
+    def step(self, actions: Any) -> None:
+        self.accept(actions)
         self.stepping.run()
 
     def step_and_observe(self, actions: Any, restarting: Array) -> Array:
@@ -108,7 +108,7 @@ class Batch:
 
         In the worlds that are `restarting`, the step is only a reset.
         """
-        self._accept(actions, True)
+        self.accept(actions)
         folded = len(restarting) and self.generator is None and self.step_and_restart
         if folded:
             self.state.restarting[:] = False
@@ -117,7 +117,7 @@ class Batch:
         # Kernels fill it directly: a copy would be made on one thread, from the others' caches.
         schedule, rows = folded or self.stepping, self.encoding.observer.values
         self.encoding.latest = None  # so that its memory, which is in the cache, can be used again
-        schedule.run_with(rows, fresh := np.empty_like(rows))
+        schedule.run_with(rows, fresh := np.empty(rows.shape, rows.dtype))
         if folded:
             self.simulator.announce_restart(restarting)
             restarting = self.restart_stuck()
@@ -166,9 +166,9 @@ class Batch:
         if not self.simulator.started:
             raise ResetNeeded("call reset before step")
 
-    def _accept(self, actions: Any, batched: bool) -> None:
+    def accept(self, actions: Any, batched: bool = True) -> None:
         self.require_started()
-        self.encoding.accept(actions, batched=batched)
+        self.encoding.accept(actions, batched)
         if self.state.exposed:  # an edit is no progress
             self.task.refresh()
 

@@ -53,22 +53,22 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
         self.batch.reset(self.simulator.state.everywhere, None if seed is None else [seed])
         if self.render_mode == "human":
             self.render()
-        return self.batch.encoding.hand_out(
-            self.batch.encoding.observations[0].copy()
-        ), self.batch.info(0)
+        return self.batch.encoding.hand_out_first(), self.batch.info(0)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        batch, task, lock = self.batch, self.batch.task, self.guard.lock
-        if not lock.acquire(False):  # as `exclusive` does, whose wrapper costs a tenth of a step
+        batch = self.batch
+        simulator, task = batch.simulator, batch.task
+        # As `exclusive` does, whose wrapper costs a tenth of a step.
+        if not (lock := simulator.guard.lock).acquire(False):
             raise in_use()
         try:
-            batch.step(action, False)
-            self.simulator.check_finite()
-            if self.simulator.render_mode == "human":
+            batch.accept(action, False)
+            batch.stepping.run()
+            simulator.check_finite()
+            if simulator.render_mode == "human":
                 self.render()
             reward = task.paid.item() if task.paid.size == 1 else task.team_rewards().item()
-            info = batch.info(0)
-            observation = batch.encoding.hand_out(batch.encoding.observations[0].copy())
+            observation, info = batch.encoding.hand_out_first(), batch.info(0)
             return observation, reward, task.terminated.item(), task.truncated.item(), info
         finally:
             lock.release()

@@ -1,6 +1,7 @@
 """The natively batched Gymnasium vector environment."""
 
 from collections.abc import Mapping, Sequence
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from swarmsim.errors import ConfigError
 from swarmsim.state import Snapshot
 from swarmsim.state.seeds import as_seeds
 from swarmsim.support.checks import check_count
-from swarmsim.support.exclusive import exclusive
+from swarmsim.support.exclusive import exclusive, in_use
 from swarmsim.tasks import TaskConfig
 from swarmsim.tasks.config import TaskSource
 
@@ -56,6 +57,8 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         self._adopt(Batch(config, None, num_envs, threads, per_herder, render_mode, backend))
         self.worlds, self.num_envs = num_envs, self.batch.encoding.slots
         self._share = self.batch.encoding.slots_per_world
+        # Each gives a new array.
+        self._by_slot = methodcaller("repeat", self._share) if per_herder else np.ndarray.copy
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.batch.metadata() | {"autoreset_mode": self.autoreset_mode}
         self.single_observation_space = self.batch.encoding.observation_space
@@ -97,8 +100,16 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         observations = self.batch.observe(np.flatnonzero(chosen))
         return self.batch.encoding.hand_out(observations), self._infos(np.array(mask))
 
-    @exclusive
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
+        # As `exclusive` does, whose wrapper costs a tenth of a small batch's step.
+        if not (lock := self.guard.lock).acquire(False):
+            raise in_use()
+        try:
+            return self._step(actions)
+        finally:
+            lock.release()
+
+    def _step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
         batch, task = self.batch, self.batch.task
         ended_before = task.ended.nonzero()[0]
         if len(ended_before):
@@ -107,18 +118,17 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
             # The batch steps as one, but in these worlds the step is only a reset.
             self.simulator.first_world_ended = bool(task.ended[0])
         observations = batch.encoding.hand_out(batch.step_and_observe(actions, ended_before))
-        flags = self._by_slot(task.terminated), self._by_slot(task.truncated)
-        outcome = task.slot_rewards(self._share), *flags
-        at_once = self.autoreset_mode is AutoresetMode.SAME_STEP and task.ended.any()
-        finals = self._restart_at_once(observations) if at_once else {}
-        result = observations, *outcome, finals | self._infos()
-        self.simulator.check_finite(result)
-        if self.render_mode == "human":
-            self.simulator.render()
+        rewards = task.slot_rewards(self._share)
+        terminated, truncated = self._by_slot(task.terminated), self._by_slot(task.truncated)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and task.ended.any():
+            infos = self._restart_at_once(observations)
+        else:
+            infos = self._infos()
+        result = observations, rewards, terminated, truncated, infos
+        batch.simulator.check_finite(result)
+        if batch.simulator.render_mode == "human":
+            batch.simulator.render()
         return result
-
-    def _by_slot(self, values: Array) -> Array:
-        return values.copy() if self._share == 1 else values.repeat(self._share)
 
     def _restart_at_once(self, observations: Array) -> Infos:
         ended = self._by_slot(self.batch.task.ended)
@@ -132,7 +142,7 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         rows = endings.observations.reshape(-1, observations.shape[-1])
         for slot, observation in zip(np.flatnonzero(ended), rows, strict=True):
             last[slot] = observation
-        return finals | {"final_obs": last}
+        return finals | {"final_obs": last} | self._infos()
 
     def _infos(self, mask: Array | None = None) -> Infos:
         task = self.batch.task

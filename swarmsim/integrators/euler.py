@@ -71,9 +71,9 @@ def _move_pair(
             fma(sigma * agents.spread.x, kick.x, end.x), fma(sigma * agents.spread.y, kick.y, end.y)
         )
     agents.force[i, w] = ZERO
-    finite = squared(end) < _HUGE**2
-    agents.moving[i, w] = end if finite else start
-    if not finite and i < agents.present[w]:
+    if squared(end) < _HUGE**2:
+        agents.moving[i, w] = end
+    elif i < agents.present[w]:
         diverged[w] = True
 
 

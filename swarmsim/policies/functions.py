@@ -34,7 +34,7 @@ class FunctionPolicy(Policy):
         return task.encoding()
 
     def act(self, encoding: Encoding) -> None:
-        observation = encoding.hand_out(encoding.observations[0].copy())
+        observation = encoding.hand_out_first()
         encoding.accept(self.function(observation), batched=False)
 
     def memory_holder(self) -> Any:
@@ -100,7 +100,7 @@ class PredictingPolicy(FunctionPolicy):
     def act(self, encoding: Encoding) -> None:
         offered = {"state": self._state, "episode_start": np.array([self._first])}
         keywords = {name: value for name, value in offered.items() if name in self._accepted}
-        observation, self._first = encoding.hand_out(encoding.observations[0].copy()), False
+        observation, self._first = encoding.hand_out_first(), False
         result = self.function.predict(observation, deterministic=self.deterministic, **keywords)
         self._state = result[1] if "state" in keywords else None
         encoding.accept(result[0], batched=False)

@@ -29,7 +29,7 @@ def claims_of(
         by_herder = herders.count <= MOST_UNROLLED and worlds >= 8
     if by_herder:  # each goes through every target, which vectorises
         stages += rank_all(
-            _key_if_owned, Fields(key=key, owner=owners.who), targets, math.inf, *found
+            _key_if_owned, Fields(key=key, owner=owners.who), targets, math.inf, found
         )
     elif ranks:
         stages += [bind(_clear, **scope), bind(_offer_to_owner, **scope)]

@@ -1,7 +1,7 @@
 """The observations and actions through which a policy meets a task."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
@@ -53,6 +53,15 @@ class Encoding(Shared):
         self.action_shape: tuple[int, ...] = self.action_space.shape or ()
         self._batch_shape = self.slots, *self.action_shape
         self.latest: Array | None = None
+        self._make_views()
+
+    def _make_views(self) -> None:
+        """Make what a copy cannot inherit: views would come back as copies."""
+        # `[slot, entry]`. The next step overwrites it.
+        self.observations = self.observer.values.reshape(self.slots, -1)
+        self.actions = self.actuator.values.reshape(self._batch_shape)
+        self._first = self.observations[0]
+        self._takers: dict[Any, Callable[[Array], bool]] = {}
         _LIVE.add(self)
 
     def hand_out(self, observations: Array) -> Array:
@@ -60,18 +69,10 @@ class Encoding(Shared):
         self.latest = observations
         return observations
 
-    @cached_property
-    def observations(self) -> Array:
-        """`[slot, entry]`. The next step overwrites it."""
-        return self.observer.values.reshape(self.slots, -1)
-
-    @cached_property
-    def actions(self) -> Array:
-        return self.actuator.values.reshape(self._batch_shape)
-
-    @cached_property
-    def _takers(self) -> dict[Any, Callable[[Array], bool]]:
-        return {}
+    def hand_out_first(self) -> Array:
+        """The same, for a copy of the first slot's."""
+        self.latest = observation = self._first.copy()
+        return observation
 
     def _taker(self, dtype: Any) -> Callable[[Array], bool]:
         """For a type of action, a function that copies one in and checks it."""
@@ -81,12 +82,12 @@ class Encoding(Shared):
         values = self.actuator.values.ravel()
         return partial(self._backend.routine(_take, values, np.empty(0, dtype)), values)
 
-    def accept(self, actions: Any, *, batched: bool = True) -> None:
+    def accept(self, actions: Any, batched: bool = True) -> None:
         """Check actions and hold them for the next step. Bad ones leave the world as it is."""
         array = numeric_action(actions, self._batch_shape if batched else self.action_shape)
-        if array.dtype not in self._takers:
-            self._takers[array.dtype] = self._taker(array.dtype)
-        if not self._takers[array.dtype](array.ravel()):
+        if (take := self._takers.get(array.dtype)) is None:
+            take = self._takers[array.dtype] = self._taker(array.dtype)
+        if not take(array.ravel()):
             raise not_finite(self.actions)
         if (choices := self.actuator.choices) is not None:
             valid = (self.actions >= 0) & (self.actions < choices) & (self.actions % 1 == 0)
@@ -95,13 +96,12 @@ class Encoding(Shared):
                 raise ActionError(problem, int(np.argwhere(~valid)[0, 0]))
 
     def __getstate__(self) -> dict[str, Any]:
-        """Views would come back as copies."""
-        views = "observations", "actions", "_takers"
+        views = "observations", "actions", "_first", "_takers"
         return {name: value for name, value in vars(self).items() if name not in views}
 
     def __setstate__(self, content: dict[str, Any]) -> None:
         vars(self).update(content)
-        _LIVE.add(self)
+        self._make_views()
 
 
 def _take(values: Array, actions: Array) -> bool:

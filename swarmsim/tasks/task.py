@@ -148,7 +148,7 @@ class Task:
     def team_rewards(self) -> Array:
         """The last step's reward in each world, as a new array."""
         if self.paid.shape[1] == 1:
-            return self.paid.flatten()
+            return self.paid[0, 0].copy()
         return np.cumsum(self.rewards, axis=0)[-1] / len(self.rewards)
 
 

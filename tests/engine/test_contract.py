@@ -14,7 +14,8 @@ from swarmsim.engine.primitives.arrays import to_rows
 from tests.helpers import run_calls
 
 UNTOUCHED = -7.0
-# One world, a few, narrow lanes with some over, and whole tiles with some over.
+# One world, a few, narrow lanes with some over, and whole tiles with some over. Three threads
+# start on worlds 48 and 104 of the last, which are no multiples of the widest strip.
 BATCHES = pytest.mark.parametrize("worlds", [1, 3, 13, 150])
 
 

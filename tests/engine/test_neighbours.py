@@ -71,6 +71,9 @@ def test_nearest_neighbours_match_numpy(use_tree, arrangement, k, reach, threads
     distances = np.sqrt(np.take_along_axis(squared, order, -1))
     found = expected[..., 0] >= 0
     np.testing.assert_allclose(nearest.distance.T[found], distances[..., 0][found])
+    with_ranks, nearest.distance[...] = nearest.distance.copy(), 0
+    run_calls(nearest.distance_calls, 2, threads)
+    np.testing.assert_array_equal(nearest.distance, with_ranks)
 
 
 @pytest.mark.parametrize("by_herder", [False, True])
@@ -111,9 +114,12 @@ def test_claims_match_numpy_even_among_ties(by_herder, count, herders, reach, th
 def test_the_sieve_changes_no_bit_of_the_forces(layout, worlds, sources, cutoff, shift):
     target = batch_last(scatter(layout, 70, 0, worlds)) + shift
     source = batch_last(scatter(layout, sources, 1, worlds)) + shift
-    # Some pairs a hair inside the cutoff, on each side of each axis, and one a whole grid away.
-    edges = cutoff * np.array([[1, -1, 0, 0, 256], [0, 0, 1, -1, 0]]) * (1 - 1e-9)
-    target[:, -5:] = source[:, -1:] + edges[..., None]
+    # Pairs a hair inside the cutoff, toward each side and corner of the hexagon and between them.
+    angles = np.radians(np.arange(0, 360, 15))
+    edges = cutoff * np.array([np.cos(angles), np.sin(angles)]) * (1 - 1e-9)
+    target[:, -len(angles) :] = source[:, -1:] + edges[..., None]
+    target[0, 0] = source[0, -1] + cutoff * 2**16 / 252  # a whole grid away, so let through
+    target[1, 0] = source[1, -1]
     forces = np.zeros((2, *target.shape))
     for force, sifted in zip(forces, (True, False), strict=True):
         fields = map(Vectors, (target, source, force))

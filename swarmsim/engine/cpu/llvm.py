@@ -72,25 +72,44 @@ def trailing_zeros(_typing: Any, word: Any) -> Any:
 
 
 @intrinsic
-def transpose_block(_typing: Any, source: Any, stride: Any, target: Any, target_stride: Any) -> Any:
-    """8 × 8 float32, between addresses whose rows are so many bytes apart."""
+def nonzero_bits(_typing: Any, address: Any, count: Any) -> Any:
+    """A bit for each of 1 to 64 uint16 from this address on. It reads 64 of them in any case."""
 
-    def emit(builder: Any, source: Any, stride: Any, target: Any, target_stride: Any) -> None:
-        def row(base: Any, step: Any, n: int) -> Any:
+    def emit(builder: Any, address: Any, count: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(16), 64)
+        values = builder.load(builder.inttoptr(address, kind.as_pointer()), align=2)
+        bits = builder.bitcast(builder.icmp_unsigned("!=", values, kind(None)), _WORD)
+        return builder.and_(bits, builder.lshr(_WORD(-1), builder.sub(_WORD(64), count)))
+
+    return _instruction(types.int64(types.int64, types.int64), emit)
+
+
+@intrinsic(prefer_literal=True)
+def transpose_block(_typing: Any, source: Any, target: Any, size: Any) -> Any:
+    """A square of float32, whose `size` is a constant power of two.
+
+    Each matrix is its address, and the bytes from one row to the next.
+    """
+    side, half = size.literal_value, size.literal_value // 2
+
+    def emit(builder: Any, source: Any, target: Any, _size: Any) -> None:
+        def row(matrix: Any, n: int) -> Any:
+            base, step = cgutils.unpack_tuple(builder, matrix)
             address = builder.add(base, builder.mul(step, _WORD(n)))
-            return builder.inttoptr(address, ir.VectorType(ir.FloatType(), 8).as_pointer())
+            return builder.inttoptr(address, ir.VectorType(ir.FloatType(), side).as_pointer())
 
         def interleave(a: Any, b: Any, first: int) -> Any:
-            picks = [first + n + side for n in range(4) for side in (0, 8)]
-            return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), 8)(picks))
+            picks = [first + n + offset for n in range(half) for offset in (0, side)]
+            return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, side)(picks))
 
-        rows = [builder.load(row(source, stride, n), align=1) for n in range(8)]
-        for _ in range(3):  # three perfect shuffles make a transpose
-            rows = [interleave(rows[n], rows[n + 4], first) for n in range(4) for first in (0, 4)]
-        for n in range(8):
-            builder.store(rows[n], row(target, target_stride, n), align=1)
+        rows = [builder.load(row(source, n), align=1) for n in range(side)]
+        for _ in range(half.bit_length()):  # log₂ side perfect shuffles make a transpose
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [interleave(a, b, first) for a, b in pairs for first in (0, half)]
+        for n in range(side):
+            builder.store(rows[n], row(target, n), align=1)
 
-    return _instruction(types.none(*[types.int64] * 4), emit)
+    return _instruction(types.none(source, target, size), emit)
 
 
 def block_product(rows: int, columns: int) -> Any:
@@ -189,6 +208,8 @@ class Nest(NamedTuple):
     takes_range: bool = False
     # With one world the items lie side by side, which the compiler must know to vectorise them.
     lone_world: bool = False
+    # The range of worlds is whole strips of `lanes`, each of which goes through all the items.
+    in_strips: bool = False
 
 
 def words_of(value: Any) -> list[int]:
@@ -230,21 +251,25 @@ def loop_nest(nest: Nest, describe: Callable[[], tuple[Any, list[Any], list[bool
 @contextmanager
 def _loops(builder: Any, nest: Nest, ranges: Any, worlds: Any, mask: Any) -> Iterator[list[Any]]:
     with ExitStack() as inside:
-        w = [_WORD(0)] if nest.lone_world else worlds
-        if not (nest.worlds_innermost or nest.lone_world):
-            w = [inside.enter_context(_loop(builder, worlds, 1))]
-        if nest.masked:
-            chosen = cgutils.is_true(builder, builder.load(builder.gep(mask, w)))
-            inside.enter_context(builder.if_then(chosen))
-        indices = []
-        for depth, bounds in enumerate(ranges, 1):
-            innermost = depth == len(ranges) and not nest.worlds_innermost
-            indices.append(
-                inside.enter_context(_loop(builder, bounds, nest.lanes if innermost else 1))
-            )
-        if nest.worlds_innermost and not nest.takes_range:
-            w = [inside.enter_context(_loop(builder, worlds, nest.lanes))]
-        yield [*indices, *w]
+
+        def loop(bounds: Any, lanes: int = 1) -> Any:
+            return inside.enter_context(_loop(builder, bounds, lanes))
+
+        if nest.takes_range:
+            yield [*map(loop, ranges), *worlds]
+        elif nest.in_strips:  # the innermost loop has a single turn, and so compiles to no loop
+            width = _WORD(nest.lanes)
+            first = builder.mul(loop([builder.udiv(each, width) for each in worlds]), width)
+            items = list(map(loop, ranges))
+            yield [*items, builder.add(first, loop([_WORD(0), width], nest.lanes))]
+        elif nest.worlds_innermost:
+            yield [*map(loop, ranges), loop(worlds, nest.lanes)]
+        else:
+            w = _WORD(0) if nest.lone_world else loop(worlds)
+            if nest.masked:
+                chosen = cgutils.is_true(builder, builder.load(builder.gep(mask, [w])))
+                inside.enter_context(builder.if_then(chosen))
+            yield [*map(loop, ranges[:-1]), *(loop(each, nest.lanes) for each in ranges[-1:]), w]
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from swarmsim.engine.backend import Program
 from swarmsim.engine.code import is_ours
 from swarmsim.engine.cpu.compiler import argument_words, entry_address, functions_of, routine
 from swarmsim.engine.cpu.llvm import Nest, doubles_per_register, words_at, words_of
+from swarmsim.engine.cpu.shortcuts import TILE
 from swarmsim.engine.cpu.threads import Pool
 from swarmsim.engine.fields import Array
 from swarmsim.engine.kernel import Call
@@ -21,9 +22,6 @@ from swarmsim.errors import KernelError
 _PER_REGISTER = doubles_per_register()
 # The fewest lanes that are used. A smaller batch is taken world by world.
 _NARROW = 8
-# So many worlds go through all the calls together, while they are in the cache. Threads take half
-# as many, or each one's prefetcher runs on into the next one's worlds, and takes its cache lines.
-_TILE = 64
 
 
 class Cpu:
@@ -44,13 +42,15 @@ class Cpu:
         self.pool.close()
 
 
-def nest_of(call: Call, worlds: int, stretch: int) -> Nest:
-    """The loops for a `stretch` of a batch's worlds."""
+def nest_of(call: Call, worlds: int, first: int, stretch: int) -> Nest:
+    """The loops for a batch's worlds from the `first` on, taken a `stretch` at a time."""
     loops, masked = call.kernel.loops, call.where is not None
     wide = loops.registers * _PER_REGISTER
     if worlds >= _NARROW and not (masked or loops.by_world):
-        lanes = 1 if loops.by_tile else max(math.gcd(stretch, wide), _NARROW)
-        return Nest(len(call.counts), True, lanes, takes_range=loops.by_tile)
+        if loops.by_tile:
+            return Nest(len(call.counts), True, 1, takes_range=True)
+        lanes = math.gcd(first, stretch, wide)
+        return Nest(len(call.counts), True, max(lanes, _NARROW), in_strips=lanes >= _NARROW)
     many = loops.parallel and not loops.by_world and call.counts[-1] >= wide
     lanes = (wide if worlds == 1 else _NARROW) if many else 1
     return Nest(len(call.counts), False, lanes, masked, lone_world=worlds == 1)
@@ -63,12 +63,11 @@ class _Tables:
         self, calls: Sequence[Call], worlds: int, needed: Array | None, pool: Pool
     ) -> None:
         self._worlds, self._needed = worlds, needed
-        self._tile = _TILE if pool.threads == 1 else _TILE // 2
         # Whatever the tables point at must stay alive.
         self._calls, self._buffers = calls, list[Array]()
         # By an array's id, where the words are that hold its address.
         self._pointers: dict[int, list[int]] = {}
-        self._repointing: dict[int, Callable[[Array], None]] = {}
+        self._repoint: Callable[[Array], None] | None = None
         self._by_entry: dict[int, Call] = {}
         self._rounds: list[Callable[[], int]] = []
         if worlds > 1 or pool.threads == 1:
@@ -103,13 +102,13 @@ class _Tables:
         self, calls: Sequence[Call], lo: int, hi: int, share: tuple[int, int] = (0, 1)
     ) -> int:
         """One part for the whole tiles, and one for the worlds that are left."""
-        words, edge = [], hi - (hi - lo) % self._tile
+        words, edge = [], hi - (hi - lo) % TILE
         for first, end in (lo, edge), (edge, hi):
             if first < end:
-                stretch = min(end - first, self._tile)
-                nests = {call: nest_of(call, self._worlds, stretch) for call in calls}
+                stretch = min(end - first, TILE)
+                nests = {call: nest_of(call, self._worlds, first, stretch) for call in calls}
                 rows = {call: self._row(call, nest, share) for call, nest in nests.items()}
-                words += [len(calls), first, end, self._tile, _address(self._needed)]
+                words += [len(calls), first, end, TILE, _address(self._needed)]
                 words += [word for call in calls for word in rows[call]]
         self._buffers.append(np.array([*words, 0], np.int64))
         return _address(self._buffers[-1])
@@ -122,16 +121,12 @@ class _Tables:
                 raise KernelError(f'{culprit} raised an error; run with backend="python" to see it')
 
     def run_with(self, old: Array, new: Array) -> None:
-        if id(old) not in self._repointing:
+        if self._repoint is None:
             words = np.array(self._pointers.get(id(old), []), np.int64)
             compiled = routine(_repoint, numba.typeof(words), numba.typeof(old))
-            self._repointing[id(old)] = partial(compiled, words)
-        repoint = self._repointing[id(old)]
-        repoint(new)
-        try:
-            self.run()
-        finally:
-            repoint(old)
+            self._repoint = partial(compiled, words)
+        self._repoint(new)
+        self.run()
 
 
 def _repoint(words: Array, array: Array) -> None:
@@ -146,6 +141,6 @@ def _address(array: Array | None) -> int:
 
 def _ranges(worlds: int, threads: int) -> list[tuple[int, int]]:
     """In a large batch they end on whole tiles, so that threads share no cache line."""
-    unit = next(size for size in (_TILE, _NARROW, 1) if worlds >= size * threads or size == 1)
+    unit = next(size for size in (TILE, _NARROW, 1) if worlds >= size * threads or size == 1)
     edges = [round(worlds * part / threads / unit) * unit for part in range(threads)]
     return [(lo, hi) for lo, hi in pairwise([*edges, worlds]) if lo < hi]

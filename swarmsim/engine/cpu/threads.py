@@ -116,7 +116,7 @@ class Pool:
     def __init__(self, threads: int = 1) -> None:
         self.threads = threads
         self._workers: list[_Worker] = []
-        self._process: int | None = None
+        self._together: Any = None
         weakref.finalize(self, _dismiss, self._workers)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -129,7 +129,7 @@ class Pool:
         return partial(self._run, np.array(tables))
 
     def _run(self, tables: Array) -> int:
-        if self._process != os.getpid():  # a fork has none of its parent's threads
+        if self._together is None:
             self._start()
         for worker in self._workers:
             if not worker.awake.is_set():
@@ -150,11 +150,26 @@ class Pool:
         self._workers[:] = [_Worker(each, memory) for each in mailboxes[1 : allowed_cpus()]]
         together = routine(_run_together, numba.int64[::1], numba.int64[::1], numba.boolean)
         self._memory, self._together = memory, partial(together, np.array(mailboxes))
-        self._process = os.getpid()
+        _STARTED.add(self)
 
     def close(self) -> None:
-        if self._process == os.getpid():
-            _dismiss(self._workers)
-            for worker in self._workers:
-                worker.join()
-        self._workers[:], self._process = [], None
+        _dismiss(self._workers)
+        for worker in self._workers:
+            worker.join()
+        self.forget_workers()
+
+    def forget_workers(self) -> None:
+        self._workers[:], self._together = [], None
+
+
+_STARTED: "weakref.WeakSet[Pool]" = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    """A child has none of its parent's threads."""
+    for pool in _STARTED:
+        pool.forget_workers()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

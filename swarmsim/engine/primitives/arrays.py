@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from swarmsim.engine.cpu.shortcuts import transpose_blocks
+from swarmsim.engine.cpu.shortcuts import transposing
 from swarmsim.engine.fields import Array, Constant
 from swarmsim.engine.kernel import Call, bind, over
 
@@ -46,6 +46,4 @@ def to_rows(columns: Array, rows: Array) -> Call:
     if rows.shape != (worlds, items, entries) or {columns.dtype, rows.dtype} != {np.dtype("f4")}:
         raise ValueError(f"{columns.dtype}{columns.shape} does not fit {rows.dtype}{rows.shape}")
     call = bind(_to_rows, columns=columns, rows=rows, items=items, entries=entries)
-    if items * entries < 8:
-        return call
-    return replace(call, on_cpu=(bind(transpose_blocks, columns=columns, rows=rows),))
+    return replace(call, on_cpu=transposing(columns, rows))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from swarmsim.engine.fields import Array, Fields, Vectors, zeros
 from swarmsim.engine.kernel import Call
-from swarmsim.engine.primitives.ranking import make_ranks, rank_all
+from swarmsim.engine.primitives.ranking import least_roots, make_ranks, rank_all
 from swarmsim.engine.primitives.tree import tree_search
 from swarmsim.engine.space import Space, between
 from swarmsim.engine.vectors import squared
@@ -49,10 +49,11 @@ class Nearest:
         elif k:
             key_of = _to_another if among_themselves else _to_point
             about = Fields(queries=queries, points=points, space=space, seen=seen, seeing=seeing)
-            self.calls = rank_all(key_of, about, candidates, limit, *ranks, self.distance)
-            if measured:
-                bare = rank_all(key_of, about, candidates, limit, ranks.key, None, self.distance)
-                self.calls = [replace(a, covers=b) for a, b in zip(self.calls, bare, strict=True)]
+            self.calls = rank_all(key_of, about, candidates, limit, ranks, self.distance)
+            if self.distance is not None:
+                bare = least_roots(key_of, about, candidates, limit, ranks.key, self.distance)
+                for n, call in enumerate(bare):  # those of the first pass
+                    self.calls[n] = replace(self.calls[n], covers=call)
                 self.distance_calls = bare
 
 

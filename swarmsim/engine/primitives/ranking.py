@@ -58,43 +58,77 @@ def blocks_of(candidates: int) -> list[Blocks]:
     return [Blocks(0, Static(size), number), *last]
 
 
+def _search(blocks: Blocks, candidates: int, limit: float, **more: Any) -> Fields:
+    """With several blocks, each `resumes` from what the one before left in memory."""
+    resumes = Static(candidates > MOST_UNROLLED)
+    return Fields(first=blocks.first, size=blocks.size, resumes=resumes, limit=limit, **more)
+
+
 def rank_all(
     key_of: Callable[..., float],
     about: Fields,
     candidates: int,
     limit: float,
-    key: Array,
-    who: Array | None,
+    found: Ranks,
     root: Array | None = None,
 ) -> list[Call]:
-    """Fill `who` by trying every `key_of(about, query, candidate, world)`, two ranks to a pass.
-
-    `key` is working space. For a single rank, `who` may be None.
-    `root` gets the square roots of the first rank's keys.
-    """
-    (ranks, queries, _), all_blocks = key.shape, blocks_of(candidates)
+    """Fill `found.who` by trying every `key_of(about, query, candidate, world)`, two ranks to a
+    pass. `root` gets the square roots of the first rank's keys."""
+    ranks, queries, _ = found.key.shape
     return [
         bind(
             _rank_two,
             key_of=key_of,
             about=about,
-            search=Fields(
-                first=blocks.first,
-                size=blocks.size,
-                resumes=Static(candidates > MOST_UNROLLED),
-                rank=rank if rank else Static(0),
-                both=Static(rank + 1 < ranks),
-                limit=limit,
+            search=_search(
+                blocks, candidates, limit, rank=rank or Static(0), both=Static(rank + 1 < ranks)
             ),
-            key=key if ranks > 1 or candidates > MOST_UNROLLED else None,
-            who=who,
+            key=found.key if ranks > 1 or candidates > MOST_UNROLLED else None,
+            who=found.who,
             root=None if rank else root,
             blocks=int(blocks.number),
             queries=queries,
         )
         for rank in range(0, ranks, 2)
-        for blocks in all_blocks
+        for blocks in blocks_of(candidates)
     ]
+
+
+def least_roots(
+    key_of: Callable[..., float],
+    about: Fields,
+    candidates: int,
+    limit: float,
+    key: Array,
+    root: Array,
+) -> list[Call]:
+    """The `root` of `rank_all` alone. `key` is working space."""
+    scope = {"key_of": key_of, "about": about, "key": key, "root": root, "queries": len(root)}
+    return [
+        bind(_least, search=_search(each, candidates, limit), blocks=int(each.number), **scope)
+        for each in blocks_of(candidates)
+    ]
+
+
+@over("blocks", "queries", parallel=True)
+def _least(
+    key_of: Callable[..., float],
+    about: Fields,
+    search: Fields,
+    key: Array,
+    root: Array,
+    block: int,
+    q: int,
+    w: int,
+) -> None:
+    start = search.first + block * search.size
+    least = key[0, q, w] if search.resumes and start > 0 else search.limit
+    for n in range(search.size):
+        value = key_of(about, q, start + n, w)
+        least = value if value < least else least
+    if search.resumes:
+        key[0, q, w] = least
+    root[q, w] = math.sqrt(least)
 
 
 @over("blocks", "queries", parallel=True, registers=2)
@@ -102,8 +136,8 @@ def _rank_two(
     key_of: Callable[..., float],
     about: Fields,
     search: Fields,
-    key: Any,
-    who: Any,
+    key: Array | None,
+    who: Array,
     root: Array | None,
     block: int,
     q: int,
@@ -117,9 +151,8 @@ def _rank_two(
     if key is not None:
         if search.resumes and start > 0:
             least, second = key[rank, q, w], key[rank + search.both, q, w]
-            if who is not None:
-                winner, runner_up = who[rank, q, w], who[rank + search.both, q, w]
-        if who is not None and rank:
+            winner, runner_up = who[rank, q, w], who[rank + search.both, q, w]
+        if rank:
             floor, ranked = key[rank - 1, q, w], who[rank - 1, q, w]
     for n in range(search.size):
         j = start + n
@@ -134,9 +167,8 @@ def _rank_two(
         key[rank, q, w] = least
         if search.both:
             key[rank + 1, q, w] = second
-    if who is not None:
-        who[rank, q, w] = winner
-        if search.both:
-            who[rank + 1, q, w] = runner_up
+    who[rank, q, w] = winner
+    if search.both:
+        who[rank + 1, q, w] = runner_up
     if root is not None:
         root[q, w] = math.sqrt(least)

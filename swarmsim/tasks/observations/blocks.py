@@ -188,9 +188,7 @@ def nearest_obstacles(senses: Senses, slots: int) -> Fields:
     about = Fields(
         positions=senses.herders.position, obstacles=senses.obstacles, space=senses.space
     )
-    return Fields(
-        who=found.who, stages=rank_all(_gap, about, senses.obstacles.count, limit, *found)
-    )
+    return Fields(who=found.who, stages=rank_all(_gap, about, senses.obstacles.count, limit, found))
 
 
 def _gap(about: Fields, h: int, k: int, w: int) -> float:

@@ -111,7 +111,7 @@ def _blank_absent(out: Array, row: int, entry: int, w: int) -> None:
     out[row, entry, w] = 0 if math.isnan(out[row, entry, w]) else out[row, entry, w]
 
 
-@over("rows", "places", parallel=True)
+@over("rows", "places", parallel=True, registers=8)
 def _list(
     block: Fields,
     origin: Vectors | None,
