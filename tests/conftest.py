@@ -15,6 +15,15 @@ def working_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(params=["python", pytest.param("cpu", marks=pytest.mark.slow)])
+def either_backend(request):
+    """For a test of a few steps, whose kernels take far longer to compile than to run."""
+    from swarmsim import using_backend
+
+    with using_backend(request.param):
+        yield
+
+
 @pytest.fixture
 def cli(capsys):
     """Runs a command line in this process, and returns its status, output and errors."""

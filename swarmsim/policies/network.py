@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from swarmsim.engine import Array, Schedule, backend_named, bind, default_backend
+from swarmsim.engine import Array, Call, Schedule, backend_named, bind, default_backend
 from swarmsim.errors import PolicyError
 from swarmsim.policies.archives import read_archive, write_archive
 from swarmsim.policies.base import Policy, PolicyStages
@@ -56,12 +56,6 @@ class Network(Policy):
         """The number of entries in an observation and in an action."""
         return len(self.layers[0].weight), len(self.layers[-1].bias) // (self.choices or 1)
 
-    def _actions(self, outputs: Array) -> Array:
-        if self.choices is None:
-            return np.clip(outputs, -1, 1)
-        chosen = outputs.reshape(len(outputs), -1, self.choices).argmax(axis=2)
-        return chosen[:, 0] if chosen.shape[1] == 1 else chosen
-
     def __call__(self, observation: Array) -> Array:
         """The action for one observation, or for each in a batch.
 
@@ -71,22 +65,33 @@ class Network(Policy):
         x, inputs = np.array(observation, np.float32, order="C"), self.sizes[0]
         if x.shape[-1] % inputs or (x.shape[-1] != inputs and not self.per_herder):
             raise PolicyError(f"{self.name} takes {inputs} numbers, found shape {x.shape}")
-        actions = self._actions(self._outputs(x.reshape(1, -1, inputs)))
-        scalar = actions.ndim == 1 and x.shape[-1] == inputs
+        actions = self._act(x.reshape(1, -1, inputs))
+        scalar = self.choices and self.sizes[1] == 1 and x.shape[-1] == inputs
         return actions.reshape(x.shape[:-1] if scalar else (*x.shape[:-1], -1))
 
-    def _outputs(self, x: Array) -> Array:
+    def _act(self, x: Array) -> Array:
         """Binding costs more than a small batch does, so the calls for the last shape are kept."""
         key = x.shape, default_backend(), [id(part) for layer in self.layers for part in layer]
         bound = vars(self).pop("_bound", None)  # meanwhile, another thread binds its own
         if bound is None or bound[0] != key:
-            calls, outputs = forward(self.layers, inputs := np.empty_like(x))
-            bound = key, inputs, Schedule(calls, 1, backend_named()), outputs
-        _, inputs, schedule, outputs = bound
+            inputs = np.empty_like(x)
+            actions = np.empty((*x.shape[:2], self.sizes[1]), np.int64 if self.choices else x.dtype)
+            bound = key, inputs, Schedule(self._calls(inputs, actions), 1, backend_named()), actions
+        _, inputs, schedule, actions = bound
         inputs[...] = x
         schedule.run()
-        result, self._bound = outputs[0].copy(), bound
+        result, self._bound = actions[0].copy(), bound
         return result
+
+    def _calls(self, observations: Array, actions: Array) -> list[Call]:
+        """Both arrays are `[world, slot, entry]`."""
+        calls, outputs = forward(self.layers, observations)
+        sizes = {
+            "slots": actions.shape[1],
+            "entries": actions.shape[2],
+            "choices": self.choices or 0,
+        }
+        return [*calls, bind(take_actions, outputs=outputs, values=actions, **sizes)]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_bound"}
@@ -116,12 +121,9 @@ class Network(Policy):
 
     def stages(self, task: Task) -> PolicyStages:
         encoding = self.encoding(task)
-        share = encoding.slots_per_world
-        calls, outputs = forward(self.layers, encoding.observations.reshape(task.worlds, share, -1))
-        values = encoding.actuator.values.reshape(task.worlds, share, -1)
-        sizes = {"slots": share, "entries": values.shape[2], "choices": self.choices or 0}
-        act = bind(take_actions, outputs=outputs, values=values, **sizes)
-        decide = [*encoding.observe, *calls, act, *encoding.actuator.decode]
+        shape = task.worlds, encoding.slots_per_world, -1
+        acting = self._calls(encoding.observations.reshape(shape), encoding.actions.reshape(shape))
+        decide = [*encoding.observe, *acting, *encoding.actuator.decode]
         return PolicyStages(decide, encoding.actuator.drive, encoding=encoding)
 
     def description(self) -> dict[str, Any]:

@@ -142,6 +142,7 @@ def test_a_log_holds_controls_and_rewards(kind):
     np.testing.assert_allclose(run.column("reward"), [0, *rewards])
 
 
+@pytest.mark.usefixtures("either_backend")
 def test_absent_herders_get_no_advice_and_no_episodes():
     varying = SHORT | {"populations.herders": {"count": 3, "min_count": 1}}
     data = ss.collect("lama", "Gather-v0", 8, "data", per_herder=True, overrides=varying)

@@ -172,6 +172,7 @@ def test_an_interactions_parameters_are_drawn_for_each_world_and_episode():
             ss.HarmonicRepulsion(sheep, dog, **bad)
 
 
+@pytest.mark.usefixtures("either_backend")
 def test_looming_and_cruising():
     sheep = placed(
         [3, 0, 0, 2], [-3, 0, 0, 0], kind=ss.ActiveParticles, damping=2, cruise_speed=0.5

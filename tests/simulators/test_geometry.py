@@ -151,6 +151,7 @@ def test_scaling_every_length_scales_what_happens(seed, boundary, obstacles, rul
         ([9, 0], [8, 0], True, [-4, 0]),  # it meets the next image
     ],
 )
+@pytest.mark.usefixtures("either_backend")
 def test_a_move_stops_exactly_where_it_meets_an_obstacle(start, move, periodic, end):
     agent, box = placed(start, drift=move), ss.Periodic(low=[-10, -10], high=[10, 10])
     rock = ss.Circle(center=[0, 0], radius=4)
@@ -182,6 +183,7 @@ def test_a_flock_across_the_far_edges_is_not_centred_on_the_goal():
     )
 
 
+@pytest.mark.usefixtures("either_backend")
 def test_lama_ignores_an_obstacle_that_is_not_in_its_way():
     sheep, dog = placed([-8, 0]), placed([1, 0], max_speed=8)
     ground = ss.ShepherdingEnvironment(

@@ -133,6 +133,7 @@ def test_each_term_of_the_shaping_worked_by_hand(term, x, expected):
         ((20, 0), (6, -1), (12.5 - 20, -7), (-6, 1)),
     ],
 )
+@pytest.mark.usefixtures("either_backend")
 def test_the_ways_lead_past_an_obstacles_nearer_corner(herder, target, there, home):
     """With the clearance, the wall's corners are at (10 ± 2.5, ±7)."""
     wall = {"type": "Rectangle", "size": [10, 1], "center": [10, 0], "angle": 90}
@@ -251,6 +252,7 @@ observation: {type: "own_rules:Own"}
     assert (observation.tolist(), reward, terminated) == (pytest.approx([-0.2, 3]), 6, True)
 
 
+@pytest.mark.usefixtures("either_backend")
 def test_shaping_stays_finite_for_a_herder_that_cannot_move():
     overrides = {"reward": {"type": "HerderReward"}, "populations.herders.max_speed": [8, 0]}
     env = ss.SwarmEnv("Gather-v0", overrides)

@@ -97,6 +97,7 @@ def test_with_nowhere_to_go_success_is_to_last():
     assert result.summary["settling_steps"]["value"] is None and "steps lasted" in str(result)
 
 
+@pytest.mark.usefixtures("either_backend")
 def test_nobody_starts_in_a_zone_to_avoid():
     zone = {"crop": {"type": "Avoid", "region": circle(0, 0, 20), "who": ["targets", "herders"]}}
     envs = ss.SwarmVectorEnv("Gather-v0", 64, {"environment.goals": zone})

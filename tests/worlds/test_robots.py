@@ -18,6 +18,7 @@ def at(*positions, **more):
     return {"count": len(positions), "start": {"type": "Explicit", "positions": positions}, **more}
 
 
+@pytest.mark.usefixtures("either_backend")
 def test_a_speed_and_a_turn_rate_drive_a_circle():
     unicycle = robot(direct=True, max_turn_rate=0.5)
     sim = ss.GymSimulator([unicycle], integrator=ss.HeunIntegrator(dt=0.01, control_period=8))
@@ -110,6 +111,7 @@ def test_actions_take_effect_after_their_delay():
 
 
 @pytest.mark.parametrize("worlds", [2, 16])
+@pytest.mark.usefixtures("either_backend")
 def test_sight_is_within_the_radius_and_the_field_of_view_and_not_through_walls(worlds):
     rules = {"task": {"field_of_view": 140, "sensing_radius": 35}}
     envs = ss.SwarmVectorEnv(
@@ -138,6 +140,7 @@ def test_sight_is_within_the_radius_and_the_field_of_view_and_not_through_walls(
 
 
 @pytest.mark.parametrize("policy", ["lama", "strombom", "pretrained"])
+@pytest.mark.usefixtures("either_backend")
 def test_what_is_out_of_sight_has_no_say(policy):
     def path(hidden):
         wall = {"type": "Fence", "points": [[20, -30], [20, 30]], "opaque": True}
@@ -158,6 +161,7 @@ def test_what_is_out_of_sight_has_no_say(policy):
     assert path([22, 10]) == path([25, -20]) != path([15, 10])
 
 
+@pytest.mark.usefixtures("either_backend")
 def test_rays_measure_the_range_to_fences_obstacles_walls_and_bodies():
     ground = {
         "obstacles": [

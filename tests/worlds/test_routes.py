@@ -127,6 +127,7 @@ def test_strombom_pens_a_flock_in_the_manuals_trial():
     assert summary["success_rate"]["value"] >= 0.85
 
 
+@pytest.mark.usefixtures("either_backend")
 def test_no_default_of_lama_or_the_metrics_is_an_absolute_length():
     def scaled(k):
         start = {"start": {"radius": 25 * k}}

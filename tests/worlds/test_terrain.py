@@ -65,6 +65,7 @@ def test_a_fence_does_not_alarm_sheep():
         ss.Polygon(points=[[1, -1], [1.2, -1], [1, 0.2]]),
     ],
 )
+@pytest.mark.usefixtures("either_backend")
 def test_an_opaque_obstacle_blocks_fear(wall, opaque, worlds):
     sheep, dog = placed([2, 0], [0, 2]), placed([0, 0])
     ground = ss.EmptyEnvironment(obstacles=[wall.replace(opaque=opaque)], obstacle_strength=0)
@@ -84,6 +85,7 @@ def test_starts_in_a_polygon_are_uniform_by_area():
     )
 
 
+@pytest.mark.usefixtures("either_backend")
 def test_each_episode_has_one_of_the_layouts():
     layouts = [[ss.Fence(points=[[x, -5], [x, 5]])] for x in (1, 2, 3)]
     runner = placed([0, 0])

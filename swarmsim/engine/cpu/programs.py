@@ -50,7 +50,7 @@ def nest_of(call: Call, worlds: int, first: int, stretch: int) -> Nest:
         if loops.by_tile:
             return Nest(len(call.counts), True, 1, takes_range=True)
         lanes = math.gcd(first, stretch, wide)
-        return Nest(len(call.counts), True, max(lanes, _NARROW), in_strips=lanes >= _NARROW)
+        return Nest(len(call.counts), True, max(lanes, _NARROW), in_strips=lanes > _NARROW)
     many = loops.parallel and not loops.by_world and call.counts[-1] >= wide
     lanes = (wide if worlds == 1 else _NARROW) if many else 1
     return Nest(len(call.counts), False, lanes, masked, lone_world=worlds == 1)
