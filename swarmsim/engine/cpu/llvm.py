@@ -265,11 +265,27 @@ def _loops(builder: Any, nest: Nest, ranges: Any, worlds: Any, mask: Any) -> Ite
         elif nest.worlds_innermost:
             yield [*map(loop, ranges), loop(worlds, nest.lanes)]
         else:
-            w = _WORD(0) if nest.lone_world else loop(worlds)
-            if nest.masked:
-                chosen = cgutils.is_true(builder, builder.load(builder.gep(mask, [w])))
-                inside.enter_context(builder.if_then(chosen))
-            yield [*map(loop, ranges[:-1]), *(loop(each, nest.lanes) for each in ranges[-1:]), w]
+            w = (
+                inside.enter_context(_chosen(builder, worlds, mask))
+                if nest.masked
+                else loop(worlds)
+            )
+            items = [*map(loop, ranges[:-1]), *(loop(each, nest.lanes) for each in ranges[-1:])]
+            yield [*items, _WORD(0) if nest.lone_world else w]
+
+
+@contextmanager
+def _chosen(builder: Any, worlds: Any, mask: Any) -> Iterator[Any]:
+    """A loop over those of up to 64 worlds that are in a mask, with no branch for each world."""
+    left = cgutils.alloca_once_value(builder, _WORD(0))
+    with _loop(builder, worlds, 1) as w:
+        chosen = cgutils.is_true(builder, builder.load(builder.gep(mask, [w])))
+        bit = builder.shl(builder.zext(chosen, _WORD), builder.sub(w, worlds[0]))
+        builder.store(builder.or_(builder.load(left), bit), left)
+    with cgutils.for_range(builder, builder.ctpop(builder.load(left))):
+        bits = builder.load(left)
+        builder.store(builder.and_(bits, builder.sub(bits, _WORD(1))), left)
+        yield builder.add(worlds[0], builder.cttz(bits, cgutils.true_bit))
 
 
 @contextmanager
