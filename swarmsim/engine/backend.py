@@ -26,7 +26,7 @@ class Program(Protocol):
     def run_with(self, old: Array, new: Array) -> None:
         """Run once with `new` where `old` was bound as an argument. They are alike in layout.
 
-        From then on it may only be run in this way.
+        From then on it may only be run in this way, and with the same `old`.
         """
 
 

@@ -35,19 +35,18 @@ class Schedule(Shared):
         self.stages = list(stages)
         self.worlds, self.backend, self.needed = worlds, backend, needed
         self._programs: list[Program] = []
-        self._redirected: list[Program] = []
+        # By an array's id, the programs that are only ever run with another in its place.
+        self._redirected: dict[int, list[Program]] = {}
 
     def run(self) -> None:
         for program in self._programs or self.compile():
             program.run()
 
     def run_with(self, old: Array, new: Array) -> None:
-        """Run once with `new` in place of `old`, for the kernels that were bound to that.
-
-        `old` must be the same array each time.
-        """
-        self._redirected = self._redirected or list(self._prepare())
-        for program in self._redirected:
+        """Run once with `new` in place of `old`, for the kernels that were bound to that."""
+        if (programs := self._redirected.get(id(old))) is None:
+            programs = self._redirected[id(old)] = list(self._prepare())
+        for program in programs:
             program.run_with(old, new)
 
     def compile(self) -> list[Program]:
@@ -56,9 +55,9 @@ class Schedule(Shared):
         return self._programs
 
     def _prepare(self) -> Iterator[Program]:
-        for are_calls, group in groupby(self.stages, lambda stage: isinstance(stage, Call)):
+        for compiled, group in groupby(self.stages, lambda stage: isinstance(stage, Call)):
             stages: list[Any] = list(group)
-            if are_calls:
+            if compiled:
                 for call in set(stages):
                     call.check_shapes(self.worlds)
                 yield self.backend.prepare(stages, self.worlds, self.needed)
@@ -68,4 +67,4 @@ class Schedule(Shared):
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy has its arrays at other addresses, so it prepares its own programs."""
         kept = {name: vars(self)[name] for name in ("stages", "worlds", "backend", "needed")}
-        return object.__new__, (Schedule,), kept | {"_programs": [], "_redirected": []}
+        return object.__new__, (Schedule,), kept | {"_programs": [], "_redirected": {}}

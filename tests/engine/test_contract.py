@@ -8,14 +8,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import swarmsim as ss
-from swarmsim.engine import Fields, Row, Vec, Vectors, bind, direction, over
+from swarmsim.engine import (
+    Fields,
+    Row,
+    Schedule,
+    Vec,
+    Vectors,
+    backend_named,
+    bind,
+    direction,
+    over,
+)
 from swarmsim.engine.cpu import compiler
 from swarmsim.engine.primitives.arrays import to_rows
 from tests.helpers import run_calls
 
 UNTOUCHED = -7.0
-# One world, a few, narrow lanes with some over, and whole tiles with some over. Three threads
-# start on worlds 48 and 104 of the last, which are no multiples of the widest strip.
+# One world, a few, narrow lanes with some over, and whole tiles with some over.
 BATCHES = pytest.mark.parametrize("worlds", [1, 3, 13, 150])
 
 
@@ -63,6 +72,26 @@ def test_items_come_in_order_and_a_mask_spares_other_worlds(worlds, backend):
         run_calls([call if mask is None else call.only(mask)], worlds, 2, backend)
         expected = np.where(True if mask is None else mask, values.cumsum(axis=0), UNTOUCHED)
         np.testing.assert_array_equal(out, expected)
+
+
+def test_a_thread_whose_worlds_start_within_a_strip_takes_each_once():
+    """Three threads start on worlds 0, 16 and 24, and the last has 16 of them."""
+    values, total = np.ones((3, 40)), np.zeros(40)
+    run_calls([bind(running_total, items=3, values=values, total=total, out=0 * values)], 40, 3)
+    np.testing.assert_array_equal(total, 3)
+
+
+@pytest.mark.parametrize("backend", ["python", "cpu"])
+def test_an_array_that_stands_in_for_another_does_so_for_one_run(backend):
+    values, total, out, spare = np.ones((1, 8)), np.zeros(8), np.zeros((1, 8)), np.zeros((1, 8))
+    call = bind(running_total, items=1, values=values, total=total, out=out)
+    schedule = Schedule([call], 8, backend_named(backend))
+    schedule.run_with(out, spare)
+    assert (spare == 1).all() and not out.any()
+    schedule.run_with(values, 10 * values)
+    assert (spare == 1).all() and (out == 11).all()
+    schedule.run()
+    assert (spare == 1).all() and (out == 12).all()
 
 
 FUNCTIONS = "sin cos tan atan tanh exp log log1p sqrt floor ceil fabs erf degrees".split()  # noqa: SIM905

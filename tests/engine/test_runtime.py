@@ -59,6 +59,25 @@ def test_threads_survive_fork():
         np.testing.assert_array_equal(pool.apply_async(crowd, (2,)).get(timeout=60), expected)
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_an_env_that_was_stepped_before_a_fork_gets_a_worker_of_its_own(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    envs, forking = (
+        ss.SwarmVectorEnv("Crowd-v0", 200, threads=2),
+        multiprocessing.get_context("fork"),
+    )
+    envs.reset(seed=0)
+
+    def step_in_child():
+        envs.step(np.zeros((200, 20)))
+        assert threading.active_count() == 2
+        envs.close()
+
+    (child := forking.Process(target=step_in_child, daemon=True)).start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
 @pytest.mark.parametrize("cpus", [1, 2])
 def test_workers_keep_to_the_allowed_cpus_and_end_with_their_env(cpus, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cpus)))
