@@ -5,7 +5,7 @@ A kernel is a function of one item in one world. The back end owns the loops ove
 
 from swarmsim.engine.backend import Backend, backend_named, default_backend, using_backend
 from swarmsim.engine.fields import Array, Constant, Fields, Row, Single, Static, Vectors, zeros
-from swarmsim.engine.kernel import Call, Stage, bind, once, over
+from swarmsim.engine.kernel import Call, Stage, are_calls, bind, once, over
 from swarmsim.engine.noise import Noise, normal, uniform
 from swarmsim.engine.schedule import Schedule
 from swarmsim.engine.space import Pair, Period, Space, between
@@ -41,6 +41,7 @@ __all__ = [
     "Static",
     "Vec",
     "Vectors",
+    "are_calls",
     "backend_named",
     "between",
     "bind",

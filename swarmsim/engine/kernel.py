@@ -117,6 +117,11 @@ class Call:
 Stage = Call | Callable[[], None]
 
 
+def are_calls(stages: Iterable[Stage]) -> bool:
+    """Whether they all run with no Python code."""
+    return all(isinstance(stage, Call) for stage in stages)
+
+
 def bind(kernel: Any, /, **offered: Any) -> Call:
     """Give a kernel those of the arguments that it names. A group is a number, or has a `count`."""
     groups, parameters = kernel.loops.groups, parameters_of(kernel)

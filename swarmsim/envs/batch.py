@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 
-from swarmsim.engine import Array, Call, Schedule
+from swarmsim.engine import Array, Schedule, are_calls
 from swarmsim.envs.experts import Experts
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.policies.labels import label_spaces
@@ -148,7 +148,7 @@ class Batch:
     def step_and_restart(self) -> Schedule | None:
         """None if it would hold Python code, which cannot be kept to a mask of worlds."""
         schedule = self.folded()
-        return schedule if all(isinstance(stage, Call) for stage in schedule.stages) else None
+        return schedule if are_calls(schedule.stages) else None
 
     def restart_ended(self, observations: Array) -> Endings:
         """Start new episodes in the worlds that have ended, and put in their observations."""

@@ -8,6 +8,7 @@ from torch import Tensor
 from swarmsim.engine.cuda.programs import refuse_host_work
 from swarmsim.envs.batch import Batch
 from swarmsim.errors import ActionError
+from swarmsim.tasks.encoding import is_choice
 
 # A bad action or a divergence is raised within so many steps, since looking means waiting.
 CHECK_EVERY = 32
@@ -97,7 +98,7 @@ class DeviceBatch:
         # A kernel checks no index, so a bad action is noted and replaced.
         valid = self._actions.isfinite()
         if (choices := self.batch.encoding.actuator.choices) is not None:
-            valid &= (self._actions >= 0) & (self._actions < choices) & (self._actions % 1 == 0)
+            valid &= is_choice(self._actions, choices)
         self._refused |= ~valid.all()
         self._actions.masked_fill_(~valid, 0)
         self._starting.fill_(False) if self._at_once else self._starting.copy_(self._ended)

@@ -10,7 +10,7 @@ import numpy as np
 
 from swarmsim.config.component import parameters_of
 from swarmsim.controllers import Controller
-from swarmsim.engine import Array, Call, Schedule, Stage, backend_named, once
+from swarmsim.engine import Array, Schedule, Stage, are_calls, backend_named, once
 from swarmsim.engine.primitives.arrays import clearing
 from swarmsim.environments import Environment
 from swarmsim.errors import ConfigError, FixedError
@@ -265,7 +265,7 @@ class Simulator(Drawable, Shared):
         check_count("steps", steps)
         backend: Any = self.state.backend
         self._step_by_itself()
-        kernels_alone = all(isinstance(stage, Call) for stage in self._schedule.stages)
+        kernels_alone = are_calls(self._schedule.stages)
         if self.backend != "cuda" or not kernels_alone or self.render_mode == "human":
             for _ in range(steps - 1):
                 self._step_by_itself()

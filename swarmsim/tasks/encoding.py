@@ -90,7 +90,7 @@ class Encoding(Shared):
         if not take(array.ravel()):
             raise not_finite(self.actions)
         if (choices := self.actuator.choices) is not None:
-            valid = (self.actions >= 0) & (self.actions < choices) & (self.actions % 1 == 0)
+            valid = is_choice(self.actions, choices)
             if not valid.all():
                 problem = f"a discrete action must be a whole number from 0 to {choices - 1}"
                 raise ActionError(problem, int(np.argwhere(~valid)[0, 0]))
@@ -102,6 +102,11 @@ class Encoding(Shared):
     def __setstate__(self, content: dict[str, Any]) -> None:
         vars(self).update(content)
         self._make_views()
+
+
+def is_choice(actions: Any, choices: int) -> Any:
+    """For each entry of an array or a tensor."""
+    return (actions >= 0) & (actions < choices) & (actions % 1 == 0)
 
 
 def _take(values: Array, actions: Array) -> bool:

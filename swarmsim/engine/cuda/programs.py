@@ -14,7 +14,7 @@ from swarmsim.engine.cuda import gpu
 from swarmsim.engine.cuda.mirrors import Mirror, owner_of
 from swarmsim.engine.cuda.threads import Launch
 from swarmsim.engine.fields import Array
-from swarmsim.engine.kernel import Call, Sort, Stage
+from swarmsim.engine.kernel import Call, Sort, Stage, are_calls
 from swarmsim.errors import ConfigError, KernelError
 
 
@@ -76,7 +76,7 @@ class Cuda:
 
 
 def refuse_host_work(stages: Iterable[Stage], what: str) -> None:
-    if not all(isinstance(stage, Call) for stage in stages):
+    if not are_calls(stages):
         problem = f"cuda cannot run {what}, which takes Python on every step; use cpu"
         raise ConfigError(problem, ("backend",))
 

@@ -31,6 +31,7 @@ class Cells(NamedTuple):
     who: Array  # [world, slot]
     xy: Array  # [world, slot, axis]
     cell: Array  # [world, agent]
+    # To find it again from `xy` would lengthen the wait after each mispredicted loop exit.
     place: Array  # [world, slot, (column, row)]
 
 
@@ -123,8 +124,9 @@ def runs_round(mine: Cells, cells: Cells, slot: int, piece: int, w: int) -> Runs
     return Runs(third + c_end - c, a, second, b - a_end, third, c - b_end)  # type: ignore[arg-type]
 
 
-def point_in(cells: Cells, slot: Any, w: int) -> Vec:
-    return Vec(cells.xy[w, slot, 0], cells.xy[w, slot, 1])
+def point_in(xy: Array, slot: Any, w: int) -> Vec:
+    """Of `[world, slot, axis]`."""
+    return Vec(xy[w, slot, 0], xy[w, slot, 1])
 
 
 def slot_in(runs: Runs, n: int) -> uint64:

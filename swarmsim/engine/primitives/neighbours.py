@@ -69,12 +69,12 @@ def _among_all(visit: Any, given: Any, near: Fields, j: int, i: int, w: int) -> 
 def _in_cells(
     visit: Any, given: Any, near: Fields, mine: Cells, theirs: Cells, slot: int, w: int
 ) -> None:
-    i, here = int(mine.who[w, slot]), point_in(mine, slot, w)
+    i, here = int(mine.who[w, slot]), point_in(mine.xy, slot, w)
     for piece in range(pieces_round(mine, slot, w)):
         runs = runs_round(mine, theirs, slot, piece, w)
         for n in range(runs.total):
             other = slot_in(runs, n)
-            apart = squared(between(here, point_in(theirs, other, w), near.space))
+            apart = squared(between(here, point_in(theirs.xy, other, w), near.space))
             j = int(theirs.who[w, other])
             if apart < near.limit and not (near.alike and i == j):
                 visit(*given, i, j, w)

@@ -18,7 +18,7 @@ from swarmsim.engine.primitives.cells import (
 )
 from swarmsim.engine.primitives.pair_law import Pairs, add_pair, pair_force
 from swarmsim.engine.space import between
-from swarmsim.engine.vectors import ZERO, Vec
+from swarmsim.engine.vectors import ZERO
 
 # Measured: what cell lists cost for each agent, in pairs that are simply tried.
 _CELL_COST = 60
@@ -59,12 +59,12 @@ def _all_pairs(pairs: Pairs, j: int, i: int, w: int) -> None:
 @over("slots", parallel=True, by_world=True)
 def _near_pairs(pairs: Pairs, mine: Cells, theirs: Cells, totals: Array, slot: int, w: int) -> None:
     """Targets are taken in cell order, so that their neighbours are still in the cache."""
-    i, here, total = mine.who[w, slot], point_in(mine, slot, w), ZERO
+    i, here, total = mine.who[w, slot], point_in(mine.xy, slot, w), ZERO
     for piece in range(pieces_round(mine, slot, w)):
         runs = runs_round(mine, theirs, slot, piece, w)
         for n in range(runs.total):  # one loop for all three: each loop's exit is mispredicted
             other = slot_in(runs, n)
-            separation = between(point_in(theirs, other, w), here, pairs.space)
+            separation = between(point_in(theirs.xy, other, w), here, pairs.space)
             total += pair_force(pairs, separation, i, theirs.who[w, other], w)
     totals[w, slot, 0], totals[w, slot, 1] = total
 
@@ -72,4 +72,4 @@ def _near_pairs(pairs: Pairs, mine: Cells, theirs: Cells, totals: Array, slot: i
 @over("slots", parallel=True, by_world=True)
 def _hand_back(pairs: Pairs, mine: Cells, totals: Array, slot: int, w: int) -> None:
     """Cache misses overlap best in a loop with nothing else to wait for."""
-    pairs.force[mine.who[w, slot], w] += Vec(totals[w, slot, 0], totals[w, slot, 1])
+    pairs.force[mine.who[w, slot], w] += point_in(totals, slot, w)

@@ -13,6 +13,7 @@ import numpy as np
 
 from swarmsim.engine.fields import Array, Vectors
 from swarmsim.engine.kernel import Call, bind, over
+from swarmsim.engine.primitives.cells import point_in
 from swarmsim.engine.primitives.ranking import Ranks, empty, insert
 from swarmsim.engine.space import Space, between
 from swarmsim.engine.vectors import Vec, norm, rotated, squared, unrotated
@@ -67,10 +68,6 @@ def _slots(tree: Tree, node: int, level: int) -> tuple[int, int]:
     return place * count >> level, (place + 1) * count >> level
 
 
-def _point(tree: Tree, slot: int, w: int) -> Vec:
-    return Vec(tree.xy[w, slot, 0], tree.xy[w, slot, 1])
-
-
 @over("worlds", by_world=True)
 def _build(tree: Tree, points: Vectors, w: int) -> None:
     for slot in range(tree.who.shape[1]):
@@ -91,7 +88,7 @@ def _extent(tree: Tree, axis: Vec, first: int, end: int, w: int) -> tuple[Vec, V
     left = bottom = math.inf
     right = top = -math.inf
     for slot in range(first, end):
-        x, y = unrotated(_point(tree, slot, w), axis)
+        x, y = unrotated(point_in(tree.xy, slot, w), axis)
         left, right = x if x < left else left, x if x > right else right
         bottom, top = y if y < bottom else bottom, y if y > top else top
     centre = rotated(Vec((left + right) / 2, (bottom + top) / 2), axis)
@@ -106,7 +103,7 @@ def _fit_box(tree: Tree, node: int, first: int, end: int, w: int) -> int:
     if tree.oriented:
         x = y = xx = xy = yy = 0.0
         for slot in range(first, end):
-            dx, dy = _point(tree, slot, w) - centre
+            dx, dy = point_in(tree.xy, slot, w) - centre
             x, y, xx, xy, yy = x + dx, y + dy, xx + dx * dx, xy + dx * dy, yy + dy * dy
         count = end - first
         angle = math.atan2(2 * (xy - x * y / count), xx - yy - (x * x - y * y) / count) / 2
@@ -183,7 +180,7 @@ def _search(
         else:
             first, end = _slots(tree, node, tree.depth)
             for slot in range(first, end):
-                key = squared(between(_point(tree, slot, w), point, space))
+                key = squared(between(point_in(tree.xy, slot, w), point, space))
                 if key <= worst and not (skip_self and tree.who[w, slot] == q):
                     insert(ranks, key, tree.who[w, slot], q, w)
                     worst = min(worst, ranks.key[last, q, w])
