@@ -21,7 +21,7 @@ from swarmsim.cli.common import (
 )
 from swarmsim.config import formats
 from swarmsim.config.component import Component
-from swarmsim.config.documents import builtin_tasks
+from swarmsim.config.documents import builtin_tasks, named_tasks, open_tasks
 from swarmsim.config.yaml_io import to_yaml
 from swarmsim.engine import using_backend
 from swarmsim.envs.batch import Batch
@@ -36,6 +36,7 @@ from swarmsim.tasks.triviality import check_needs_herders
 from swarmsim.tracks.section import Fit
 
 Seed = Annotated[int, typer.Option(min=0, help="The episode's seed, as in an evaluation's row.")]
+Split = Annotated[str, typer.Option(help="test, which has what is held out, or validation.")]
 Steps = Annotated[
     bool,
     typer.Option("--steps", help="Print the phases and kernels of a step and a reset instead."),
@@ -44,8 +45,9 @@ Steps = Annotated[
 
 def list_builtins() -> None:
     """List the built-in tasks, policies and components."""
-    rows = [[name, TaskConfig.load(name).description or ""] for name in builtin_tasks()]
-    typer.echo(as_text(Table("Tasks", ["name", "description"], rows)))
+    for title, names in ("Tasks", builtin_tasks()), ("Open tasks", open_tasks()):
+        rows = [[name, TaskConfig.load(name).description or ""] for name in names]
+        typer.echo(as_text(Table(title, ["name", "description"], rows)))
     typer.echo(f"Policies: {', '.join(policy_names())}\n")
     kinds = [
         [kind.__name__, ", ".join(kind.builtin_types())] for kind in Component.__subclasses__()
@@ -63,17 +65,9 @@ def check(task: TaskArgument, steps: Steps = False, assignments: Assignments = N
     if steps:
         typer.echo(_schedules(config))
         return
-    built = Task(config)
-    built.reset(built.state.everywhere, [0])
-    if never := why_never_solved(config):
-        with config.locating_errors():
-            raise never
-    check_needs_herders(built)
-    load_policy("heuristic", config)
-    if len(config.lineups) > 1 or config.cast():
-        Batch(config, every_side=True)
-    elif {"observation", "action"} & config.document.keys():
-        built.encoding()
+    _check_episodes(config)
+    if config.held_out:
+        _check_episodes(config.for_split("test"))
     plan = Plan.of(config)
     resolved = config.resolved("logger") | {"training": plan.recipe.to_config()}
     if config.training != _inherited_training(config):
@@ -98,6 +92,20 @@ def check(task: TaskArgument, steps: Steps = False, assignments: Assignments = N
     typer.echo(to_yaml(resolved), nl=False)
 
 
+def _check_episodes(config: TaskConfig) -> None:
+    built = Task(config)
+    built.reset(built.state.everywhere, [0])
+    if never := why_never_solved(config):
+        with config.locating_errors():
+            raise never
+    check_needs_herders(built)
+    load_policy("heuristic", config)
+    if len(config.lineups) > 1 or config.cast():
+        Batch(config, every_side=True)
+    elif {"observation", "action"} & config.document.keys():
+        built.encoding()
+
+
 def _schedules(config: TaskConfig) -> str:
     with using_backend("python"):  # nothing is run, so nothing need be compiled
         env = Batch(config, every_side=True)
@@ -116,9 +124,7 @@ def _schedules(config: TaskConfig) -> str:
 def _inherited_training(config: TaskConfig) -> object:
     """A built-in recipe needs no dry run, which would load torch."""
     return (
-        TaskConfig.load(config.pretrained).training
-        if config.pretrained in builtin_tasks()
-        else None
+        TaskConfig.load(config.pretrained).training if config.pretrained in named_tasks() else None
     )
 
 
@@ -133,6 +139,7 @@ def run(
     task: TaskArgument,
     policy: PolicyOption = "heuristic",
     seed: Seed = 0,
+    split: Split = "test",
     out: NewFolder = None,
     video: Annotated[Path | None, typer.Option(help="An MP4 or GIF to write.")] = None,
     window: Annotated[bool, typer.Option("--window", help="Watch it in a window.")] = False,
@@ -142,7 +149,7 @@ def run(
     assignments: Assignments = None,
 ) -> None:
     """Play one episode, and print its metrics as JSON."""
-    config = load_config(task, assignments)
+    config = load_config(task, assignments).for_split(split)
     loaded = load_policy(parse_policy(policy), config, trust=trust)
     with using_backend(backend):
         row = run_episode(
@@ -155,13 +162,14 @@ def play(
     task: TaskArgument,
     policy: PolicyOption = "heuristic",
     seed: Seed = 0,
+    split: Split = "test",
     trust: Trust = False,
     assignments: Assignments = None,
 ) -> None:
     """Steer a herder yourself, beside a policy that plays the same episode."""
     from swarmsim.experiments.play import HELP, Game
 
-    config = load_config(task, assignments)
+    config = load_config(task, assignments).for_split(split)
     helper, rival = (load_policy(parse_policy(policy), config, trust=trust) for _ in range(2))
     game = Game(config, helper, rival, seed)
     note(HELP)

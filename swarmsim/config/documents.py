@@ -15,6 +15,7 @@ Document = dict[str, Any]
 Source = str | Path | Mapping[str, Any]
 
 BUILTIN_FOLDER = Path(__file__).parents[1] / "tasks" / "builtin"
+OPEN_FOLDER = BUILTIN_FOLDER.with_name("open")
 MAX_EXTENDS = 16
 
 
@@ -25,12 +26,22 @@ class _Overridden(str):
 
 
 def builtin_tasks() -> list[str]:
+    """The tutorial tasks, each of which has a shipped policy."""
     return sorted(path.stem for path in BUILTIN_FOLDER.glob("*.yaml"))
+
+
+def open_tasks() -> list[str]:
+    """Those of the open benchmark."""
+    return sorted(path.stem for path in OPEN_FOLDER.glob("*.yaml"))
+
+
+def named_tasks() -> list[str]:
+    return [*builtin_tasks(), *open_tasks()]
 
 
 def is_builtin_key(key: Any) -> bool:
     """Whether a built-in task's file was the last to set it."""
-    return isinstance(key, Located) and key.file.parent == BUILTIN_FOLDER
+    return isinstance(key, Located) and key.file.parent in (BUILTIN_FOLDER, OPEN_FOLDER)
 
 
 def resolve_path(text: str | Path) -> Path:
@@ -41,12 +52,12 @@ def resolve_path(text: str | Path) -> Path:
 
 def find_task(name: str | Path) -> Path:
     builtin = str(name).removeprefix("swarmsim/")
-    if builtin in builtin_tasks():
-        return BUILTIN_FOLDER / f"{builtin}.yaml"
+    if builtin in named_tasks():
+        return (OPEN_FOLDER if builtin in open_tasks() else BUILTIN_FOLDER) / f"{builtin}.yaml"
     path = resolve_path(name) if isinstance(name, Located) else Path(name).expanduser()
     if path.exists() or path.suffix:
         return path
-    raise ConfigError(unknown("task", builtin, builtin_tasks()))
+    raise ConfigError(unknown("task", builtin, named_tasks()))
 
 
 def layer_of(document: Mapping[str, Any], *path: str) -> float:
@@ -77,9 +88,11 @@ def load_document(source: Source, _layer: int = 0, _descendants: tuple[Path, ...
             raise ConfigError(f"files extend each other in a cycle: {chain}")
         if len(_descendants) >= MAX_EXTENDS:
             raise ConfigError(f"more than {MAX_EXTENDS} files extend one another: {chain}")
-        if path.parent == BUILTIN_FOLDER:
+        if path.parent in (BUILTIN_FOLDER, OPEN_FOLDER):
             _layer = min(_layer, -1)
         document = {"name": path.stem} | read_yaml(path, _layer)
+        if path.parent == OPEN_FOLDER:  # so that no other task's policy stands in for one
+            document["pretrained"] = path.stem
         _descendants = (*_descendants, path.resolve())
     if "format_version" in document:  # as in each config that we write
         with traced(document):
@@ -137,7 +150,10 @@ def _set(block: Any, path: list[str], value: Any, dotted: str, layer: int) -> An
     block = block if isinstance(block, Mapping) else {}
     if not rest:
         return merge(block, _as_overridden({key: value}, layer))
-    return {**block, key: _set(block.get(key), rest, value, dotted, layer)}
+    changed = _set(block.get(key), rest, value, dotted, layer)
+    if isinstance(changed, list):  # whose places cannot be marked
+        return merge(block, _as_overridden({key: changed}, layer))
+    return {**block, key: changed}
 
 
 def _as_overridden(block: Any, layer: int) -> Any:

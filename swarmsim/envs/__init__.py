@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
-from swarmsim.config.documents import builtin_tasks
+from swarmsim.config.documents import named_tasks
 from swarmsim.envs.single import SwarmEnv
 from swarmsim.envs.vector import SwarmVectorEnv
 from swarmsim.tasks.config import TaskSource
@@ -36,7 +36,7 @@ def parallel_env(
 
 
 # No step limit is registered: it would silently cap a longer horizon from the overrides.
-for _name in builtin_tasks():
+for _name in named_tasks():
     gym.register(
         f"swarmsim/{_name}",
         entry_point="swarmsim.envs:SwarmEnv",

@@ -194,7 +194,7 @@ class Evaluator:
         if self.run_dir is None:
             raise SwarmSimError("give the Evaluator a run_dir to write its video to")
         path = self.run_dir / "videos" / f"best-{self.best.step}.mp4"
-        return record_video(self.best_actor, config, path, seed=seed)
+        return record_video(self.best_actor, config, path, seed=seed, split="validation")
 
 
 def metric_signs(names: Sequence[str], config: TaskConfig) -> dict[str, int]:

@@ -42,7 +42,7 @@ def evaluate(
         task: A built-in task's name, a YAML file, a dict, a `TaskConfig` or a suite's file.
         episodes: How many. By default 100, or all of a suite's.
         seed: Picks the episodes. By default 0, or the suite's.
-        split: `test` or `validation`, which share no episode.
+        split: `test` or `validation`, which share no episode. Only `test` has what is `held_out`.
         overrides: Changes to the config, by dotted keys.
         batch_size: The worlds that are simulated at once. It changes only the speed.
         threads: Those that step a batch.
@@ -57,7 +57,7 @@ def evaluate(
     suite = (
         task.changed(overrides, seed) if isinstance(task, Suite) else Suite(task, overrides, seed)
     )
-    config, seeds = suite.config, suite.seeds(split, episodes)
+    config, seeds = suite.config.for_split(split), suite.seeds(split, episodes)
     check_count("batch_size", 1 if batch_size is None else batch_size)
     check_count("threads", threads, MAX_THREADS)
     limit = Budget(calls=budget, strict=strict)

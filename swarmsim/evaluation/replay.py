@@ -59,6 +59,7 @@ def record_video(
     path: str | Path,
     *,
     seed: int = 0,
+    split: str = "test",
     every: int = 1,
     fps: float | None = None,
     overrides: Mapping[str, Any] | None = None,
@@ -71,6 +72,7 @@ def record_video(
         task: A built-in task's name, a YAML file, a dict, a `TaskConfig` or a suite's file.
         path: The MP4 or GIF file to write.
         seed: That of the episode, as in a row of an evaluation.
+        split: That of the evaluation, which matters if the task has a `held_out` section.
         every: The steps between two frames.
         fps: Frames for each second of video. By default, the simulator's.
         overrides: Changes to the config, by dotted keys.
@@ -78,7 +80,7 @@ def record_video(
     """
     check_count("every", every)
     check_writable(check_video_path(path))
-    config = Suite(task, overrides).config
+    config = Suite(task, overrides).config.for_split(split)
     several = isinstance(policy, list | tuple) or is_named(policy)
     runs = [Episodes(Task(config), each) for each in load_policies(policy, config, trust=trust)]
     films = [film(run, seed, every, run.policy.name if several else "") for run in runs]

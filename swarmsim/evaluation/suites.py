@@ -16,10 +16,9 @@ from swarmsim.support.checks import check_count
 from swarmsim.support.digests import Digests, check_unchanged
 from swarmsim.support.files import reading
 from swarmsim.tasks import TaskConfig
-from swarmsim.tasks.config import TaskSource
+from swarmsim.tasks.config import SPLITS, TaskSource
 from swarmsim.tasks.feasibility import check_scorable
 
-SPLITS = "validation", "test"
 DEFAULT_EPISODES = 100
 MAX_EPISODES = 1_000_000
 
@@ -102,7 +101,7 @@ class Suite:
         if split not in SPLITS:
             raise ConfigError(unknown("split", split, SPLITS))
         if self._frozen is None:
-            check_scorable(self.config)
+            check_scorable(self.config.for_split(split))
             episodes = DEFAULT_EPISODES if episodes is None else episodes
             check_count("episodes", episodes, MAX_EPISODES)
             return evaluation_seeds(self.seed, episodes, split)

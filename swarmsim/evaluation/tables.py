@@ -44,6 +44,8 @@ def _by_metric(title: str, columns: Sequence[tuple[str, Any]], names: Iterable[s
 
 def _title(evaluation: dict[str, Any]) -> str:
     count = f"{len(evaluation['results'][0]['episodes'])} {evaluation['split']} episodes"
+    if held_out := evaluation.get("held_out"):
+        count += f" (held out: {', '.join(held_out)})"
     task, given = evaluation["task"], evaluation.get("given")
     if given:
         others = ", ".join(f"{name} by {policy}" for name, policy in given.items())

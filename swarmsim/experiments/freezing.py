@@ -8,11 +8,11 @@ from swarmsim.config import formats
 from swarmsim.config.component import plain
 from swarmsim.config.documents import Document
 from swarmsim.errors import ConfigError, OutputError
-from swarmsim.evaluation.suites import SPLITS, Suite, is_suite_file
+from swarmsim.evaluation.suites import Suite, is_suite_file
 from swarmsim.support.digests import digests_of
 from swarmsim.support.files import check_writable
 from swarmsim.tasks import Task, TaskConfig
-from swarmsim.tasks.config import TaskSource
+from swarmsim.tasks.config import SPLITS, TaskSource
 from swarmsim.training.inherited import training_section, users_own
 from swarmsim.training.plan import Plan
 
@@ -47,6 +47,8 @@ def write_suite(
     counts = zip(SPLITS, (validation, test), strict=True)
     splits = {split: suite.seeds(split, count).tolist() for split, count in counts}
     Task(suite.config)  # an impossible task is refused
+    if suite.config.held_out:
+        Task(suite.config.for_split("test"))
     frozen = _with_recipe(TaskConfig.load(suite.config))
     content = {"seed": suite.seed, "task": frozen, "files": digests_of(frozen), **splits}
     formats.SUITE.write(path, content)

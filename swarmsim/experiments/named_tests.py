@@ -177,10 +177,11 @@ def run_test(
         for case in test.cases():
             suite = Suite(config.overridden(case.overrides), seed=test.seed)
             suite.seeds(test.split, test.episodes)
+            scored = suite.config.for_split(test.split)
             policy = load_policy(
-                case.policy, suite.config, trust=trust, from_config=isinstance(case.policy, str)
+                case.policy, scored, trust=trust, from_config=isinstance(case.policy, str)
             )
-            check_fits(policy, suite.config)
+            check_fits(policy, scored)
             prepared.append((case, suite, policy))
         if not prepared:
             raise ConfigError("this test has no cases")
@@ -191,8 +192,9 @@ def run_test(
     for case, suite, policy in prepared:
         if progress:
             progress(len(content["rows"]), len(prepared))
-        (result,) = evaluate(policy, suite, test.episodes, split=test.split).results
-        content["rows"].append({"case": case.label, "overrides": case.overrides} | result.to_dict())
+        evaluation = evaluate(policy, suite, test.episodes, split=test.split)
+        about = {"case": case.label, "overrides": case.overrides, **evaluation.config.cast()}
+        content["rows"].append(about | evaluation.results[0].to_dict())
         content["complete"] = len(content["rows"]) == len(prepared)
         formats.NAMED_TEST.write(folder / "test.json", content)
         table = (

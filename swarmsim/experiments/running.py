@@ -54,4 +54,5 @@ def _run(trial: Trial, scratch: Path) -> dict[str, Any]:
         policy, trial.config, trial.episodes, trial.episode_seed, split=trial.split
     )
     (result,) = evaluation.results
+    extras |= evaluation.config.cast()
     return {"summary": result.summary, "episodes": result.episodes, **result.knowledge, **extras}

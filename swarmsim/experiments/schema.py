@@ -6,7 +6,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 
 from swarmsim.config.component import Component, Settings, schema_of
-from swarmsim.config.documents import builtin_tasks
+from swarmsim.config.documents import named_tasks
 from swarmsim.experiments.named_tests import NamedTest
 from swarmsim.experiments.sweep_section import Sweep
 from swarmsim.support.origins import is_ours
@@ -77,7 +77,7 @@ def json_schema() -> dict[str, Any]:
             "additionalProperties": {"anyOf": [entry, null]},
         }
     sections |= {
-        "extends": {"type": "string", "examples": builtin_tasks()},
+        "extends": {"type": "string", "examples": named_tasks()},
         "logger": {"anyOf": [sections["logger"]["items"], sections["logger"], null]},
         "training": {"anyOf": [definitions.refer(Recipe), null]},
         "tests": {"type": ["object", "null"], "additionalProperties": definitions.refer(NamedTest)},

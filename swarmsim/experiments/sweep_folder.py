@@ -20,7 +20,7 @@ from swarmsim.support.folders import numbered_folder
 
 Result = dict[str, Any]
 # What a row of the table takes from a result.
-_LISTED = "summary", "shortfall", "error", *KNOWLEDGE
+_LISTED = "summary", "shortfall", "error", "held_out", *KNOWLEDGE
 
 
 class SweepFolder:

@@ -89,10 +89,12 @@ def plan_trials(config: TaskConfig) -> list[Trial]:
         with config.locating_errors("sweep"), _at(point):
             task = config.overridden(point)
             Suite(task).seeds(sweep.split, sweep.episodes)
-            built, names, entries = _build(task), [], []
+            built, names, entries = _build(task.for_split(sweep.split)), [], []
             for place, given, named in policies:
                 with under("policies", str(given) if is_named(sweep.policies) else place):
-                    name, parts = _training(task) if named == TRAIN else _evaluation(built, named)
+                    name, parts = (
+                        _training(task) if named == TRAIN else _evaluation(task, built, named)
+                    )
                 names.append(name if given is None else str(given))
                 entries.append(parts)
             for name, parts in zip(distinct(names, chosen), entries, strict=True):
@@ -135,11 +137,11 @@ def _build(config: TaskConfig) -> Task:
     return task
 
 
-def _evaluation(task: Task, named: Any) -> tuple[str, dict[str, Any]]:
-    policy: Policy = load_policy(named, task.config, from_config=True)
-    Episodes(task, policy)
+def _evaluation(config: TaskConfig, scored: Task, named: Any) -> tuple[str, dict[str, Any]]:
+    policy: Policy = load_policy(named, scored.config, from_config=True)
+    Episodes(scored, policy)
     portable = policy.controller.to_config() if isinstance(policy, ControllerPolicy) else policy
-    return policy.name, {"config": task.config.resolved(), "policy": portable}
+    return policy.name, {"config": config.resolved(), "policy": portable}
 
 
 def _training(config: TaskConfig) -> tuple[str, dict[str, Any]]:

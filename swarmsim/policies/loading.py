@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmsim.config import formats
-from swarmsim.config.documents import resolve_path
+from swarmsim.config.documents import open_tasks, resolve_path
 from swarmsim.config.imports import import_named
 from swarmsim.config.units import Units
 from swarmsim.controllers import Controller
@@ -165,6 +165,9 @@ def _belonging_to_task(name: str, task: TaskSource | None) -> Any:
         given = config.task.heuristic
         with config.locating_errors("task", "heuristic"):
             return _configured({"type": given} if isinstance(given, str) else given)
+    if config.pretrained in open_tasks():
+        problem = f"{config.pretrained} is an open task, which has no pretrained policy"
+        raise PolicyError(f"{problem}; train one, or name `heuristic` for its scripted solver")
     shipped = {path.stem: path for path in PRETRAINED_FOLDER.glob("*.npz")}
     if (chosen := config.pretrained or GENERALIST) not in shipped:
         raise PolicyError(f"{config.name}: {unknown('pretrained policy', chosen, sorted(shipped))}")

@@ -14,7 +14,7 @@ from swarmsim.config.documents import Document, Source, layer_of, load_document,
 from swarmsim.config.fields import Count, Names, Positive, Section, Sparse, listed
 from swarmsim.environments import Environment, ShepherdingEnvironment
 from swarmsim.environments.base import DISC_KEYS
-from swarmsim.errors import ConfigError
+from swarmsim.errors import ConfigError, unknown
 from swarmsim.events import Event, Freeze, Join, Remove
 from swarmsim.events.goals import with_moved_goals
 from swarmsim.events.timetable import check_events
@@ -27,6 +27,7 @@ from swarmsim.populations import Population, Unicycles
 from swarmsim.renderers import Renderer, ShepherdingRenderer
 from swarmsim.simulators.settings import Conditions
 from swarmsim.tasks.actions import Action, SpeedAndTurn, Velocity
+from swarmsim.tasks.held_out import changes_in, difference, refuse_lost_settings
 from swarmsim.tasks.heuristics import suited_heuristic
 from swarmsim.tasks.limits import Limit, check_limits
 from swarmsim.tasks.metrics import Metric, check_names
@@ -37,6 +38,7 @@ from swarmsim.tasks.teams import Lineup, TeamConfig, lineups_of
 
 # The sections that decide how an episode goes and what it scores.
 RULE_SECTIONS = "integrator", "environment", "populations", "interactions", "task", "reward"
+SPLITS = "validation", "test"
 
 
 def _name_or_block(value: Any) -> Any:
@@ -119,6 +121,7 @@ class TaskConfig(Settings):
         logger: One or several, which follow an env's first world.
         renderer: What draws its frames.
         pretrained: The built-in task whose shipped policy is its `pretrained`.
+        held_out: Changes to the sections above, which test episodes alone have.
         training: The recipe. Like the next three, it is checked by the command that uses it.
         tests: Named tests of a policy.
         sweep: A grid of trials.
@@ -142,6 +145,7 @@ class TaskConfig(Settings):
     logger: Annotated[tuple[Logger, ...], BeforeValidator(_listed)] = ()
     renderer: Renderer = ShepherdingRenderer()
     pretrained: str | None = None
+    held_out: Section = None
     training: Section = None
     tests: Section = None
     sweep: Section = None
@@ -176,6 +180,7 @@ class TaskConfig(Settings):
         self.lineups = lineups_of(self)
         self.document: Document = {}
         self.origin = ""
+        self.held_out_keys: list[str] = []  # those that `for_split` has changed
 
     @property
     def scenario(self) -> Scenario:
@@ -217,12 +222,13 @@ class TaskConfig(Settings):
     def cast(self) -> Document:
         """For a result: the `learners` that its policy steered, and the policies `given` to others.
 
-        It is empty if none were given.
+        It lacks both if none were given. A test's also has the keys that were `held_out`.
         """
         given = {x.population: x.label for each in self.lineups for x in each.given}
         left = [each.population for each in self.learner.given if not each.are_partners]
         learners = [name for name in self.learner.populations if name not in left]
-        return {"learners": learners, "given": given} if given else {}
+        cast: Document = {"learners": learners, "given": given} if given else {}
+        return cast | ({"held_out": self.held_out_keys} if self.held_out_keys else {})
 
     @classmethod
     def load(cls, source: "TaskSource", overrides: Mapping[str, Any] | None = None) -> Self:
@@ -241,7 +247,28 @@ class TaskConfig(Settings):
         with traced(document, origin):
             config = cls.from_config(document)
         config.document, config.origin = document, origin
+        config.held_out_keys = getattr(source, "held_out_keys", [])
         return config
+
+    def for_split(self, split: str) -> Self:
+        """The task as the episodes of a `split` have it: `validation` or `test`."""
+        if split not in SPLITS:
+            raise ConfigError(unknown("split", split, SPLITS))
+        if not self.held_out:
+            return self
+        if split == "validation":
+            return self.load(self, {"held_out": None})
+        with self.locating_errors():
+            refuse_lost_settings(self.document)
+        return self._tested()
+
+    def _tested(self) -> Self:
+        with self.locating_errors():
+            keys = sorted({change.key for change in changes_in(self.held_out)})
+        with self.locating_errors("held_out"):
+            tested = self.overridden({**(self.held_out or {}), "held_out": None})
+        tested.held_out_keys = keys
+        return tested
 
     def _as_document(self) -> Document:
         """To name a reward or an action is to choose it for training, so defaults are left out."""
@@ -280,7 +307,10 @@ class TaskConfig(Settings):
         sections += ("teams",) if content["teams"] else ()
         kept = "format_version", "name", *RULE_SECTIONS, "observation", "action", "renderer"
         sections = ("events", *sections) if self.events else sections
-        return {name: content[name] for name in (*kept, "metrics", "pretrained", *sections)}
+        resolved = {name: content[name] for name in (*kept, "metrics", "pretrained", *sections)}
+        if self.held_out:
+            resolved["held_out"] = difference(resolved, self._tested().resolved(*sections))
+        return resolved
 
 
 TaskSource = Source | TaskConfig

@@ -1,0 +1,13 @@
+"""What is taken away from each open task's solver, to show that the task needs it."""
+
+from typing import Any, NamedTuple
+
+
+class Ablation(NamedTuple):
+    gains: dict[str, Any] | None = None  # changes to the parameters of the task's `heuristic`
+    policy: Any = "heuristic"  # or another policy in its place
+    overrides: dict[str, Any] | None = None  # changes to the task
+
+
+# By the first word of a task's name, and then by the ablation's label in the table.
+ABLATIONS: dict[str, dict[str, Ablation]] = {}
