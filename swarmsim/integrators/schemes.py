@@ -12,7 +12,7 @@ from swarmsim.engine.primitives.arrays import copy, fill
 from swarmsim.errors import ConfigError
 from swarmsim.integrators.euler import drifting, euler_stages
 from swarmsim.populations import Population
-from swarmsim.populations.stages import drift_stages
+from swarmsim.populations.stages import after_move, drift_stages
 from swarmsim.state.divergence import divergence
 
 MAX_SUBSTEPS = 10_000
@@ -60,7 +60,7 @@ class Integrator(Component):
         """
         for state in {population.agents.state: None for population in populations}:
             living = [population for population in populations if population.agents.state is state]
-            limits = [stage for population in living for stage in population.limit_stages()]
+            limits = [stage for population in living for stage in after_move(population)]
             state.schedule([state.clock.advancing(), *self.stages(living, []), *limits]).run()
             if state.diverged.any():
                 raise divergence(state)

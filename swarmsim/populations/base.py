@@ -1,4 +1,8 @@
-"""What all populations share."""
+"""What a population declares: its parameters and its dynamics.
+
+Its arrays belong to its `Agents`, and `live.py` shows them to users. `stages.py` and `placing.py`
+make the stages of a step and a reset from the declaration, and `hooks.py` runs NumPy methods.
+"""
 
 from collections.abc import Callable
 from copy import copy
@@ -9,24 +13,24 @@ import numpy as np
 
 from swarmsim.config.component import DECLARED, Component, parameters_of, under
 from swarmsim.config.fields import Count, NonNegative, Number
-from swarmsim.engine import Array, Constant, Row, Stage, Vec, Vectors
+from swarmsim.engine import Array, Stage, Vec, Vectors
 from swarmsim.engine.primitives.arrays import copy as copy_rows
 from swarmsim.engine.primitives.arrays import fill
-from swarmsim.errors import ActionError, ConfigError
+from swarmsim.errors import ConfigError
 from swarmsim.populations import hooks
-from swarmsim.populations.agents import Agents, by_agent, values_of
-from swarmsim.populations.batteries import draining, fit_batteries
+from swarmsim.populations.agents import Agents, by_agent
+from swarmsim.populations.batteries import fit_batteries
 from swarmsim.populations.groups import AgentGroup, Group
-from swarmsim.populations.limits import capping, clipping
+from swarmsim.populations.limits import capping
+from swarmsim.populations.live import LiveArrays
 from swarmsim.populations.parameters import (
     Column,
-    Distribution,
     Parameter,
     PositiveParameter,
     SignedParameter,
     value_range,
 )
-from swarmsim.populations.placing import first_draw, thinning
+from swarmsim.populations.placing import place
 from swarmsim.populations.presence import counting
 from swarmsim.populations.starts import Disc, FromFile, Start
 from swarmsim.state import State
@@ -43,7 +47,7 @@ _SIGNED = SignedParameter, SignedParameter | None
 _OF_BATTERIES = "battery_life", "idle_drain", "initial_battery"
 
 
-class Population(Component):
+class Population(Component, LiveArrays):
     """`count` agents that obey dx = drift dt + σ dW.
 
     The first two coordinates are the position. The next two, unless `scalars`, are the velocity.
@@ -164,15 +168,10 @@ class Population(Component):
         groups = {"agents": agents, "obstacles": state.terrain.obstacles}
         agents.declared = allocate_memory(self, state, agents.role, groups)
         if self.overrides(Population.input_limit):
-            agents.limit = Row(state.add(f"{name}/limit", 1, self.count))
-            with np.errstate(all="ignore"):  # nobody has been placed yet
-                state.schedule([hooks.as_stage(self, hooks.write_limit)]).run()
+            hooks.add_limit(self)
         elif self.limited_by:
             agents.limit = agents.parameters[self.limited_by]
         if self.battery_life is not None:
-            if np.isinf(values_of(agents.limit)).any() or self.input_dim < 2:
-                problem = "needs a control of two axes with a limit, such as a max_speed"
-                raise ConfigError(problem, ("battery_life",))
             fit_batteries(agents)
 
     def _add_parameters(self) -> None:
@@ -183,48 +182,19 @@ class Population(Component):
                 value = getattr(self, name)
                 agents.add_parameter(name, value, signed=hints[name] in _SIGNED, stream=stream)
         sigma = float(self.default_sigma) if self.sigma is None else self.sigma
-        if isinstance(self.diffusion, Distribution):
-            sigma = [0.0] * self.count  # it follows each draw
-        elif self.diffusion is not None:
-            sigma = np.sqrt(2 * np.array(self.diffusion)).tolist()
-        agents.add_parameter("sigma", sigma, stream="noise")
-        if isinstance(self.diffusion, Distribution):
-            agents.add_parameter("diffusion", self.diffusion, stream="noise")
+        agents.add_noise(sigma, self.diffusion)
 
     @cached_property
     def agents(self) -> Agents:
         """Outside a simulator, a population lives in a world of its own."""
         self.attach(State(), "agents")
-        self.place()
+        place(self)
         return self.agents
 
     @property
     def N(self) -> int:
         """The `count`."""
         return self.count
-
-    @property
-    def x(self) -> Array:
-        """The state, as `[agent, coordinate]`, after a world axis in a batch. It may be edited."""
-        self.agents.state.exposed = True
-        return by_agent(self.agents.x)
-
-    @x.setter
-    def x(self, value: Any) -> None:
-        self.x[...] = value
-
-    @property
-    def u(self) -> Array:
-        """The controls, laid out as `x` is, in physical units."""
-        u = by_agent(self.agents.u)
-        u.flags.writeable = self.takes_controls
-        return u
-
-    @u.setter
-    def u(self, value: Any) -> None:
-        if not self.takes_controls and np.any(value):
-            raise ActionError(self.no_controls)
-        by_agent(self.agents.u)[...] = value
 
     @property
     def takes_controls(self) -> bool:
@@ -240,30 +210,6 @@ class Population(Component):
         advice = "make it SimpleIntegrators, or name another population as the controlled one"
         return f"{self.agents.name}, a {type(self).__name__}, takes no controls; {advice}"
 
-    @property
-    def f(self) -> Array:
-        """The sum of the forces, laid out as `x` is. It is cleared on each step."""
-        return by_agent(self.agents.f)
-
-    @f.setter
-    def f(self, value: Any) -> None:
-        self.f[...] = value
-
-    def values(self, name: str) -> Array:
-        """This episode's values of a `Parameter`, shaped to broadcast against `x`.
-
-        Args:
-            name: The parameter's.
-        """
-        if name == "diffusion":
-            return self.values("sigma") ** 2 / 2
-        if name not in self.agents.parameters:
-            self.agents.add_parameter(name, getattr(self, name), signed=True)
-        value = self.agents.parameters[name]
-        values = np.asarray(value.value) if isinstance(value, Constant) else by_agent(value.array)
-        values.flags.writeable = False
-        return values
-
     def input_limit(self) -> Any:
         """The control that an action of size 1 stands for: a number, or shaped as `values` are."""
         return self.values(self.limited_by) if self.limited_by else np.inf
@@ -271,26 +217,7 @@ class Population(Component):
     def reset(self) -> None:
         """Draw new starts and parameters. A simulator calls a subclass's when episodes begin."""
         if not self.agents.just_placed:
-            self.place(attempt=str(fresh_seed()))
-
-    def place(self, attempt: str = "0") -> None:
-        """Draw starts and parameters in every world, whatever is in the way."""
-        state = self.agents.state
-        state.restarting[:] = True
-        state.schedule([*self.placing_stages(attempt), *self.placed_stages()]).run()
-
-    def terrain_stages(self, environment: Any) -> list[Stage]:
-        """What follows the laying out of the environment, before any agent is placed."""
-        return []
-
-    def placing_stages(self, attempt: str = "0") -> list[Stage]:
-        """Stages that draw starts and parameters in the worlds that are restarting."""
-        starts = first_draw(self.agents, self.start, attempt, self.takes_controls)
-        return [*self.agents.parameter_stages(attempt), *starts]
-
-    def placed_stages(self) -> list[Stage]:
-        """What follows once the positions are final: leaving some agents out."""
-        return thinning(self.agents, self.min_count or self.count)
+            place(self, attempt=str(fresh_seed()))
 
     @property
     def varies(self) -> bool:
@@ -349,13 +276,14 @@ class Population(Component):
         """
         return None
 
+    def terrain_stages(self, environment: Any) -> list[Stage]:
+        """Stages of its own that follow the laying out of the terrain, before any are placed."""
+        return []
+
+    def placed_stages(self) -> list[Stage]:
+        """Those that follow once its positions are final, in the worlds that are restarting."""
+        return []
+
     def limit_stages(self) -> list[Stage]:
-        """Stages that bring the state back within its limits after a move, and drain batteries."""
-        stages: list[Stage] = []
-        if self.limits:
-            stages.append(clipping(self.agents.x, *self.bounds()))
-        if self.battery_life is not None:
-            stages.append(draining(self.agents))
-        if self.overrides(Population.input_limit):
-            stages.append(hooks.as_stage(self, hooks.write_limit))
-        return stages
+        """Those that follow each move, such as a cap on the speed."""
+        return []

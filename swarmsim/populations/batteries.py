@@ -1,7 +1,10 @@
 """Batteries, which controls drain. An agent whose battery is flat is frozen."""
 
+import numpy as np
+
 from swarmsim.engine import Array, Row, Stage, Vec, bind, over, squared
-from swarmsim.populations.agents import Agents
+from swarmsim.errors import ConfigError
+from swarmsim.populations.agents import Agents, values_of
 from swarmsim.populations.groups import AgentGroup
 from swarmsim.populations.presence import freeze, is_present
 
@@ -11,6 +14,9 @@ _FLAT = 1e-9
 
 def fit_batteries(agents: Agents) -> None:
     """Give the agents the field `battery_level`, before any team or kernel is made of them."""
+    if np.isinf(values_of(agents.limit)).any() or len(agents.u) < 2:
+        problem = "needs a control of two axes with a limit, such as a max_speed"
+        raise ConfigError(problem, ("battery_life",))
     state, name = agents.state, f"{agents.name}/battery_level"
     agents.allow_freezing()
     agents.parameters["battery_level"] = Row(state.add(name, 1, agents.count))

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from swarmsim.engine import Array, Stage
+from swarmsim.engine import Array, Row, Stage
 from swarmsim.populations.agents import Agents, by_agent, values_of
 from swarmsim.support.checks import checked_result, name_of
 
@@ -32,6 +32,14 @@ def write_drift(population: Hooked) -> None:
     rate[...] = checked_result(hook, hook(), rate.shape, broadcast=True, finite=False)
     if not np.isfinite(rate).all():
         population.agents.state.suspect = name_of(hook)
+
+
+def add_limit(population: Hooked) -> None:
+    """Give its agents a `limit` that `input_limit` writes."""
+    agents = population.agents
+    agents.limit = Row(agents.state.add(f"{agents.name}/limit", 1, agents.count))
+    with np.errstate(all="ignore"):  # nobody has been placed yet
+        agents.state.schedule([as_stage(population, write_limit)]).run()
 
 
 def write_limit(population: Hooked) -> None:

@@ -1,6 +1,7 @@
 """Putting a population at its start, in the worlds that are restarting."""
 
 from functools import partial
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -14,7 +15,43 @@ from swarmsim.state import Draws
 from swarmsim.support.checks import checked_result
 
 
-def first_draw(agents: Agents, start: Start, attempt: str, controlled: bool) -> list[Stage]:
+class Placeable(Protocol):
+    """The part of a `Population` that says where it starts."""
+
+    prescribed: ClassVar[bool]
+    min_count: int | None
+    start: Start
+
+    @property
+    def agents(self) -> Agents: ...
+    @property
+    def takes_controls(self) -> bool: ...
+    def placed_stages(self) -> list[Stage]: ...
+
+
+def place(population: Placeable, attempt: str = "0") -> None:
+    """Draw starts and parameters in every world, whatever is in the way."""
+    state = population.agents.state
+    state.restarting[:] = True
+    state.schedule([*drawing(population, attempt), *settling(population)]).run()
+
+
+def drawing(population: Placeable, attempt: str = "0") -> list[Stage]:
+    """Stages that draw parameters and starts."""
+    if population.prescribed:
+        return []
+    agents = population.agents
+    starts = _first_draw(agents, population.start, attempt, population.takes_controls)
+    return [*agents.parameter_stages(attempt), *starts]
+
+
+def settling(population: Placeable) -> list[Stage]:
+    """What follows once the positions are final: its own stages, and leaving some agents out."""
+    agents = population.agents
+    return [*population.placed_stages(), *_thinning(agents, population.min_count or agents.count)]
+
+
+def _first_draw(agents: Agents, start: Start, attempt: str, controlled: bool) -> list[Stage]:
     state, label = agents.state, f"{agents.name}/start/{attempt}"
     calls = [fill(agents.f), *([fill(agents.u)] if controlled else [])]
     if start.in_numpy:
@@ -47,7 +84,7 @@ def _sample(agents: Agents, start: Start, label: str) -> None:
     agents.x[..., worlds] = sampled(agents, start, label, worlds)
 
 
-def thinning(agents: Agents, fewest: int) -> list[Stage]:
+def _thinning(agents: Agents, fewest: int) -> list[Stage]:
     """Stages that keep the first agents, from `fewest` of them to all."""
     if fewest == agents.count:
         return []

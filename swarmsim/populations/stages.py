@@ -3,7 +3,8 @@
 from swarmsim.engine import Stage, Vectors
 from swarmsim.populations import hooks
 from swarmsim.populations.base import Population
-from swarmsim.populations.limits import capping
+from swarmsim.populations.batteries import draining
+from swarmsim.populations.limits import capping, clipping
 from swarmsim.state.own_kernels import declare_for_hooks, has_users_kernels, runs_in_numpy
 
 
@@ -17,14 +18,28 @@ def drift_stages(population: Population, dt: float) -> list[Stage]:
     return [hooks.as_stage(population, hooks.write_drift, agents.rate), *agents.carrying]
 
 
+def after_move(population: Population) -> list[Stage]:
+    """Stages that bring the state back within its limits, and drain batteries."""
+    stages = [*population.limit_stages()]
+    if population.limits:
+        stages.append(clipping(population.agents.x, *population.bounds()))
+    if population.battery_life is not None:
+        stages.append(draining(population.agents))
+    return [*stages, *_input_limiting(population)]
+
+
 def reset_stages(population: Population) -> list[Stage]:
     """What follows the drawing of starts."""
     stages = []
     if population.overrides(Population.reset):
         stages.append(hooks.as_stage(population, hooks.reset_placed))
-    if population.overrides(Population.input_limit):
-        stages.append(hooks.as_stage(population, hooks.write_limit))
-    return stages
+    return [*stages, *_input_limiting(population)]
+
+
+def _input_limiting(population: Population) -> list[Stage]:
+    if not population.overrides(Population.input_limit):
+        return []
+    return [hooks.as_stage(population, hooks.write_limit)]
 
 
 def cap_stages(population: Population) -> list[Stage]:

@@ -52,6 +52,16 @@ class Store(Shared):
         else:
             array[:] = np.array(value)[:, None]
 
+    def add_noise(self, sigma: Value, diffusion: Value | None) -> None:
+        """Add the parameter `sigma`, which is √(2 · diffusion) if that is given."""
+        if isinstance(diffusion, Distribution):
+            sigma = [0.0] * self.count  # it follows each draw
+        elif diffusion is not None:
+            sigma = np.sqrt(2 * np.array(diffusion)).tolist()
+        self.add_parameter("sigma", sigma, stream="noise")
+        if isinstance(diffusion, Distribution):
+            self.add_parameter("diffusion", diffusion, stream="noise")
+
     def parameter_stages(self, attempt: str) -> list[Stage]:
         """Stages that draw the parameters in the worlds that are restarting."""
         mask = self.state.restarting

@@ -8,6 +8,7 @@ from swarmsim.engine import Phase, Stage, once, without_repeats
 from swarmsim.populations.delays import delayed
 from swarmsim.populations.groups import Group
 from swarmsim.populations.presence import holding, idling
+from swarmsim.populations.stages import after_move
 from swarmsim.sensing.measurements import Measurements
 from swarmsim.sensing.sensors import for_episode
 from swarmsim.sensing.settings import highest
@@ -79,7 +80,7 @@ def substep(
     limits: list[Stage] = []
     for population in parts.populations:
         population.agents.dt = integrator.dt
-        limits += population.limit_stages()
+        limits += after_move(population)
     action_delay = for_episode(settings, state, "action_delay")
     longest = math.ceil(highest(settings.action_delay))
     period, sending = integrator.step_duration, list[Stage]()

@@ -10,6 +10,7 @@ from swarmsim.environments.layout import CROWDED, redraw_stages
 from swarmsim.environments.zones import zones_of
 from swarmsim.errors import ConfigError
 from swarmsim.navigation.scenario import Scenario
+from swarmsim.populations.placing import drawing, settling
 from swarmsim.populations.stages import reset_stages
 from swarmsim.simulators.parts import Parts
 from swarmsim.simulators.phases import ResetStages, reset_phases
@@ -47,14 +48,14 @@ class Restarts:
             with under("populations", name):
                 stages += population.terrain_stages(environment)
         for n, (name, population) in enumerate(self._parts.named.items()):
-            stages += population.placing_stages()
+            stages += drawing(population)
             if self.may_stick and not population.prescribed:
                 zones = zones_of(self._zones, [name], state.arrays.get("goal"), state.terrain.space)
                 earlier = self._parts.populations[:n]
                 stages += redraw_stages(
                     population, environment.boundary, zones, earlier, self.stuck, CROWDED + 1 + n
                 )
-            stages += population.placed_stages()
+            stages += settling(population)
         for interaction in self._parts.selected().interactions:
             stages += interaction.store.parameter_stages("0")
         return stages

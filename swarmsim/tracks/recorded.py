@@ -189,7 +189,7 @@ class Recorded(_OfTracks, Population):
             calls.append(bind(_set_obstacles, obstacles=ground.obstacles, **scope))
         return calls
 
-    def placing_stages(self, attempt: str = "0") -> list[Stage]:
+    def placed_stages(self) -> list[Stage]:
         calls = self._choosing(), *self.limit_stages()
         return [call.only(self.agents.state.restarting) for call in calls]
 
