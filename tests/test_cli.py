@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,10 @@ def test_a_mistake_exits_2_with_a_message(cli, command, message):
 
 def test_the_demo_trains_scores_and_films(cli):
     status, out, _ = cli("demo", "--out", "demo", "--steps", 20_000)
-    assert status == 0 and all(name in out for name in ("lama", "learned", "random"))
+    assert status == 0 and all(name in out for name in ("assign", "learned", "random"))
+    history = json.loads(Path("demo/history.json").read_text())["evaluations"]
+    assert [entry["step"] for entry in history] == [0, 8192, 16384]
+    assert history[0]["summary"]["success_rate"]["value"] == 0
     assert Path("demo/demo.mp4").stat().st_size > 10_000
 
 

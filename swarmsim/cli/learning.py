@@ -18,6 +18,7 @@ from swarmsim.cli.common import (
     parse_policy,
     progress_bar,
 )
+from swarmsim.config import formats
 from swarmsim.config.documents import parse_assignments
 from swarmsim.engine import using_backend
 from swarmsim.evaluation import evaluate, record_video
@@ -28,6 +29,7 @@ from swarmsim.tasks.config import TaskSource
 DEMO_TASK = "Gather-v0"
 DEMO_STEPS = 3_000_000
 DEMO_EPISODES = 200
+DEMO_RIVAL = "assign"  # the best heuristic on that task
 # These changes to the task's recipe suit a run of a second or two.
 SPRINT = {"training.shaping": {"station": 0.15, "together": 0.1}, "training.PPO.gamma": 0.97}
 
@@ -94,18 +96,25 @@ def demo(
     out: NewFolder = None,
     steps: Annotated[float, typer.Option(metavar="N", help="Herder-steps.")] = DEMO_STEPS,
 ) -> None:
-    """Train two herders for a few seconds, score them, and film them beside a heuristic."""
+    """Train two herders for a few seconds, and score and film them beside the best heuristic."""
+    from swarmsim.evaluation.figures import learning_curve
+    from swarmsim.renderers.plots import save_figure
+
     resume = out is None  # a numbered folder is ours already
     out = out or numbered_folder("runs", "demo")
     note(f"Training on {DEMO_TASK}. The first run also compiles the kernels.")
-    # The recipe's own validation would take longer than the training.
-    brief = {"training.validation": {"every": max(1, int(steps) // 2), "episodes": 100}}
-    _train(DEMO_TASK, SPRINT | brief, out, resume, seed=0, steps=steps)
+    # Most is learned early, and the recipe's own validation would take longer than the training.
+    halvings = [int(steps) >> times for times in range(1, 8)]
+    brief: dict[str, Any] = {"also_at": [0, *halvings], "every": max(1, int(steps)), "episodes": 64}
+    _train(DEMO_TASK, SPRINT | {"training.validation": brief}, out, resume, seed=0, steps=steps)
+    history = formats.HISTORY.read(out / "history.json")["evaluations"]
+    rival = evaluate(DEMO_RIVAL, DEMO_TASK, brief["episodes"], split="validation").summary
+    curve = save_figure(learning_curve(history, **{DEMO_RIVAL: rival}), out / "learning-curve.png")
     learned = load_policy(out)
     learned.name = "learned"
-    result = evaluate(["lama", learned, "random"], DEMO_TASK, DEMO_EPISODES)
+    result = evaluate([DEMO_RIVAL, learned, "random"], DEMO_TASK, DEMO_EPISODES)
     result.save(out)
     typer.echo(str(result))
-    seed = result.episodes[0]["seed"]
-    video = record_video([learned, "lama"], DEMO_TASK, out / "demo.mp4", seed=seed, every=2, fps=30)
-    typer.echo(f"The video is {video}; the run is in {out}.")
+    pair, seed = [learned, DEMO_RIVAL], result.episodes[0]["seed"]
+    video = record_video(pair, DEMO_TASK, out / "demo.mp4", seed=seed, every=2, fps=30)
+    typer.echo(f"The video is {video}, and the learning curve {curve}.")

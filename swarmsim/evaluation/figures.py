@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import setp
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from swarmsim.evaluation.metrics import score_named
 from swarmsim.evaluation.statistics import no_estimate, rate_bounds
@@ -34,8 +34,10 @@ def success_against_time(evaluation: dict[str, Any]) -> Figure:
     return axes.figure
 
 
-def curves(xlabel: str, series: Mapping[str, Sequence[tuple[Any, Any]]]) -> Figure:
-    """The headline metrics with error bars. Each series lists pairs of an x and a summary."""
+def curves(
+    xlabel: str, series: Mapping[str, Sequence[tuple[Any, Any]]], bands: bool = False
+) -> Figure:
+    """The headline metrics with error bars, or `bands`. A series is pairs of x and a summary."""
     names = headline(*(summary for points in series.values() for _, summary in points))
     rows = math.ceil(len(names) / _PANELS)
     figure = Figure(figsize=(11, 3.5 * rows), layout="constrained")
@@ -47,9 +49,8 @@ def curves(xlabel: str, series: Mapping[str, Sequence[tuple[Any, Any]]]) -> Figu
         for label, points in series.items():
             points = sorted(points, key=lambda point: point[0]) if numeric else points
             xs = [x if numeric else literal(x) for x, _ in points]
-            _plot_estimates(
-                axes, xs, [each.get(name, no_estimate()) for _, each in points], label, numeric
-            )
+            estimates = [each.get(name, no_estimate()) for _, each in points]
+            _plot_estimates(axes, xs, estimates, label, numeric, bands)
         if score.statistic == "rate":
             axes.set_ylim(-0.03, 1.03)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -65,7 +66,7 @@ def curves(xlabel: str, series: Mapping[str, Sequence[tuple[Any, Any]]]) -> Figu
 
 
 def _plot_estimates(
-    axes: Any, xs: list[Any], estimates: list[Any], label: str, joined: bool
+    axes: Any, xs: list[Any], estimates: list[Any], label: str, joined: bool, band: bool
 ) -> None:
     """What the horizon cut off gets an arrow and its "> 2000", in place of a point or a cap."""
     value, low, high = np.array([[e["value"], e["low"], e["high"]] for e in estimates], float).T
@@ -73,7 +74,11 @@ def _plot_estimates(
     measured = np.where(["value" in mark for mark in marks], np.nan, value)
     errors = np.nan_to_num(abs(np.array([low, high]) - value))
     style = {"marker": "o", "markersize": 3.5, "capsize": 2} | ({} if joined else {"linestyle": ""})
-    colour = axes.errorbar(xs, measured, errors, label=literal(label), **style)[0].get_color()
+    line = axes.errorbar(xs, measured, None if band else errors, label=literal(label), **style)[0]
+    colour = line.get_color()
+    if band:
+        ends = measured - errors[0], measured + errors[1]
+        axes.fill_between(xs, *ends, color=colour, alpha=0.2, linewidth=0)
     for x, y, mark in zip(xs, value, marks, strict=True):
         if text := mark.get("value") or mark.get("high"):
             bound = float(text.removeprefix(">"))
@@ -85,5 +90,21 @@ def _plot_estimates(
                 axes.margins(y=0.15)
 
 
-def learning_curve(history: Sequence[dict[str, Any]]) -> Figure:
-    return curves("herder-steps", {"": [(entry["step"], entry["summary"]) for entry in history]})
+def learning_curves(series: Mapping[str, Sequence[tuple[int, Any]]]) -> Figure:
+    """Where checkpoints crowd at the start, the axis is logarithmic from the first that learned."""
+    figure = curves("herder-steps", series, bands=True)
+    steps = [step for step, _ in next(iter(series.values())) if step]
+    if len(steps) > 2 and 10 * (steps[1] - steps[0]) < np.diff(steps).max():
+        for axes in figure.axes:
+            axes.set_xscale("symlog", linthresh=10 ** int(math.log10(steps[0])), linscale=0.3)
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+            axes.autoscale(axis="x")
+    return figure
+
+
+def learning_curve(history: Sequence[dict[str, Any]], **rivals: Mapping[str, Any]) -> Figure:
+    """The summary of each of the `rivals` is a level line."""
+    series = {"learned": [(entry["step"], entry["summary"]) for entry in history]}
+    for name, summary in rivals.items():
+        series[name] = [(history[end]["step"], summary) for end in (0, -1)]
+    return learning_curves(series)

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, StrictBool
 
 from swarmsim.config.component import Settings
 from swarmsim.config.documents import builtin_tasks
-from swarmsim.config.fields import Count, FilePath, Fraction, Number
+from swarmsim.config.fields import Count, FilePath, Fraction, Natural, Number
 from swarmsim.controllers import Lama
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.policies import load_policy
@@ -74,9 +74,13 @@ class MixtureTask(Settings):
 
 
 class Validation(Settings):
-    """A checkpoint is scored on `episodes` after `every` steps; by default, ten times a run."""
+    """A checkpoint is scored on `episodes` after `every` steps; by default, ten times a run.
+
+    So is the first one at or after each of the steps `also_at`. That of 0 has learned nothing.
+    """
 
     every: Count | None = None
+    also_at: tuple[Natural, ...] = ()
     episodes: Count = 100
     best_by: tuple[str, ...] = ("success_rate", "settling_steps")
 

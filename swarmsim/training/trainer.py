@@ -304,6 +304,8 @@ class Trainer:
     def _learn(self, end: int, logs: Logger) -> None:
         if end <= self.steps:
             return
+        if self._is_due():  # as at step 0, before any imitation
+            self._checkpoint()
         if self.steps == 0 and (lesson := self.recipe.imitate):
             imitate(self.model, lesson.expert, lesson.steps)
         # A run that is shorter than one rollout still gets one.
@@ -312,9 +314,14 @@ class Trainer:
 
     def _between_updates(self) -> None:
         self.steps = self._learner.steps
-        if self.evaluator.is_due(self.steps):
+        if self._is_due():
             self._checkpoint()
         self._report()
+
+    def _is_due(self) -> bool:
+        last = self.evaluator.history[-1].step if self.evaluator.history else -1
+        asked = any(last < step <= self.steps for step in self.recipe.validation.also_at)
+        return asked or self.evaluator.is_due(self.steps)
 
     def _report(self) -> None:
         if self.progress:
