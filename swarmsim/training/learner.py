@@ -19,7 +19,7 @@ from swarmsim.tasks import AgentSet, TaskConfig
 from swarmsim.tasks.rewards.totals import Totalled, take_totals
 from swarmsim.training import algorithms
 from swarmsim.training.mixture import Mixture
-from swarmsim.training.plan import PLACES, Plan
+from swarmsim.training.plan import PLACES, SURROUNDINGS, Plan
 
 # The terms of the reward are logged about so many times in a run, at most.
 _REWARD_LOGS = 200
@@ -117,15 +117,18 @@ class Learner:
 def _env(plan: Plan, task: TaskConfig, worlds: int) -> SwarmVecEnv:
     recipe, side = plan.recipe, task.learner
     changes: dict[str, Any] = {side.key("reward"): Totalled(reward=side.reward)}
-    if recipe.mixture and isinstance(given := side.observation, AgentSet):
-        unset = {name: n for name, n in plan.most_agents.items() if getattr(given, name) is None}
-        changes[side.key("observation")] = given.replace(**unset)
+    if isinstance(given := side.observation, AgentSet):
+        chosen = PLACES * bool(recipe.mixture) + SURROUNDINGS * recipe.takes_sets
+        unset = (name for name in chosen if getattr(given, name) is None)
+        filled = {name: plan.widest_set[name] for name in unset if plan.widest_set[name]}
+        changes[side.key("observation")] = given.replace(**filled)
+    truth = {name: plan.widest_set[name] for name in PLACES} if recipe.critic == "central" else None
     batch = Batch(
         TaskConfig.load(task, changes),
         worlds=worlds,
         per_herder=recipe.control == "shared",
         render_mode="rgb_array",
-        privileged=AgentSet(**plan.most_agents) if recipe.critic == "central" else None,
+        privileged=AgentSet(**truth) if truth else None,
     )
     return vec_env_of(batch)
 

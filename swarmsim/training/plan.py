@@ -18,11 +18,14 @@ from swarmsim.tasks import (
     AgentSet,
     DiscreteVelocity,
     HerderReward,
+    Observation,
+    Sightings,
     SuccessReward,
     Task,
     TaskConfig,
     Velocity,
 )
+from swarmsim.tasks.observations.sets import surroundings
 from swarmsim.training.defaults import default_recipe, opponents_recipe
 from swarmsim.training.inherited import (
     chooses_observation,
@@ -34,6 +37,8 @@ from swarmsim.training.recipe import Recipe
 
 # The parameters of an `AgentSet` that count its rows.
 PLACES = "targets", "fellows"
+# Those that show the ground.
+SURROUNDINGS = "zones", "rays"
 _OF_NETWORK = "network", "critic", "layers", "activation"
 
 
@@ -77,7 +82,7 @@ def _completed(config: TaskConfig, document: Document) -> Recipe:
         return recipe
     observation = recipe.observation or config.learner.observation
     if not isinstance(observation, AgentSet) and not chooses_observation(config):
-        recipe = recipe.replace(observation=(observation := AgentSet()))
+        recipe = recipe.replace(observation=(observation := _set_like(observation, config)))
     is_set, network = isinstance(observation, AgentSet), recipe.network
     if is_set and recipe.control == "joint":
         raise ConfigError("attention over an AgentSet needs shared control", ("network",))
@@ -87,6 +92,15 @@ def _completed(config: TaskConfig, document: Document) -> Recipe:
         problem = f"attention needs an AgentSet, not {type(observation).__name__}"
         raise ConfigError(f"{problem}; set training.observation.type", ("network",))
     return recipe
+
+
+def _set_like(observation: Observation, config: TaskConfig) -> AgentSet:
+    """A set keeps the frame, rays and added terms of `Sightings`, which describe the sensors."""
+    if not isinstance(observation, Sightings):
+        return AgentSet()
+    fitted = observation.fitted(Task(config).senses)
+    kept = {name: getattr(fitted, name) for name in ("frame", "rays", "ray_range")}
+    return AgentSet(terms=observation.terms, **kept)
 
 
 def _uses_default_recipe(given: Document, own_objective: bool) -> bool:
@@ -184,10 +198,11 @@ class Plan:
         return self.config.resolved() | {"training": recipe.to_config()}
 
     @cached_property
-    def most_agents(self) -> dict[str, Any]:
-        """The `PLACES` of an `AgentSet` that has room for the agents of each of its tasks."""
-        sets = [AgentSet().fitted(Task(each).senses) for each in (*self.curriculum, *self.mixture)]
-        return {name: max(getattr(each, name) for each in sets) for name in PLACES}
+    def widest_set(self) -> dict[str, Any]:
+        """The `PLACES` and `SURROUNDINGS` of an `AgentSet` that shows all of each of its tasks."""
+        tasks = self.config, *self.curriculum, *self.mixture
+        sets = [AgentSet(**surroundings(x.senses)).fitted(x.senses) for x in map(Task, tasks)]
+        return {name: max(getattr(each, name) for each in sets) for name in PLACES + SURROUNDINGS}
 
     def summary(self) -> str:
         """What is learned from, for the user to check."""

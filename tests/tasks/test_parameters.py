@@ -301,9 +301,10 @@ CASES = {
     ),
     "AgentSet": (
         "observation",
-        {},
-        {"targets": 1, "fellows": 0, "near": 1, "far": 1, "speed": 2, "frame": "compass"},
-        INERTIAL,
+        {"rays": 4},
+        {"targets": 1, "fellows": 0, "near": 1, "far": 1, "speed": 2, "frame": "compass"}
+        | {"rays": 3, "ray_range": 3},
+        INERTIAL | ROCKY,
     ),
     "TopDown": ("observation", {}, {"size": 8, "half_width": 3, "frame": "compass"}, {}),
     "Residual": ("action", {}, {"base": {"type": "Idle"}, "scale": 0.1}, {}),
@@ -522,6 +523,7 @@ APART = {
     "HerderReward": {"failure", "chase", "station", "shared", "harm"},
     "Egocentric": {"battery", "heading", "search", "terms", "zones"},
     "Sightings": {"frame", "heading", "terms", "zones"},
+    "AgentSet": {"terms", "zones"},
     "Velocity": {"safe"},
     **{name: {"file", "grid"} for name in ("Slow", "Flow", "Potential")},
     "Rules": {"limits", "messages", "information"},

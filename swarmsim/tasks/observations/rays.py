@@ -24,11 +24,21 @@ from swarmsim.engine import (
 )
 from swarmsim.geometry.terrain import Terrain, free_fraction
 from swarmsim.populations.groups import Group
+from swarmsim.sensing.measurements import Measurements
 from swarmsim.sensing.records import Sight
 from swarmsim.sensing.sight import is_seen
 from swarmsim.tasks.observations.frames import Frame
 from swarmsim.tasks.observations.neighbours import sight_of_teammates
 from swarmsim.tasks.observations.terms import Context, EgocentricTerm
+
+USUAL_RAYS = 16
+
+
+def usual_rays(senses: Measurements) -> int:
+    """How many to cast by default: none if there is nothing for them to meet."""
+    terrain = senses.state.terrain
+    solid = terrain.obstacles or terrain.fences or terrain.walls or senses.scenario.widest_body
+    return USUAL_RAYS if solid else 0
 
 
 class Rays(EgocentricTerm):

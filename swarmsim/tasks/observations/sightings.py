@@ -15,7 +15,7 @@ from swarmsim.tasks.observations import agents
 from swarmsim.tasks.observations.directions import GoalBearings
 from swarmsim.tasks.observations.frames import Frame, bearing
 from swarmsim.tasks.observations.neighbours import Listed, nearest_bodies, nearest_teammates
-from swarmsim.tasks.observations.rays import Rays
+from swarmsim.tasks.observations.rays import USUAL_RAYS, Rays, usual_rays
 from swarmsim.tasks.observations.stack import Preset, Stack
 from swarmsim.tasks.observations.terms import Context, EgocentricTerm, Slots
 from swarmsim.tasks.observations.zones import NearestZones, usual_zones
@@ -134,9 +134,7 @@ class Sightings(Preset):
             raise ConfigError("there are no `rays`", ("ray_range",))
 
     def fitted(self, senses: Measurements) -> Self:
-        terrain, kinds = senses.state.terrain, senses.targets.kinds
-        has_heading = hasattr(senses.herders, "heading")
-        solid = terrain.obstacles or terrain.fences or terrain.walls or senses.scenario.widest_body
+        kinds, has_heading = senses.targets.kinds, hasattr(senses.herders, "heading")
         return self._filled_in(
             senses,
             frame="body" if has_heading else "compass",
@@ -146,7 +144,7 @@ class Sightings(Preset):
             goals=kinds if senses.scenario.named else len(senses.scenario.goals),
             zones=usual_zones(senses.scenario),
             target_kinds=kinds if kinds > 1 else 0,
-            rays=16 if solid or self.ray_range else 0,
+            rays=USUAL_RAYS if self.ray_range else usual_rays(senses),
             own_velocity=hasattr(senses.herders, "velocity"),
             heading=has_heading and self.frame == "compass",
         )

@@ -11,6 +11,7 @@ from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.config.units import Units, follows
 from swarmsim.engine import Array, Constant, Stage, Vectors, bind, once, over, zeros
 from swarmsim.errors import ConfigError
+from swarmsim.populations.groups import Group
 from swarmsim.sensing.measurements import Measurements
 from swarmsim.sensing.percepts import are_anonymous
 from swarmsim.tasks.actions import ActionContext
@@ -149,7 +150,8 @@ class Stack(FromTerms):
         context.out, first = out, 0
         for name, term in terms.items():
             if name in observers:
-                stages += _inserting(observers[name], context, first)
+                context.remembering += observers[name].remembering
+                stages += inserting(observers[name], senses.herders, out, first)
             else:
                 with under("observation", name):
                     stages += builtin[name].describe(context, first)
@@ -187,11 +189,10 @@ class Preset(FromTerms):
         return self._stack().kernels(senses, per_herder, role)
 
 
-def _inserting(observer: Observer, context: Context, first: int) -> list[Stage]:
-    """Stages that run any other observation, and copy its entries in."""
-    context.remembering += observer.remembering
-    values = observer.values
-    return [*observer.stages, context.bind(_insert, first, values=values, entries=values.shape[-1])]
+def inserting(observer: Observer, herders: Group, out: Array, first: int) -> list[Stage]:
+    """Stages that run any other observation, and copy it into `out` from the entry `first` on."""
+    scope = {"values": observer.values, "entries": observer.values.shape[-1]}
+    return [*observer.stages, bind(_insert, herders=herders, first=first, out=out, **scope)]
 
 
 @over("herders", "entries", parallel=True)
