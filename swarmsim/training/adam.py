@@ -30,6 +30,11 @@ def moments_of(optimizer: Any, parameter: Any) -> tuple[Any, Any]:
     return state["exp_avg"], state["exp_avg_sq"]
 
 
+def as_matrix(tensor: torch.Tensor) -> Array:
+    """A view of a contiguous tensor's memory, with a column for each entry of its last axis."""
+    return tensor.numpy().reshape(-1, *tensor.shape[-1:] or [1])
+
+
 class _Parameter(Record):
     """Matrices in torch's own memory."""
 
@@ -52,7 +57,7 @@ class Adam:
         for n, (parameter, shards, mask) in enumerate(parts):
             self._gradients.append((parameter, gradient := torch.zeros_like(parameter)))
             tensors = parameter.detach(), gradient, *moments_of(optimizer, parameter)
-            value, total, mean, square = (np.atleast_2d(each.numpy()) for each in tensors)
+            value, total, mean, square = map(as_matrix, tensors)
             part = _Parameter(value=value, gradient=total, mean=mean, square=square)
             add = bind(_add_shards, part=part, shards=shards, squares=self._squares, n=n)
             move = bind(_move, part=part, squares=self._squares, settings=self._settings)

@@ -25,7 +25,7 @@ from swarmsim.training.perceptron import ACTIVATIONS, perceptron
 
 # A thread with fewer samples of a minibatch would spend most of its time on the weights.
 _FEWEST_SAMPLES = 256
-_SAMPLED = "observations", "actions", "log_probs", "advantages", "returns"
+SAMPLED = "observations", "actions", "log_probs", "advantages", "returns"
 _VIEWS: "WeakKeyDictionary[Any, tuple[Any, GaussianMlp]]" = WeakKeyDictionary()
 
 
@@ -39,58 +39,68 @@ def acts_as_stock(policy: ActorCriticPolicy) -> bool:
 
 def compiled(model: Any) -> "GaussianMlp | None":
     """The view of a model's policy, if it can have one. Binding is slow, so it is kept."""
-    policy, rollout = model.policy, model.rollout_buffer
+    policy, rollout, view = model.policy, model.rollout_buffer, model.view_class
     parameters = list(policy.parameters())
-    if not (_fits(policy, parameters) and _is_untouched(policy, parameters, rollout)):
+    if not (_has_plain_heads(policy, parameters) and view.fits(policy, parameters, rollout)):
         return None
     tensors = (x for each in parameters for x in (each, *moments_of(policy.optimizer, each)))
     sizes = rollout.buffer_size, rollout.n_envs, model.batch_size, torch.get_num_threads()
     key = sizes, policy.activation_fn, id(policy.optimizer), [each.data_ptr() for each in tensors]
     if policy not in _VIEWS or _VIEWS[policy][0] != key:
-        _VIEWS[policy] = key, GaussianMlp(policy, *sizes)
+        _VIEWS[policy] = key, view(policy, *sizes)
     return _VIEWS[policy][1]
 
 
-def _fits(policy: ActorCriticPolicy, parameters: list[Any]) -> bool:
-    """Whether it is as SB3 builds it, with nothing frozen or replaced."""
-    if type(policy) is not ActorCriticPolicy or policy.activation_fn not in ACTIVATIONS:
+def _has_plain_heads(policy: ActorCriticPolicy, parameters: list[Any]) -> bool:
+    """Whether its actor, critic and optimiser are as SB3 builds them, with nothing frozen."""
+    if not isinstance(policy, ActorCriticPolicy) or policy.activation_fn not in ACTIVATIONS:
         return False
     pattern = nn.Linear, policy.activation_fn
-    hidden = [list(x) for x in policy.mlp_extractor.children() if type(x) is nn.Sequential]
-    extractors = (
-        policy.features_extractor,
-        policy.pi_features_extractor,
-        policy.vf_features_extractor,
-    )
+    hidden = _hidden_layers(policy)
     return (
         type(policy.action_dist) is DiagGaussianDistribution
-        and all(type(x) is FlattenExtractor and type(x.flatten) is nn.Flatten for x in extractors)
-        and isinstance(policy.observation_space, spaces.Box)
-        and len(policy.observation_space.shape) == 1
         and type(policy.action_net) is type(policy.value_net) is nn.Linear
         and len(hidden) == 2
         and all(tuple(map(type, each)) == pattern * (len(each) // 2) for each in hidden)
-        and len(parameters) == sum(map(len, hidden)) + 5
         and all(x.is_cpu and x.dtype == torch.float32 and x.is_contiguous() for x in parameters)
         and all(type(x) is nn.Parameter and x.requires_grad for x in parameters)
         and is_plain_adam(policy.optimizer, parameters)
+        and not stock.has_update_hooks(policy.optimizer, parameters)
+        and not torch.is_autocast_enabled("cpu")
         and backend_named("cpu").name == "cpu"  # unless numba is switched off
     )
 
 
-def _is_untouched(policy: ActorCriticPolicy, parameters: list[Any], rollout: RolloutBuffer) -> bool:
-    """Whether no code of the user's would run as torch acted and learned."""
-    return (
-        acts_as_stock(policy)
-        and stock.are_stock(stock.calls_of(policy.modules()))
-        and stock.are_stock(stock.skipped_in_update(policy, rollout))
-        and not stock.has_update_hooks(policy.optimizer, parameters)
-        and not torch.is_autocast_enabled("cpu")
-    )
+def _hidden_layers(policy: ActorCriticPolicy) -> list[list[nn.Module]]:
+    return [list(x) for x in policy.mlp_extractor.children() if type(x) is nn.Sequential]
 
 
 class GaussianMlp:
     """It works on a policy's own parameters, for rollouts of so many `steps` and `slots`."""
+
+    # Whether the gradient goes on past the first layer.
+    _has_features = False
+
+    @staticmethod
+    def fits(policy: ActorCriticPolicy, parameters: list[Any], rollout: Any) -> bool:
+        """Whether nothing comes before the layers, and torch would run no code of the user's."""
+        extractors = (
+            policy.features_extractor,
+            policy.pi_features_extractor,
+            policy.vf_features_extractor,
+        )
+        return (
+            acts_as_stock(policy)
+            and type(rollout) is RolloutBuffer
+            and all(
+                type(x) is FlattenExtractor and type(x.flatten) is nn.Flatten for x in extractors
+            )
+            and isinstance(policy.observation_space, spaces.Box)
+            and len(policy.observation_space.shape) == 1
+            and len(parameters) == sum(map(len, _hidden_layers(policy))) + 5
+            and stock.are_stock(stock.calls_of(policy.modules()))
+            and stock.are_stock(stock.skipped_in_update(policy, rollout))
+        )
 
     def __init__(
         self, policy: ActorCriticPolicy, steps: int, slots: int, batch_size: int, threads: int
@@ -100,7 +110,7 @@ class GaussianMlp:
         is_critic = np.arange(2 * shards) % 2 == 1
         hidden, log_std = policy.mlp_extractor, policy.log_std
         self._step = _table(slots, policy.features_dim, len(log_std))
-        self._samples = _table(steps * slots, policy.features_dim, len(log_std))
+        self._samples = _table(steps * slots, policy.features_dim, len(log_std), self._has_features)
         self._noise = torch.empty(slots, len(log_std))
         # The first and last of the samples' `rows` that are taken.
         self._span = span = np.zeros(2, np.int64)
@@ -123,10 +133,15 @@ class GaussianMlp:
             for linear, layer in zip(linears, network.layers, strict=True):
                 parts.append((linear.weight, layer.weight_gradient, mask))
                 parts.append((linear.bias, layer.bias_gradient, mask))
+        parts += [(parameter, gradient, is_critic) for parameter, gradient in self._others(policy)]
         self._act, self._learn = (Schedule(x, 2 * shards, backend) for x in (acting, learning))
         firsts = np.arange(2 * shards) < 2  # one thread of each network takes its step
         parts = [(parameter, gradient, mask & firsts) for parameter, gradient, mask in parts]
         self._adam = Adam(policy.optimizer, parts, backend)
+
+    def _others(self, policy: ActorCriticPolicy) -> list[tuple[nn.Parameter, Array]]:
+        """Any parameters before the layers, each with its gradient as `[1, row, column]`."""
+        return []
 
     def act(self, observations: Any) -> tuple[Array, Array, Array]:
         """Sampled actions, values, and the actions' log probabilities."""
@@ -148,26 +163,33 @@ class GaussianMlp:
 
         That has the policy loss, value loss, KL divergence, fraction clipped, and entropy.
         """
-        rollout, samples = model.rollout_buffer, self._samples
-        for name in _SAMPLED:
-            getattr(samples, name).ravel()[:] = getattr(rollout, name).ravel()
         weights = model.ent_coef, model.vf_coef
         self._loss.settings[:] = clip_range, *weights, model.normalize_advantage
-        losses = [self._epoch(model, absent_samples(rollout)) for _ in range(model.n_epochs)]
+        losses = self._epochs(model)
         self._adam.finish()
         return losses
 
-    def _epoch(self, model: Any, absent: Array) -> Array:
-        rows, edges = _minibatches(absent, model.batch_size)
+    def _epochs(self, model: Any) -> list[Array]:
+        for name in SAMPLED:
+            getattr(self._samples, name).ravel()[:] = getattr(model.rollout_buffer, name).ravel()
+        return [self._epoch(model) for _ in range(model.n_epochs)]
+
+    def _epoch(self, model: Any) -> Array:
+        rows, edges = _minibatches(absent_samples(model.rollout_buffer), model.batch_size)
         self._samples.rows[: len(rows)] = rows
-        log_std, losses = self._loss.log_std, []
+        losses = []
         for first, end in pairwise(edges.tolist()):
-            self._span[:] = first, end
-            self._learn.run()
-            entropy = sum(log_std.tolist()) + (0.5 + HALF_LOG_TAU) * len(log_std)
-            losses.append([*self._loss.sums[:, :4].sum(axis=0) / (end - first), entropy])
+            losses.append(self._differentiate(first, end))
             self._adam.step(model.max_grad_norm)
         return np.array(losses)
+
+    def _differentiate(self, first: int, end: int) -> list[float]:
+        """On this span of the samples' `rows`. Returns its row of `update`."""
+        self._span[:] = first, end
+        self._learn.run()
+        log_std = self._loss.log_std
+        entropy = sum(log_std.tolist()) + (0.5 + HALF_LOG_TAU) * len(log_std)
+        return [*self._loss.sums[:, :4].sum(axis=0) / (end - first), entropy]
 
 
 def _minibatches(absent: Array, batch_size: int) -> tuple[Array, Array]:
@@ -181,7 +203,8 @@ def _minibatches(absent: Array, batch_size: int) -> tuple[Array, Array]:
     return rows[kept], np.unique(np.searchsorted(kept, edges))
 
 
-def _table(count: int, inputs: int, outputs: int) -> Samples:
+def _table(count: int, inputs: int, outputs: int, with_gradients: bool = False) -> Samples:
     widths = {"observations": (inputs,), "actions": (outputs,)}
-    columns = {name: np.zeros((count, *widths.get(name, ())), np.float32) for name in _SAMPLED}
-    return Samples(rows=np.arange(count), **columns)
+    columns = {name: np.zeros((count, *widths.get(name, ())), np.float32) for name in SAMPLED}
+    gradients = np.zeros((2, count, inputs if with_gradients else 0), np.float32)
+    return Samples(rows=np.arange(count), gradients=gradients, **columns)

@@ -50,8 +50,7 @@ class OnPolicyMasking(Masking, OnPolicyAlgorithm):
         rollout = self.rollout_buffer
         if not absent_samples(rollout).any():
             return super().train()
-        present = ~absent_samples(rollout).T.ravel()  # SB3 numbers the samples slot by slot
-        with _keeping_only(present, rollout):
+        with only_present(rollout):
             super().train()
         self._record_explained_variance()
 
@@ -64,8 +63,9 @@ class OnPolicyMasking(Masking, OnPolicyAlgorithm):
 
 
 @contextmanager
-def _keeping_only(present: Array, rollout: Any) -> Iterator[None]:
-    """Meanwhile a buffer of any class gives only these samples, and no empty minibatch."""
+def only_present(rollout: Any) -> Iterator[None]:
+    """Meanwhile a buffer of any class gives no absent samples, and no empty minibatch."""
+    present = ~absent_samples(rollout).T.ravel()  # SB3 numbers the samples slot by slot
     get, take, own = rollout.get, rollout._get_samples, dict(vars(rollout))
 
     def take_present(rows: Array, *more: Any) -> Any:

@@ -10,6 +10,7 @@ from swarmsim.training.perceptron import (
     TILE,
     Perceptron,
     backward,
+    backward_to_inputs,
     begin_gradient,
     forward,
     read_weights,
@@ -27,6 +28,8 @@ class Samples(Record):
     log_probs: Array
     advantages: Array
     returns: Array
+    # `[actor or critic, sample, entry]`: the gradient at the observations, if it has any entries.
+    gradients: Array
 
 
 class Loss(Record):
@@ -108,6 +111,8 @@ def differentiate(network: Perceptron, batch: Samples, span: Array, loss: Loss, 
                 spread[0, axis] += derivative * (gradients[n, axis] * gradients[n, axis] - 1)
                 gradients[n, axis] *= derivative * spread[1, axis]
         backward(network, len(rows), shard)
+        if batch.gradients.size:
+            backward_to_inputs(network, rows, shard, batch.gradients[is_critic])
 
 
 def _standardising(advantages: Array, rows: Array) -> tuple[float, float]:

@@ -109,10 +109,10 @@ def begin_gradient(network: Perceptron, shard: int) -> None:
 
 
 def forward(network: Perceptron, observations: Array, rows: Array, shard: int) -> None:
-    """Set `out` for up to a tile of `rows`."""
-    inputs = network.layers[0].x[shard]
+    """Set `out` for up to a tile of `rows`, of which it takes the first entries."""
+    inputs, width = network.layers[0].x[shard], network.layers[0].weight.shape[1]
     for n in range(len(rows)):
-        _copy(observations[rows[n]], inputs[n])
+        _copy(observations[rows[n], :width], inputs[n])
     for depth, layer in enumerate(network.layers):
         y = layer.y[shard]
         for n in range(TILE):
@@ -139,3 +139,13 @@ def backward(network: Perceptron, samples: int, shard: int) -> None:
             add_product(gradients, layer.matrix[shard], dx)
             for n in range(dx.size):
                 dx.flat[n] *= network.derivative(x.flat[n])
+
+
+def backward_to_inputs(network: Perceptron, rows: Array, shard: int, gradients: Array) -> None:
+    """After `backward`, write the gradient at the latest inputs into these `rows`."""
+    layer = network.layers[0]
+    dx = layer.dx[shard]
+    _clear(dx)
+    add_product(layer.dy[shard, : len(rows), : len(layer.bias)], layer.matrix[shard], dx)
+    for n in range(len(rows)):
+        _copy(dx[n, : layer.weight.shape[1]], gradients[rows[n]])

@@ -2,7 +2,7 @@
 
 import inspect
 from functools import wraps
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import stable_baselines3 as sb3
@@ -17,7 +17,7 @@ from swarmsim.envs.infos import cut_off
 from swarmsim.envs.sb3 import DeviceVecEnv, SwarmVecEnv
 from swarmsim.training import stock
 from swarmsim.training.device import DeviceRollouts, device_of, parts_of
-from swarmsim.training.gaussian import acts_as_stock, compiled
+from swarmsim.training.gaussian import GaussianMlp, acts_as_stock, compiled
 from swarmsim.training.masking import Masking, OnPolicyMasking
 from swarmsim.training.mixture import Mixture
 from swarmsim.training.shortcuts import FastPath, StockPath
@@ -30,6 +30,8 @@ class PPO(OnPolicyMasking, sb3.PPO):
     that is not handled here, goes to the parent. Either way it leaves out absent herders' samples,
     and `device="auto"` is where the env steps.
     """
+
+    view_class: ClassVar[type[GaussianMlp]] = GaussianMlp
 
     @wraps(sb3.PPO.__init__)  # type: ignore[misc]
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
@@ -131,8 +133,7 @@ class PPO(OnPolicyMasking, sb3.PPO):
     def train(self) -> None:
         rollout = self.rollout_buffer
         plain = (
-            type(rollout) is RolloutBuffer
-            and not (self.use_sde or rollout.generator_ready)
+            not (self.use_sde or rollout.generator_ready)
             and (self.clip_range_vf, self.target_kl) == (None, None)
             and self._parent_is_stock("train")
         )

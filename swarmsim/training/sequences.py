@@ -1,4 +1,4 @@
-"""PPO for a recipe's `network`, which may have memory. The loss and its gradient are SB3's."""
+"""PPO for a recipe's `network`, which may have memory. Torch differentiates the network."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from swarmsim.engine import Array
 from swarmsim.policies.sb3.networks import Sequences
+from swarmsim.training.heads import Heads
 from swarmsim.training.ppo import PPO
 from swarmsim.training.shortcuts import FastPath
 
@@ -21,6 +22,7 @@ class NetworkPPO(PPO):
     """For a `NetworkPolicy`, on an env of ours. Gradients flow back through a whole rollout."""
 
     policy: Any
+    view_class = Heads
 
     def _setup_model(self) -> None:
         super()._setup_model()
@@ -58,6 +60,8 @@ class _RememberingPath(FastPath):
         features, model.memory = policy.features_extractor.step(
             observations, model.memory * going_on
         )
+        if self._network:
+            return super().act(features)
         distribution = policy.distribution_of(features)
         actions = distribution.sample()
         return actions.cpu().numpy(), policy.values_of(features), distribution.log_prob(actions)
@@ -68,6 +72,8 @@ class _RememberingPath(FastPath):
         model, policy = self._model, self._model.policy
         observed = torch.as_tensor(observations, device=model.device)
         features, _ = policy.features_extractor.step(observed, model.memory[slots])
+        if self._network:
+            return super().values(features.numpy())
         return policy.values_of(features).cpu()
 
     def bootstrap(self, rewards: Array, slots: Array, last: Array) -> None:

@@ -1,0 +1,53 @@
+"""The actor's and the critic's layers by kernels, on features that torch makes."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.policies import ActorCriticPolicy
+from torch import Tensor, nn
+
+from swarmsim.engine import Array
+from swarmsim.training.adam import as_matrix
+from swarmsim.training.gaussian import SAMPLED, GaussianMlp
+from swarmsim.training.masking import only_present
+
+
+class Heads(GaussianMlp):
+    """For a `NetworkPolicy`. It acts on features, and hands torch the loss's gradient at them."""
+
+    _has_features = True
+
+    @staticmethod
+    def fits(policy: ActorCriticPolicy, parameters: list[Any], rollout: Any) -> bool:
+        """Any module of the user's runs in torch, with its hooks."""
+        return True
+
+    def _others(self, policy: ActorCriticPolicy) -> list[tuple[nn.Parameter, Array]]:
+        self._gradients = {x: torch.zeros_like(x) for x in policy.features_extractor.parameters()}
+        return [(x, as_matrix(gradient)[None]) for x, gradient in self._gradients.items()]
+
+    def _epochs(self, model: Any) -> list[Array]:
+        with only_present(model.rollout_buffer):
+            return [self._epoch(model) for _ in range(model.n_epochs)]
+
+    def _epoch(self, model: Any) -> Array:
+        losses = []
+        for batch in model.rollout_buffer.get(model.batch_size):
+            features = model.policy.extract_features(batch.observations)
+            columns = features, batch.actions, batch.old_log_prob, batch.advantages, batch.returns
+            for name, column in zip(SAMPLED, columns, strict=True):
+                getattr(self._samples, name)[: len(column)] = column.detach().numpy()
+            losses.append(self._differentiate(0, len(features)))
+            if features.requires_grad:
+                self._backward(features)
+            self._adam.step(model.max_grad_norm)
+        return np.array(losses)
+
+    def _backward(self, features: Tensor) -> None:
+        at_features = torch.from_numpy(np.add(*self._samples.gradients[:, : len(features)]))
+        found = torch.autograd.grad(
+            features, [*self._gradients], at_features, materialize_grads=True
+        )
+        for gradient, value in zip(self._gradients.values(), found, strict=True):
+            gradient.copy_(value)
