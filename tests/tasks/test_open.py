@@ -11,8 +11,7 @@ from pettingzoo.test import parallel_api_test
 import swarmsim as ss
 from benchmarks.open.ablations import ABLATIONS
 from swarmsim.config.documents import open_tasks
-from swarmsim.tasks.rewards.sums import Composite
-from swarmsim.tasks.rewards.teacher import TaughtTerm
+from swarmsim.training.aids import is_taught
 from swarmsim.training.plan import Plan
 from tests.helpers import ROOT, TASKS
 
@@ -27,12 +26,6 @@ def blocks_in(content):
         content = list(content.values())
     for item in content if isinstance(content, list) else ():
         yield from blocks_in(item)
-
-
-def is_taught(reward):
-    if not isinstance(reward, Composite):
-        return isinstance(reward, TaughtTerm)
-    return any(is_taught(x.reward) for x in reward.named_terms().values() if not x.is_zero)
 
 
 def test_it_is_listed_apart_with_an_ablation_and_no_shipped_policy(name):
