@@ -12,7 +12,7 @@ from benchmarks.speed.cases import Case, Contender
 # Those of the default recipe on Gather.
 SETTINGS = {"worlds": 128, "layers": [64, 64], "n_steps": 32, "batch_size": 1024, "n_epochs": 1}
 FLAT, SET = {"observation": {"type": "Egocentric"}}, {"observation": {"type": "AgentSet"}}
-JOINT = {"observation": {"type": "Positions"}, "control": "joint"}
+JOINT = {"observation": {"type": "Positions"}, "control": "joint", "normalize_rewards": False}
 # RecurrentPPO has an LSTM for the actor and one for the critic, unless it is told to share one.
 TWO_LSTMS = {"lstm_hidden_size": 32}
 ONE_LSTM = TWO_LSTMS | {"shared_lstm": True, "enable_critic_lstm": False}
@@ -34,7 +34,7 @@ def memory(title, observation, network, lstm):
 
 
 def joint(title, **settings):
-    settings |= {"worlds": 256, "updates": 64}
+    settings = {"worlds": 256, "updates": 64} | settings
     peer = learner("PPO and the env in one JAX loop", "peer_jax_ppo:ppo", "pip", **settings)
     return Case(title, "step", learner("swarmsim", training=JOINT, **settings), peer)
 
@@ -51,6 +51,7 @@ CASES = [
     ),
     joint("A joint MLP"),
     joint("The same, with 4 epochs", n_epochs=4, batch_size=2048),
+    joint("One epoch, in 2,048 worlds", worlds=2048, updates=8, batch_size=4096),
 ]
 
 
