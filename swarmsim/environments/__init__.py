@@ -7,6 +7,8 @@ from swarmsim.environments.fence_forces import FenceForce
 from swarmsim.environments.field_grids import FieldGrid
 from swarmsim.environments.fields import Field, Flow, Potential, Slow
 from swarmsim.environments.goals import Anywhere, Avoid, Density, Exit, Goal, Reach, Waypoints
+from swarmsim.environments.levels import Levels
+from swarmsim.environments.mazes import Maze
 from swarmsim.environments.obstacles import Circle, Fence, Obstacle, Polygon, Rectangle, RoundWall
 
 __all__ = [
@@ -24,6 +26,8 @@ __all__ = [
     "FieldGrid",
     "Flow",
     "Goal",
+    "Levels",
+    "Maze",
     "Obstacle",
     "Origin",
     "Periodic",

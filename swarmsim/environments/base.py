@@ -31,6 +31,7 @@ from swarmsim.environments.fence_forces import fence_forces
 from swarmsim.environments.fields import BuiltinField, Fields, field_stages
 from swarmsim.environments.goals import MAX_GOALS, Anywhere, Goal, Reach, centres_of
 from swarmsim.environments.layout import obstacle_stages
+from swarmsim.environments.levels import Levels
 from swarmsim.environments.obstacles import MAX_SEGMENTS, Circle, Convex, Obstacle
 from swarmsim.errors import ConfigError, Key, unknown
 from swarmsim.geometry.convex import OBSTACLE_ROWS, Obstacles
@@ -60,6 +61,7 @@ class Environment(Component):
         boundary: Walls, or a periodic box.
         obstacles: The shapes that every episode has.
         layouts: Lists of fences and polygons. Each episode also has one of these.
+        levels: A generator of mazes, in place of those and of any other fences.
         fields: Slow ground, flows and potentials, by name.
         obstacle_strength: k, in length⁴ per time.
         obstacle_range: d, a length.
@@ -74,6 +76,7 @@ class Environment(Component):
     boundary: Boundary | None = None
     obstacles: tuple[Obstacle, ...] = ()
     layouts: Annotated[tuple[tuple[Obstacle, ...], ...], Field(max_length=MAX_LAYOUTS)] = ()
+    levels: Levels | None = None
     fields: Fields = {}  # noqa: RUF012
     obstacle_strength: NonNegative = follows(10, length=4, time=-1)
     obstacle_range: Positive = follows(3, length=1)
@@ -90,7 +93,10 @@ class Environment(Component):
         for n, layout in enumerate(self.layouts):
             for k in (k for k, each in enumerate(layout) if isinstance(each, Convex | Anywhere)):
                 raise ConfigError("a layout holds only fences and polygons", ("layouts", n, k))
-        segments = max(sum(len(each.segments) for each in layout) for layout in self.fences)
+        if self.levels:
+            self._check_levels()
+        layouts = [self.fences[0]] if self.levels else self.fences
+        segments = max(sum(len(each.segments) for each in layout) for layout in layouts)
         key = ("layouts" if self.layouts else "obstacles",)
         if segments > MAX_SEGMENTS:
             raise ConfigError(f"has {segments:,} segments, and the limit is {MAX_SEGMENTS:,}", key)
@@ -102,9 +108,17 @@ class Environment(Component):
                 problem = "is for circles and rectangles: fences exert no force but their `repels`"
                 raise ConfigError(problem, (name,))
 
+    def _check_levels(self) -> None:
+        if not self.walls:
+            problem = "a maze fills the walls, so give them, as {type: Walls, low: ..., high: ...}"
+            raise ConfigError(problem, ("boundary",))
+        if self.layouts or any(self._barriers):
+            problem = "`levels` take no other fences or polygons, which might close a maze"
+            raise ConfigError(problem, ("layouts" if self.layouts else "obstacles",))
+
     def _keywords(self) -> dict[str, Any]:
-        keywords = super()._keywords()
-        return {name: x for name, x in keywords.items() if name not in ("origin", "fields") or x}
+        keywords, sparse = super()._keywords(), ("origin", "fields", "levels")
+        return {name: x for name, x in keywords.items() if name not in sparse or x}
 
     def fit(self, units: Units) -> None:
         """With no circles or rectangles, the constants of their force are left at the usual."""
@@ -122,7 +136,10 @@ class Environment(Component):
 
     @property
     def fences(self) -> Layouts:
-        """The shapes of each layout's fences and polygons."""
+        """The shapes of each layout's fences and polygons. Each level is a layout."""
+        if self.levels and self.walls:
+            with under("levels"):
+                return self.levels.within(self.walls)
         return tuple(tuple(each.to_shape() for each in layout) for layout in self._barriers)
 
     def patches(self, *names: str) -> tuple[Patch, ...]:
@@ -171,7 +188,8 @@ class Environment(Component):
 
     def extent(self, duration: float) -> list[Any]:
         """Points that the camera should take in, over an episode of this duration."""
-        fences = extent_of(shape for layout in self.fences for shape in layout)
+        walls = self.levels and self.walls
+        fences = walls or extent_of(shape for layout in self.fences for shape in layout)
         return [*fences, *(x for goal in self.all_goals.values() for x in goal.extent(duration))]
 
     def check_who(self, populations: Mapping[str, Population]) -> None:
@@ -223,12 +241,13 @@ class Environment(Component):
         goals = [*self.all_goals.values()], self.resolved_goals, state
         stages: list[Stage] = [call.only(state.restarting) for call in places.starting(*goals)]
         stages += obstacle_stages(self.convex, state, Vec(*self.landmark), stuck, attempt)
-        if self.layouts and state.terrain.fences:
-            choice = {"layout": state.terrain.layout, "layouts": len(self.layouts)}
+        if (self.layouts or self.levels) and state.terrain.fences:
+            choice = {"layout": state.terrain.layout, "layouts": len(self.fences)}
             stages.append(
                 bind(_choose, noise=state.noise("layout"), **choice).only(state.restarting)
             )
-        return [*stages, *(x.only(state.restarting) for x in places.drawing(*goals, attempt))]
+        drawing = places.drawing(*goals, attempt, wholly=bool(self.levels))
+        return [*stages, *(call.only(state.restarting) for call in drawing)]
 
     def collisions(self, population: Population) -> Collisions:
         """What obstacles and fields do to a population, and what keeps it where it may be."""

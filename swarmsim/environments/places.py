@@ -166,9 +166,12 @@ def starting(goals: Sequence[Goal], plain: Sequence[ResolvedGoal], state: State)
 
 
 def drawing(
-    goals: Sequence[Goal], plain: Sequence[ResolvedGoal], state: State, attempt: str
+    goals: Sequence[Goal], plain: Sequence[ResolvedGoal], state: State, attempt: str, wholly: bool
 ) -> list[Call]:
-    """Draw the centres that are starts, clear of the terrain and of the regions before them."""
+    """Draw the centres that are starts, clear of the terrain and of the regions before them.
+
+    If `wholly`, all of a region keeps clear of the terrain.
+    """
     reach, drawn = np.zeros(count_places(plain)), []
     for goal, own in zip(goals, plain, strict=True):
         for n, shape in enumerate(own.regions):
@@ -181,7 +184,8 @@ def drawing(
         reach[places] = farthest
         uses = streams(f"goals/{label}/{attempt}", _DRAWS if start.numbers_used(1) else 1)
         about = {"first": places.start, "copies": len(places), "reach": reach.copy()}
-        scope = {"goal": group_of(state.arrays["goal"]), "terrain": state.terrain}
+        scope: dict[str, Any] = {"goal": group_of(state.arrays["goal"]), "terrain": state.terrain}
+        scope |= {"room": float(farthest) if wholly else 0.0}
         calls.append(bind(_draw, start=start, key=state.key, uses=uses, **about, **scope))
     return calls
 
@@ -213,6 +217,7 @@ def _draw(
     key: Array,
     uses: Array,
     reach: Array,
+    room: float,
     first: int,
     copies: int,
     k: int,
@@ -223,7 +228,7 @@ def _draw(
     for n in range(len(uses)):
         centre = start.draw(start, Drawing(Noise(key, uses[n]), copies, terrain), k, w)
         goal.position[p, w] = centre
-        blocked = wall_gap(terrain.walls, centre) < 0 or contains(terrain, centre, 0.0, w)
+        blocked = wall_gap(terrain.walls, centre) < room or contains(terrain, centre, room, w)
         for other in range(len(reach)):
             apart = norm(between(goal.position[other, w], centre, terrain.space))
             blocked |= apart < reach[other] + reach[p] and not p <= other < first + copies

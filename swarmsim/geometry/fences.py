@@ -25,12 +25,13 @@ class Fences(NamedTuple):
     opaque: Array  # [node]
     solid: Array  # [node]: whether the segment has the inside of a shape to its left
     grid: Grid
-    free: Array  # [layout, cell]: nothing is nearer than this to any point of the cell
+    # [layout, cell]: nothing is nearer than this to any point of the cell. One row may serve all.
+    free: Array
 
 
 def free_round(fences: Fences, layout: int, point: Vec) -> float:
     """A quick lower bound on the distance to any fence."""
-    return fences.free[layout, cell_of(fences.grid, point)]
+    return fences.free[min(layout, len(fences.free) - 1), cell_of(fences.grid, point)]
 
 
 def next_near(fences: Fences, layout: int, last: int, start: Vec, move: Vec, margin: float) -> int:

@@ -111,7 +111,7 @@ class Shape(NamedTuple):
 
 Shapes = tuple[Shape, ...]
 # For each layout, its fences and polygons.
-Layouts = tuple[Shapes, ...]
+Layouts = Sequence[Shapes]
 
 
 def _line(points: Any) -> Polyline:

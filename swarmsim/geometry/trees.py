@@ -8,6 +8,7 @@ import numpy as np
 from swarmsim.engine import Array
 from swarmsim.geometry.fences import Fences
 from swarmsim.geometry.grids import Grid, grid_over, grid_points
+from swarmsim.geometry.mazes import Mazes
 from swarmsim.geometry.shapes import Layouts, Shape, box_round, extent_of
 
 _SIDE = 128
@@ -31,18 +32,38 @@ def free_distances(shapes: Sequence[Shape], grid: Grid) -> Array:
     return distances - np.hypot(*(0.5 / np.array(grid.scale)))
 
 
-def _add_tree(nodes: list[list[float]], segments: Array) -> None:
-    """Append a row for each node: `after`, its box and, for a leaf, its segment's own row."""
-    ends, radii = segments[:, :4].reshape(-1, 2, 2), segments[:, 4:5]
-    low, high = (ends.min(axis=1) - radii).min(axis=0), (ends.max(axis=1) + radii).max(axis=0)
-    slack = 1e-12 * max(*abs(low), *abs(high))  # so that rounding hides no segment
-    nodes.append(node := [0, *(low + high) / 2, *(high - low) / 2 + slack, *segments[0]])
-    if len(segments) > 1:
-        middles = ends.mean(axis=1)
-        order = np.argsort(middles[:, np.ptp(middles, axis=0).argmax()], kind="stable")
-        for half in np.array_split(segments[order], 2):
-            _add_tree(nodes, half)
-    node[0] = len(nodes)
+def _fill_trees(nodes: Array, segments: Array) -> None:
+    """For layouts with as many segments each, as `[layout, segment, entry]`.
+
+    A node's row has the size of its subtree, its box and, for a leaf, its segment's own row.
+    """
+    starts, ends, radii = segments[..., :2], segments[..., 2:4], segments[..., 4:5]
+    low = (np.minimum(starts, ends) - radii).min(axis=1)
+    high = (np.maximum(starts, ends) + radii).max(axis=1)
+    # So that rounding hides no segment.
+    slack = 1e-12 * np.maximum(abs(low), abs(high)).max(axis=1, keepdims=True)
+    nodes[:, 0, 0] = nodes.shape[1]
+    nodes[:, 0, 1:] = np.hstack([(low + high) / 2, (high - low) / 2 + slack, segments[:, 0]])
+    if segments.shape[1] > 1:
+        middles, layout = (starts + ends) / 2, np.arange(len(segments))
+        keys = middles[layout, :, np.ptp(middles, axis=1).argmax(axis=1)]
+        ordered = segments[layout[:, None], np.argsort(keys, axis=1, kind="stable")]
+        half = (segments.shape[1] + 1) // 2
+        _fill_trees(nodes[:, 1 : 2 * half], ordered[:, :half])
+        _fill_trees(nodes[:, 2 * half :], ordered[:, half:])
+
+
+def _segments_of(layouts: Layouts) -> tuple[Array, Array]:
+    """How many each layout has, and all in order, as `[segment, (ends, radius, opaque, solid)]`."""
+    if isinstance(layouts, Mazes):
+        maze, walls = layouts.walls(layouts.closed)
+        alike = np.tile([layouts.radius, layouts.opaque, False], (len(walls), 1))
+        return np.bincount(maze), np.hstack([walls.reshape(-1, 4), alike])
+    rows = [
+        [[*ends.ravel(), x.radius, x.opaque, x.closed] for x in shapes for ends in x.segments]
+        for shapes in layouts
+    ]
+    return np.array(list(map(len, rows))), np.array([row for own in rows for row in own])
 
 
 @lru_cache(maxsize=16)
@@ -50,26 +71,24 @@ def fences_of(layouts: Layouts) -> Fences | None:
     """None if there are no shapes at all."""
     if not any(layouts):
         return None
-    nodes: list[list[float]] = []
-    roots = [0]
-    for shapes in layouts:
-        rows = [
-            [*segment.ravel(), shape.radius, shape.opaque, shape.closed]
-            for shape in shapes
-            for segment in shape.segments
-        ]
-        if rows:
-            _add_tree(nodes, np.array(rows))
-        roots.append(len(nodes))
-    table, points = np.array(nodes), extent_of(shape for each in layouts for shape in each)
+    counts, segments = _segments_of(layouts)
+    firsts, roots = np.cumsum(counts) - counts, np.cumsum([0, *np.maximum(2 * counts - 1, 0)])
+    table = np.zeros((roots[-1], 12))
+    for count in np.unique(counts[counts > 0]):
+        alike = np.flatnonzero(counts == count)[:, None]
+        nodes = np.zeros((len(alike), 2 * count - 1, 12))
+        _fill_trees(nodes, segments[firsts[alike] + np.arange(count)])
+        table[roots[alike] + np.arange(2 * count - 1)] = nodes
+    covering = [layouts.borders] if isinstance(layouts, Mazes) else layouts
+    points = extent_of(shape for each in covering for shape in each)
     grid = grid_over(box_round(points, 0.1 * np.ptp(points, axis=0).max()), _SIDE)
     return Fences(
-        root=np.array(roots),
-        after=table[:, 0].astype(np.int64),
+        root=roots,
+        after=np.arange(len(table)) + table[:, 0].astype(np.int64),
         box=table[:, 1:5].copy(),
         ends=table[:, 5:10].copy(),
         opaque=table[:, 10].astype(bool),
         solid=table[:, 11].astype(bool),
         grid=grid,
-        free=np.array([free_distances(shapes, grid) for shapes in layouts]),
+        free=np.array([free_distances(shapes, grid) for shapes in covering]),
     )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from swarmsim.config.component import Component
 from swarmsim.config.fields import Count
 from swarmsim.engine import Array, Stage, bind, over
 from swarmsim.errors import ConfigError
+from swarmsim.geometry.mazes import Mazes
 from swarmsim.renderers.scene import Scene
 from swarmsim.sensing.herd import held_for
 from swarmsim.sensing.records import Herd
@@ -43,6 +45,8 @@ class Logbook(Shared):
             shapes = {name: x.shape for name, x in scene.agents.items()}
             static = {name: getattr(scene, name) for name in _STATIC}
             static |= {name: value for name in _OPTIONAL if (value := getattr(scene, name))}
+            if isinstance(scene.layouts, Mazes):
+                static["levels"] = astuple(static.pop("layouts"))
             about = {"seed": scene.seed, "config": self.describe(), "populations": shapes}
             about["with_velocity"] = scene.with_velocity
             formats.LOG.write(folder / "log.json", about | {"scene": static})

@@ -14,6 +14,7 @@ from swarmsim.config.documents import traced
 from swarmsim.engine import Array
 from swarmsim.environments.places import ResolvedGoal
 from swarmsim.errors import ConfigError
+from swarmsim.geometry.mazes import Mazes
 from swarmsim.geometry.patches import Patch
 from swarmsim.geometry.shapes import Shape
 from swarmsim.loggers.writers import coordinate_names
@@ -42,7 +43,9 @@ def _static(stored: dict[str, Any]) -> dict[str, Any]:
     def to_shapes(rows: list[Any]) -> tuple[Shape, ...]:
         return tuple(Shape.of(*row) for row in rows)
 
-    layouts = tuple(map(to_shapes, stored.get("layouts", [[]])))
+    stored = dict(stored)
+    levels = stored.pop("levels", None)
+    layouts = Mazes.of(*levels) if levels else tuple(map(to_shapes, stored.get("layouts", [[]])))
     goals = (ResolvedGoal.of(*row) for row in stored.get("goals", ()))
     fields = tuple(Patch.of(*row) for row in stored.get("fields", ()))
     return stored | {"layouts": layouts, "goals": tuple(goals), "fields": fields}

@@ -9,8 +9,9 @@ import numpy as np
 
 from swarmsim.engine import Array, Schedule, Vec, backend_named, between, bind, norm
 from swarmsim.geometry.convex import ROUNDING
+from swarmsim.geometry.mazes import Mazes
 from swarmsim.geometry.patches import Patch
-from swarmsim.geometry.shapes import Shapes, box_round
+from swarmsim.geometry.shapes import Layouts, Shapes, box_round
 from swarmsim.geometry.terrain import Bounds
 from swarmsim.geometry.trees import fences_of
 from swarmsim.navigation.destinations import Destinations, destinations_of
@@ -24,6 +25,8 @@ from swarmsim.support.limits import check_memory
 _LEAST_ROOM = 0.2
 # The fraction of the room at its ends that a line keeps free, in the later tiers.
 _NARROW_MARGIN = 0.3
+# In a maze, the clearance is at most this fraction of a passage's width.
+_IN_PASSAGES = 0.45
 # Slow ground is charted beyond a task's area by this fraction of its size.
 _SURROUNDS = 0.25
 
@@ -41,9 +44,9 @@ def _zone_sets(scenario: Scenario) -> tuple[list[tuple[Shapes, tuple[Patch, ...]
     return sets, np.array([sets.index(each) for each in pairs])
 
 
-def barriers_of(scenario: Scenario, convex: Shapes) -> tuple[Shapes, ...]:
+def barriers_of(scenario: Scenario, convex: Shapes) -> Layouts:
     """The shapes that stand still, for each set of zones and each layout."""
-    return tuple(
+    return scenario.mazes or tuple(
         (*each, *convex, *zones) for zones, _ in _zone_sets(scenario)[0] for each in scenario.fences
     )
 
@@ -54,14 +57,16 @@ def fixed_parts(
 ) -> dict[str, Any]:
     """The fields of a `Graph` that follow from those. Its first tier has this `margin`."""
     barriers = barriers_of(scenario, convex)
-    narrow, corners, anchors = zip(
-        *(_corners(scenario, x, clearance) for x in barriers), strict=True
-    )
-    slowness, turns = _slow_ground(scenario)
-    corners = tuple(np.vstack([x, turns[n // len(scenario.fences)]]) for n, x in enumerate(corners))
+    if mazes := scenario.mazes:
+        clearance = min(clearance, _IN_PASSAGES * mazes.passage)
+        narrow, still, anchors = _corners_of_mazes(mazes, clearance)
+    else:
+        narrow, still, anchors = _corners_of_layouts(scenario, barriers, clearance)
     # Gaps that a body can pass are tried before those that it cannot.
     passable = [GAP_FRACTION * 2 * scenario.widest_body] if scenario.widest_body else []
     least_room = np.array([[_LEAST_ROOM * each, *passable, 0.0] for each in narrow])
+    if mazes and not scenario.opaque:  # with no obstacles, a maze has no narrow gaps
+        least_room, anchors = least_room[:, :1].copy(), anchors[:, :0].copy()
     tiers = least_room.shape[1]
     return dict(  # noqa: C408
         fences=fences_of(barriers),
@@ -71,15 +76,15 @@ def fixed_parts(
         tolerance=max(
             1e-7 * min(scenario.length, clearance), ROUNDING * np.abs(scenario.area).max()
         ),
-        still=_padded(corners),
-        anchors=_padded(anchors),
+        still=still,
+        anchors=anchors,
         tiers=tiers,
         least_room=least_room,
         margins=np.array([margin] + [_NARROW_MARGIN] * (tiers - 1)),
         zones=_zone_sets(scenario)[1],
         layouts=len(scenario.fences),
         goals=destinations_of(scenario),
-        slowness=slowness,
+        slowness=_slow_ground(scenario)[0],
     )
 
 
@@ -89,6 +94,25 @@ def _slow_ground(scenario: Scenario) -> tuple[Slowness | None, list[Array]]:
         scenario.area, _SURROUNDS * np.ptp(scenario.area, axis=0).max()
     )
     return slowness_of([slow for _, slow in _zone_sets(scenario)[0]], box)
+
+
+def _corners_of_mazes(mazes: Mazes, clearance: float) -> tuple[Sequence[float], Array, Array]:
+    """A graph's `narrow`, `still` and `anchors`."""
+    vertices, outward = mazes.corners()
+    anchors = np.dstack([vertices, outward, np.full(outward.shape[:2], mazes.radius)])
+    return [clearance] * len(mazes), vertices + outward * (mazes.radius + clearance), anchors
+
+
+def _corners_of_layouts(
+    scenario: Scenario, barriers: Layouts, clearance: float
+) -> tuple[Sequence[float], Array, Array]:
+    """The same, for any shapes."""
+    narrow, corners, anchors = zip(
+        *(_corners(scenario, x, clearance) for x in barriers), strict=True
+    )
+    turns = _slow_ground(scenario)[1]
+    still = [np.vstack([x, turns[n // len(scenario.fences)]]) for n, x in enumerate(corners)]
+    return narrow, _padded(still), _padded(anchors)
 
 
 def _corners(scenario: Scenario, shapes: Shapes, clearance: float) -> tuple[float, Array, Array]:

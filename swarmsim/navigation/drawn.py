@@ -1,13 +1,13 @@
-"""The graph of a terrain with drawn obstacles, which is built again for each episode."""
+"""The graph of a terrain with drawn obstacles or levels, which is built again for each episode."""
 
 import math
 
 import numpy as np
 
-from swarmsim.engine import Array, Stage, Vec, bind, direction, over, rotated
+from swarmsim.engine import Array, Stage, Vec, bind, direction, over, rotated, zeros
 from swarmsim.engine.fields import changed
 from swarmsim.errors import ConfigError
-from swarmsim.geometry.convex import Obstacles, obstacle_of
+from swarmsim.geometry.convex import OBSTACLE_ROWS, Obstacles, obstacle_of
 from swarmsim.geometry.grids import grid_over
 from swarmsim.geometry.terrain import Terrain, wall_gap
 from swarmsim.navigation.building import (
@@ -30,6 +30,7 @@ from swarmsim.navigation.graph import (
     layer_of,
     sees_corner,
 )
+from swarmsim.navigation.mazes import Staircases, list_corners, with_lists
 from swarmsim.navigation.passages import Anchor, anchor_of, fitted
 from swarmsim.navigation.scenario import Scenario
 
@@ -46,8 +47,8 @@ def drawn_graph(
 ) -> tuple[Graph, Stage]:
     """The graph, and the stage that keeps it up to date."""
     graph = Graph(**fixed_parts(scenario, clearance, (), _MARGIN))
-    obstacles = terrain.obstacles
-    shapes, sets = obstacles.count if obstacles else 0, len(graph.still) // graph.layouts
+    obstacles = terrain.obstacles or Obstacles.of(zeros(OBSTACLE_ROWS, 0, worlds))
+    shapes, sets = obstacles.count, len(graph.still) // graph.layouts
     # So many corners stand for each quarter turn round an obstacle: in the first tier, and after.
     arc = 3 if scenario.rounded else 1
     if graph.fences or scenario.walls or terrain.space.period or shapes > 3:
@@ -56,8 +57,9 @@ def drawn_graph(
         narrow_arc = arc if shapes > 1 else 0
     count = graph.still.shape[1] + 4 * arc * shapes
     if count > MAX_DRAWN_CORNERS:
-        problem = f"with drawn obstacles, routes go round {MAX_DRAWN_CORNERS:,} corners at most"
-        raise ConfigError(f"{problem}, and there are {count:,}", ("environment", "obstacles"))
+        kind = "levels" if scenario.mazes else "obstacles"
+        problem = f"with drawn {kind}, routes go round {MAX_DRAWN_CORNERS:,} corners at most"
+        raise ConfigError(f"{problem}, and there are {count:,}", ("environment", kind))
     count = max(count, graph.anchors.shape[1] + 4 * narrow_arc * shapes)
     goals = None if scenario.one_circle else fixed_goals(graph)
     graph = changed(
@@ -68,10 +70,12 @@ def drawn_graph(
         is_listed=np.zeros(len(graph.still), bool),
         worlds=worlds,
         layout=terrain.layout,
-        obstacles=obstacles,
+        obstacles=terrain.obstacles,
         space=terrain.space,
     )
+    graph, stairs = with_lists(graph, scenario.mazes) if scenario.mazes else (graph, None)
     refresh = {
+        "stairs": stairs,
         "arc": arc,
         "narrow_arc": narrow_arc,
         "travellers": np.unique(graph.zones, return_index=True)[1],
@@ -85,6 +89,7 @@ def drawn_graph(
 def _refresh(
     graph: Graph,
     obstacles: Obstacles,
+    stairs: Staircases | None,
     goals: Destinations | None,
     arc: int,
     narrow_arc: int,
@@ -92,7 +97,7 @@ def _refresh(
     drawn: Array,
     w: int,
 ) -> None:
-    """Rebuild a world's graph if its obstacles have changed, as by a reset or a snapshot."""
+    """Rebuild a world's graph if its terrain has changed, as by a reset or a snapshot."""
     digest = float(layer_of(graph, 0, 0, w).layout)
     for k in range(obstacles.count):
         centre, axis, half, rounding = obstacle_of(obstacles, k, w)
@@ -107,6 +112,7 @@ def _refresh(
             graph.used[widest.table + tier] = 0
         _place_wide(graph, obstacles, widest, arc)
         _place_narrow(graph, obstacles, widest, narrow_arc)
+        list_corners(graph, stairs, widest)
         for tier in range(graph.tiers):
             _link(graph, in_tier(widest, tier))
             if goals is not None:

@@ -65,7 +65,7 @@ def fixed_graph(scenario: Scenario, clearance: float) -> tuple[Graph, Lookup | N
         graph,
         **empty_tables(tables, count if count <= MOST_TABLED else HUBS, count, graph.goals),
         grid=grid_over(box, _COARSE),
-        first=np.zeros((len(graph.still), _COARSE**2 + 1), np.int64),
+        first=np.zeros((tables, _COARSE**2 + 1), np.int64),
         is_listed=np.ones(len(graph.still), bool),
         worlds=0,
         layout=None,
@@ -138,7 +138,7 @@ def _list_corners(graph: Graph, layers: list[Layer], links: list[Any]) -> None:
             homes = [cell_of(grid, corner_of(graph, layer, n)) for n in range(used)]
             held = _marks(homes, np.arange(used), seen.shape)
             seen += held + held @ links[layer.table].astype(bool)
-        graph.first[layer.layout] = sum(map(len, lists)) + seen.indptr.astype(np.int64)
+        graph.first[layer.table] = sum(map(len, lists)) + seen.indptr.astype(np.int64)
         lists.append(seen.sorted_indices().indices)
     graph.listed = np.concatenate(lists)
 

@@ -1,9 +1,9 @@
 """Shortest routes on a visibility graph, whose nodes are the terrain's corners at a clearance.
 
 A graph has a *layer* for each layout, each set of zones to stay out of and each *tier*. Where
-obstacles are drawn, each world has layers of its own. The corners of the first tier keep the
-clearance, and those of the later ones fit into narrower gaps. A search takes the first tier that
-has a route.
+obstacles are drawn or levels generated, each world has layers of its own. The corners of the first
+tier keep the clearance, and those of the later ones fit into narrower gaps. A search takes the
+first tier that has a route.
 
 Slow ground adds corners to the first tier, and a delay to the length of each line that crosses it.
 """
@@ -68,7 +68,7 @@ class Graph(Record):
     # For the first tier, the corners that each cell of a grid is likely to see.
     grid: Grid
     is_listed: Array  # [layout]: whether it has such lists
-    first: Array  # [layout, cell]: its first place in `listed`, and the end of the one before
+    first: Array  # [table, cell]: its first place in `listed`, and the end of the one before
     listed: Array  # [place]: a corner. It begins with all of them, in order
 
 
@@ -163,7 +163,7 @@ def _candidates(graph: Graph, layer: Layer, point: Vec, all_of_them: bool) -> tu
     if all_of_them or _passes(graph, layer) == 1 or not is_on(graph.grid, point):
         return 0, graph.used[layer.table]
     cell = cell_of(graph.grid, point)
-    return graph.first[layer.layout, cell], graph.first[layer.layout, cell + 1]
+    return graph.first[layer.table, cell], graph.first[layer.table, cell + 1]
 
 
 def _by_corners(

@@ -78,7 +78,7 @@ def routes_of(
 ) -> Routes:
     """With no clearance, every route is straight."""
     graph, lookup, stages = None, None, list[Stage]()
-    if clearance and terrain.obstacles and scenario.fixed is None:
+    if clearance and (terrain.obstacles or scenario.mazes) and scenario.fixed is None:
         graph, refresh = drawn_graph(scenario, clearance, terrain, goal.coordinates.shape[-1])
         stages.append(refresh)
     elif clearance and (terrain.obstacles or any(barriers_of(scenario, ())) or any(scenario.slow)):

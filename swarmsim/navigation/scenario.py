@@ -11,6 +11,7 @@ from swarmsim.environments import Environment
 from swarmsim.environments.fields import check_grids
 from swarmsim.environments.places import ResolvedGoal
 from swarmsim.errors import ConfigError, Key, unknown
+from swarmsim.geometry.mazes import Mazes
 from swarmsim.geometry.patches import Patch
 from swarmsim.geometry.shapes import Box, Layouts, Shapes, box_round, extent_of
 from swarmsim.interactions.base import Interaction, PairInteraction, find_population
@@ -43,7 +44,7 @@ class Scenario:
     length: float = USUAL_LENGTH
     time: float = 1.0
     fences: Layouts = ((),)
-    # The convex obstacles, unless any of them is drawn or they repeat with a periodic box.
+    # The convex obstacles, unless any is drawn, they repeat with a periodic box or are in a maze.
     fixed: Shapes | None = None
     opaque: tuple[bool, ...] = ()  # for each convex obstacle
     rounded: bool = True  # whether any of those is mostly a curve
@@ -104,7 +105,7 @@ class Scenario:
         for goal in goals:
             _check_who(goal, populations, herders, targets)
         named = bool(getattr(environment, "goals", None))
-        movable = environment.period or any(each.drawn for each in convex)
+        movable = environment.period or environment.levels or any(each.drawn for each in convex)
         fixed = None if movable else tuple(each.to_shape(environment.landmark) for each in convex)
         regions = [region for goal in goals for region in goal.regions]
         drivers, driven = ([populations[name] for name in role] for role in (herders, targets))
@@ -120,7 +121,9 @@ class Scenario:
         check_grids(environment.fields, area)
         slow = tuple(
             tuple(each for each in environment.patches(*who) if each.kind == "slow")
-            for who in (() if environment.period else (herders, *zip(targets)))
+            for who in (
+                () if environment.period or environment.levels else (herders, *zip(targets))
+            )
         )
         has_terrain = any(environment.fences) or any(slow)
         return cls(
@@ -174,7 +177,8 @@ class Scenario:
     def course(self, *names: str) -> Course:
         """That of a population. The zones of several are put together."""
         own = [goal for goal in self.goals if set(names) & set(goal.who)]
-        zones = tuple(goal.regions[0] for goal in own if goal.fails and not goal.movable)
+        shunned = () if self.mazes else own  # a maze may have no way round a zone
+        zones = tuple(goal.regions[0] for goal in shunned if goal.fails and not goal.movable)
         wanted = [goal for goal in own if goal.attracts]
         if not wanted:
             return Course((), zones)
@@ -190,6 +194,11 @@ class Scenario:
         for goal in (each for each in self.goals if each.each):
             problem = f"{part} treats the targets as one flock, so it cannot follow a goal for each"
             raise ConfigError(problem, (*self.key_of(goal), "each"))
+
+    @property
+    def mazes(self) -> Mazes | None:
+        """Its levels, if they are generated."""
+        return self.fences if isinstance(self.fences, Mazes) else None
 
     @property
     def one_circle(self) -> bool:

@@ -10,7 +10,7 @@ from swarmsim.engine import Array, Pair, Period
 from swarmsim.engine.space import nearest_image
 from swarmsim.environments.places import ResolvedGoal
 from swarmsim.geometry.patches import Patch
-from swarmsim.geometry.shapes import Shape
+from swarmsim.geometry.shapes import Layouts, Shape
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Scene:
     label: str = ""  # a caption, such as the policy's name
     field_of_view: float | None = None  # in degrees
     opaque: list[int] = field(default_factory=list)  # which of the `obstacles` are
-    layouts: tuple[tuple[Shape, ...], ...] = ((),)  # of fences and polygons
+    layouts: Layouts = ((),)  # of fences and polygons
     layout: int = 0
     goals: tuple[ResolvedGoal, ...] = ()  # in place of the one `goal`
     legs: tuple[int, ...] = ()  # for each of them, the waypoints that have been passed

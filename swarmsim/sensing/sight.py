@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -162,26 +161,35 @@ def _segment_by_segment(screen: Terrain, scope: dict[str, object]) -> tuple[Call
     if screen.obstacles or not screen.fences or not isinstance(screen.layout, np.ndarray):
         return ()
     fences, worlds = screen.fences, len(screen.layout)
-    wanted = fences.opaque & (fences.after == np.arange(len(fences.after)) + 1)
-    layouts = [fences.ends[a:b][wanted[a:b]] for a, b in pairwise(fences.root)]
-    if (count := max(map(len, layouts))) > _MOST_TRIED:
+    leaves = np.flatnonzero(fences.opaque & (fences.after == np.arange(len(fences.after)) + 1))
+    first = np.searchsorted(leaves, fences.root)
+    if (count := int(np.diff(first).max())) > _MOST_TRIED:
         return ()
-    table = np.array(
-        [np.pad(x, ((0, count - len(x)), (0, 0)), constant_values=np.nan) for x in layouts]
-    )
     own, held = zeros(5, count, worlds), np.full(worlds, -1)
     segments = _Segments(a=Vectors(own), b=Vectors(own, 2), radius=Row(own, 4), count=count)
-    loading = bind(_load, table=table, layout=screen.layout, held=held, own=own)
+    loading = bind(
+        _load,
+        ends=fences.ends,
+        leaves=leaves,
+        first=first,
+        layout=screen.layout,
+        held=held,
+        own=own,
+    )
     return loading, bind(_occlude_by, segments=segments, **scope)
 
 
 @over("worlds", by_world=True)
-def _load(table: Array, layout: Array, held: Array, own: Array, w: int) -> None:
+def _load(
+    ends: Array, leaves: Array, first: Array, layout: Array, held: Array, own: Array, w: int
+) -> None:
+    """A layout's `leaves` run from its `first` to the next one's."""
     if held[w] != layout[w]:
         held[w] = layout[w]
-        for k in range(table.shape[1]):
+        for k in range(own.shape[1]):
+            n = first[layout[w]] + k
             for entry in range(5):
-                own[entry, k, w] = table[layout[w], k, entry]
+                own[entry, k, w] = ends[leaves[n], entry] if n < first[layout[w] + 1] else math.nan
 
 
 @over("segments", "herders", "others", parallel=True, registers=2)

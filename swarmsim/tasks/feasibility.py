@@ -109,7 +109,8 @@ def _check_way_out(config: TaskConfig) -> None:
         or not (scenario.walls or any(scenario.fences))
     ):
         return
-    rooms = [room for layout in scenario.fences for room in pieces(scenario, layout, 0.0)]
+    layouts = [scenario.fences[0]] if scenario.mazes else scenario.fences  # each maze is one room
+    rooms = [room for layout in layouts for room in pieces(scenario, layout, 0.0)]
     held = [
         goal.covers(room)
         for start, goal in _starts_and_goals(config)

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from swarmsim.errors import ConfigError, Key
+from swarmsim.geometry.mazes import Mazes
 from swarmsim.geometry.shapes import Shapes
 from swarmsim.navigation.scenario import Scenario
+from swarmsim.populations import Population
 from swarmsim.support.origins import is_ours
 from swarmsim.tasks.config import TaskConfig
 
@@ -18,6 +20,10 @@ _NEGLIGIBLE = 1e-3
 def check_terrain(config: TaskConfig) -> None:
     """Drawn obstacles are left out."""
     scenario, environment = config.scenario, config.environment
+    if mazes := scenario.mazes:
+        for name, population in config.populations.items():
+            _check_in_mazes(scenario, mazes, str(name), population)
+        return
     convex = tuple(x.to_shape(environment.landmark) for x in environment.convex if not x.drawn)
     may_divide = (
         any(scenario.fences) or scenario.named or len(convex) > (0 if scenario.walls else 1)
@@ -29,6 +35,28 @@ def check_terrain(config: TaskConfig) -> None:
         if area := tuple(population.start.area()):
             travels = still and name in (*scenario.herders, *scenario.targets)
             _check(scenario, convex, str(name), area, population.body_radius, travels)
+
+
+def _check_in_mazes(scenario: Scenario, mazes: Mazes, name: str, population: Population) -> None:
+    """Each maze connects all its cells, so it is enough to have room within those."""
+    import shapely
+
+    from swarmsim.navigation.spaces import pieces
+
+    if 2 * population.body_radius >= mazes.passage:
+        problem = f"a body of this radius cannot pass between walls {mazes.passage:g} apart"
+        raise ConfigError(problem, ("populations", name, "body_radius"))
+    ground = shapely.multipolygons(pieces(scenario, mazes.borders, population.body_radius))
+    shapely.prepare(ground)
+    wanted: list[tuple[Key, Any]] = [
+        (("populations", name, "start"), shape) for shape in population.start.area()
+    ]
+    for goal in (x for x in scenario.goals if x.attracts and x.fixed and name in x.who):
+        wanted += [(scenario.key_of(goal), region) for region in goal.regions]
+    for key, shape in wanted:
+        if not ground.intersects(place := shape.to_shapely()):
+            problem = f"{name} may find no room at {_place(place)}, which is in no cell of the maze"
+            raise ConfigError(f"{problem}, or is too near a border between two", key)
 
 
 @lru_cache(maxsize=64)

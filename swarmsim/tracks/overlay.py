@@ -152,6 +152,8 @@ class Map:
             for n, obstacle in enumerate(obstacles):
                 if not getattr(obstacle, "drawn", False):
                     yield _obstacle(obstacle.to_shape(environment.landmark), f"{key}.{n}")
+        for n, wall in enumerate(scenario.mazes[0] if scenario.mazes else ()):
+            yield _obstacle(wall, f"levels.0.{n}")
         for goal in scenario.goals:
             for n, region in enumerate(goal.regions):
                 name = f"{goal.name}.{n}" if len(goal.regions) > 1 else goal.name

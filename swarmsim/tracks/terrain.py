@@ -51,7 +51,7 @@ def check_within(environment: Environment, episodes: Sequence[Episode], ids: Seq
 
 
 def draws_terrain(environment: Environment) -> bool:
-    return len(environment.layouts) > 1 or any(each.drawn for each in environment.convex)
+    return len(environment.fences) > 1 or any(each.drawn for each in environment.convex)
 
 
 def terrain_of(environment: Environment, episodes: Sequence[Episode]) -> Terrain | None:
@@ -72,6 +72,8 @@ def terrain_of(environment: Environment, episodes: Sequence[Episode]) -> Terrain
 
 
 def _layout_of(scene: Scene, layouts: Sequence[Any]) -> int:
+    if scene.layouts == layouts:
+        return scene.layout
     if len(layouts) > 1 and scene.fences not in layouts:
         raise ConfigError("the fences of a logged episode are not among the task's layouts")
     return layouts.index(scene.fences) if len(layouts) > 1 else 0
