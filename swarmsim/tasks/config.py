@@ -254,6 +254,16 @@ class TaskConfig(Settings):
         """The task as the episodes of a `split` have it: `validation` or `test`."""
         if split not in SPLITS:
             raise ConfigError(unknown("split", split, SPLITS))
+        config = self._held_out_for(split)
+        levels = config.environment.levels
+        if levels is None or levels.split in (split, "training"):
+            return config
+        if levels.split:
+            problem = f"these are the levels of {levels.split}, and the episodes of {split}"
+            raise ConfigError(f"{problem}; leave it out", ("environment", "levels", "split"))
+        return self.load(config, {"environment.levels.split": split})
+
+    def _held_out_for(self, split: str) -> Self:
         if not self.held_out:
             return self
         if split == "validation":
