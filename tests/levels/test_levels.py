@@ -24,7 +24,14 @@ TASK = {
     "extends": "Gather-v0",
     "environment": {
         "boundary": ANYWHERE | {"type": "Walls"},
-        "levels": {"columns": 4, "rows": 3, "width": 0.4, "loops": 0.2, "count": 100},
+        "levels": {
+            "type": "Maze",
+            "columns": 4,
+            "rows": 3,
+            "width": 0.4,
+            "loops": 0.2,
+            "count": 100,
+        },
         "goals": {"pen": {"type": "Reach", "region": {"type": "Circle", "radius": 1.5}}},
     },
     "populations": {
@@ -99,7 +106,8 @@ def test_no_two_splits_share_a_level_whatever_draws_it():
 
 
 def test_envs_scores_and_replays_have_the_levels_of_their_split():
-    pools = {x: ss.Maze(**TASK["environment"]["levels"], split=x).within(BOX) for x in SPLITS}
+    levels = ss.TaskConfig.load(TASK).environment.levels
+    pools = {x: levels.replace(split=x).within(BOX) for x in SPLITS}
     with ss.using_backend("python"):
         env = ss.SwarmEnv(TASK)
         env.reset(seed=0)
@@ -139,7 +147,9 @@ def check_routes(seed, worlds, count, clearance, backend):
     for w in range(worlds):
         shapes = task.simulator.scene(w).fences
         walls = shapely.multilinestrings([each.points for each in shapes])
-        ground = shapely.box(*BOX[0], *BOX[1]).difference(walls.buffer(1e-5, 1, "square"))
+        ground = shapely.box(*BOX[0], *BOX[1]).difference(
+            walls.buffer(1e-5, cap_style="square", join_style="mitre")
+        )
         least = np.diag(shortest_lengths([ground], at, at[::-1]))
         # Each of the 6 inner vertices adds at most a square round it.
         assert (least - 1e-3 <= out[w, :, 0]).all()

@@ -36,6 +36,8 @@ ENVIRONMENT = {"boundary": {"type": "Walls", "low": [-3, -3], "high": [3, 3]}, "
 ENVIRONMENT |= {"obstacle_strength": 1, "obstacle_range": 1, "obstacle_max_force": 1}
 FENCE = {"type": "Fence", "points": [[1, -3], [1, 3]]}
 ENVIRONMENT |= {"layouts": [[FENCE]], "fields": {"wind": {"type": "Flow", "velocity": [1, 0]}}}
+MAZE = {"columns": 4, "rows": 4, "count": 100}
+WALLED = {"environment.boundary": BOX | {"type": "Walls"}}
 SPOT, OTHER_SPOT = ({"type": "Circle", "center": [x, 0], "radius": 3} for x in (0, 3))
 GOAL, FIELD = "environment.goals.own", "environment.fields.own"
 TWO_KINDS = {"populations.lambs": {"type": "BrownianMotion"}, "task.targets": ["targets", "lambs"]}
@@ -62,6 +64,13 @@ HERD = {"count": 6, "start": {"type": "Disc", "radius": 6}}
 
 # For each type: where it goes, the block to start from, new values, and other settings needed.
 CASES = {
+    "Maze": (
+        "environment.levels",
+        MAZE,
+        {"columns": 5, "rows": 5, "width": 0.5, "opaque": False, "count": 200, "seed": 1}
+        | {"split": "test", "shapes": "prim", "loops": 0.5},
+        WALLED,
+    ),
     "BrownianMotion": (TARGETS, {}, SHARED | DRIFT | {"max_speed": 0.1}, ROCKY),
     "Unicycles": (
         "populations.herders",
@@ -535,8 +544,8 @@ for name in "Circle Rectangle Fence Polygon Disc Ring Gaussian Explicit".split()
 for name in ss.Population.builtin_types():
     APART[name] = APART.get(name, set()) | {"battery_life", "idle_drain", "initial_battery"}
 APART["MoveGoal"] = {"who", "goal"}  # the first is refused
-APART["EmptyEnvironment"] = {"origin"}
-APART["ShepherdingEnvironment"].add("origin")
+APART["EmptyEnvironment"] = {"origin", "levels"}
+APART["ShepherdingEnvironment"] |= {"origin", "levels"}
 # Each of their values would compile the step anew, which takes far longer than to run it in Python.
 # The tests of their subjects compile them.
 UNCOMPILED = {*ss.Field.builtin_types(), *ss.Goal.builtin_types(), *ss.Event.builtin_types()}
