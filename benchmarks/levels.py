@@ -4,7 +4,7 @@
 
 Each task's vector env takes random actions in 512 worlds on one thread, with a horizon of 200 steps
 so that episodes restart often. The fixed layouts are three of the task's own levels, each given as
-`Fence`s in a task that is otherwise the same. The envs take turns, each for a whole episode with its
+`Fence`s in a task that is otherwise the same. The envs take turns, for a whole episode and its
 restart, and each counts with its least CPU time. Memory and the time to start are those of a new
 process that builds the env and steps it, once its kernels are cached.
 """
