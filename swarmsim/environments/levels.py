@@ -85,7 +85,7 @@ class Levels(Component):
 
 
 @lru_cache(maxsize=8)
-def _by_split(kind: type[Levels], keywords: str) -> dict[str, str]:
+def _by_split(kind: type, keywords: str) -> dict[str, str]:
     """Each split's `Mazes.bits`. A generator is given by its settings, as copies share a pool."""
     levels = kind(**json.loads(keywords))
     check_memory("the levels", _BYTES_PER_CELL * levels.count * levels.columns * levels.rows)

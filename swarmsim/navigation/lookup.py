@@ -1,6 +1,7 @@
 """A table of where the route into each goal heads first, on a grid over a fixed terrain."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -52,9 +53,7 @@ class Lookup(Record):
     lengths: Table | None
 
 
-def lookup_of(
-    graph: Graph, goals: Destinations, grid: Grid, barriers: tuple[Shapes, ...]
-) -> Lookup:
+def lookup_of(graph: Graph, goals: Destinations, grid: Grid, barriers: Sequence[Shapes]) -> Lookup:
     vertices = grid_vertices(grid)
     centres = grid_points(grid, np.arange(grid.side) + 0.5).reshape(-1, 2)
     counts, diagonal = (len(goals.kind), graph.layouts), math.hypot(*(1 / x for x in grid.scale))

@@ -47,7 +47,7 @@ def aids_of(config: TaskConfig) -> list[str]:
 def has_routes(config: TaskConfig) -> bool:
     """Whether there is terrain, and herders have a map by which to go round it."""
     ground = config.environment
-    return config.task.map == "known" and bool(ground.obstacles or ground.layouts)
+    return config.task.map == "known" and bool(ground.obstacles or ground.layouts or ground.levels)
 
 
 def is_taught(reward: Reward) -> bool:
