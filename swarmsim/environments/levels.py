@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from functools import lru_cache
 from random import Random
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -77,7 +77,7 @@ class Levels(Component):
     def within(self, box: Box) -> Mazes:
         """Those of its split, stretched over a box."""
         keywords = json.dumps(plain(self._keywords() | {"split": None}))
-        bits = _by_split(type(self), keywords)[self.split or "training"]
+        bits = _by_split(cast(type, type(self)), keywords)[self.split or "training"]
         mazes = Mazes(box, self.columns, self.rows, self.width / 2, self.opaque, bits)
         if mazes.passage <= 0:
             raise ConfigError(f"fills the cells, which are {mazes.cell.min():g} wide", ("width",))
