@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,11 @@ class _Overridden(str):
     """A key that an override was the last to set."""
 
     layer: int
+    removes: bool
+
+
+class _Key(str):
+    """A key that can carry a mark, as the two kinds of `str` that know their origin can."""
 
 
 def builtin_tasks() -> list[str]:
@@ -114,6 +120,8 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Document:
     """Merge key by key, except that a block whose `type` changes is replaced whole."""
     if changes.get("type", base.get("type")) != base.get("type", changes.get("type")):
         base = {}
+    inherited = {key for key, value in base.items() if value is not None or has_removed(key)}
+    changes = {_removing(k) if v is None and k in inherited else k: v for k, v in changes.items()}
     newest = {key: key for key in changes}  # a key knows the line that last set it
     merged = {newest.get(key, key): value for key, value in base.items()}
     for key, value in changes.items():
@@ -123,6 +131,18 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Document:
             value = merge(old if isinstance(old, Mapping) else {}, value)
         merged[key] = value
     return merged
+
+
+def has_removed(key: object) -> bool:
+    """Whether a key's null took the place of a value that was inherited."""
+    return getattr(key, "removes", False)
+
+
+def _removing(key: Any) -> Any:
+    if isinstance(key, str):
+        key = _Key(key) if type(key) is str else copy(key)
+        key.removes = True
+    return key
 
 
 def override(document: Document, overrides: Mapping[str, Any] | None) -> Document:
@@ -163,8 +183,8 @@ def _as_overridden(block: Any, layer: int) -> Any:
     marked = {}
     for key, value in block.items():
         if isinstance(key, str):
-            key = _Overridden(key)
-            key.layer = layer
+            key, removes = _Overridden(key), has_removed(key)
+            key.layer, key.removes = layer, removes
         marked[key] = _as_overridden(value, layer)
     return marked
 

@@ -1,13 +1,14 @@
 """The types that components declare their parameters with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator
 
-from swarmsim.config.documents import resolve_path
+from swarmsim.config.documents import has_removed, resolve_path
+from swarmsim.errors import ConfigError, unknown
 
 
 def _number(value: Any) -> Any:
@@ -24,10 +25,16 @@ def _path(value: Any) -> Any:
     return resolve_path(value) if isinstance(value, str | Path) else value
 
 
-def _without_nulls(block: Any) -> Any:
-    if isinstance(block, Mapping):
-        return {name: value for name, value in block.items() if value is not None}
-    return {} if block is None else block
+def without_nulls(block: Any, own: Collection[str] = ()) -> Any:
+    """Less the entries that nulls remove. Nulls for the names that are a component's `own` stay."""
+    if not isinstance(block, Mapping):
+        return {} if block is None else block
+    kept = {name: value for name, value in block.items() if value is not None or name in own}
+    for name in block:
+        if name not in kept and not has_removed(name):
+            problem = unknown("name", name, map(str, [*kept, *own]))
+            raise ConfigError(f"null removes nothing: {problem}", (name,))
+    return kept
 
 
 def _section(block: Any) -> Any:
@@ -51,7 +58,7 @@ def listed(names: str | Sequence[str]) -> tuple[str, ...]:
 
 
 # For a block of named entries, in which a null removes one that was inherited.
-Sparse = BeforeValidator(_without_nulls)
+Sparse = BeforeValidator(without_nulls)
 # A block that a higher layer checks when it is used. Its keys still know their file and line.
 Section = Annotated[Mapping[str, Any] | None, PlainValidator(_section)]
 Names = Annotated[str | tuple[str, ...], BeforeValidator(_names)]

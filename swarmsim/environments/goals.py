@@ -227,7 +227,8 @@ class Waypoints(Goal):
 
     Args:
         regions: Those that a `Reach` takes, in order.
-        fraction: A region is passed once this fraction of the targets are inside it together.
+        fraction: Each region but the last is passed once this fraction of the targets are inside it
+            together.
         hold: The steps in a row for which they must be: one number, or one for each region but the
             last, whose hold is the task's.
         exit: Whether the last region is an `Exit`, which opens once the others have been passed.
@@ -244,6 +245,9 @@ class Waypoints(Goal):
         if len(self.holds) != waypoints or (self.hold != 1 and not waypoints):
             problem = f"is for the {waypoints} regions before the last, whose hold is task.hold"
             raise ConfigError(problem, ("hold",))
+        if self.fraction != 1 and not waypoints:
+            problem = "is for the regions before the last, and there are none"
+            raise ConfigError(f"{problem}; set task.success.fraction", ("fraction",))
         if self.exit and isinstance(self.regions[-1], Anywhere):
             raise ConfigError("the last region is Anywhere, which is no way out", ("exit",))
         if self._listed_velocities():

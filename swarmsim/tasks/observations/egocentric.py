@@ -108,9 +108,9 @@ class Egocentric(Preset):
         }
         return self._filled_in(senses, **choices)
 
-    def _stack(self) -> Stack:
+    def _usual_terms(self) -> dict[str, Any]:
         goals = max(self.target_kinds or 0, 1)
-        usual = {
+        return {
             "itself": directions.GoalDistance(),
             "goal_bearings": self.frame != "goal" and directions.GoalBearings(count=goals),
             "targets": agents.TargetBearings(),
@@ -130,8 +130,10 @@ class Egocentric(Preset):
             "rays": self.rays and Rays(count=self.rays, range=self.ray_range),
             "search": self.search and directions.Lookout(clearance=self.clearance),
         }
+
+    def _stack(self) -> Stack:
         shared = "claimed", "nearest", "routed", "distance_weight", "near", "far", "speed"
-        return self._stack_of(usual, shared, frame=self.frame)
+        return self._stack_of(shared, frame=self.frame)
 
     def to_config(self) -> Any:
         """With no `terms` if there are none, so that its form is the one in stored policies."""

@@ -91,12 +91,14 @@ class AgentSet(Preset):
         counts = {"targets": senses.targets.count, "fellows": senses.herders.count - 1}
         return self._filled_in(senses, **{k: min(n, _MOST) for k, n in counts.items()})
 
-    def _stack(self) -> Stack:
-        usual = {
+    def _usual_terms(self) -> dict[str, Any]:
+        return {
             "zones": self.zones and NearestZones(count=self.zones),
             "rays": self.rays and Rays(count=self.rays, range=self.ray_range),
         }
-        return self._stack_of(usual, ("frame", "near", "far", "speed"), claimed=0)
+
+    def _stack(self) -> Stack:
+        return self._stack_of(("frame", "near", "far", "speed"), claimed=0)
 
     def action_context(self, senses: Measurements) -> tuple[ActionContext, list[Stage]]:
         axes, orienting = own_axes(senses, self.frame)

@@ -1,6 +1,6 @@
 """The observation of what a herder's sensors report, with no claims, routes or other aids."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from numpy import float32
 from pydantic import Field
@@ -149,8 +149,8 @@ class Sightings(Preset):
             heading=has_heading and self.frame == "compass",
         )
 
-    def _stack(self) -> Stack:
-        usual = {
+    def _usual_terms(self) -> dict[str, Any]:
+        return {
             "goals": self.goals and GoalBearings(count=self.goals),
             "targets": TargetSightings(),
             "target_kinds": self.target_kinds and agents.TargetKinds(count=self.target_kinds),
@@ -161,5 +161,7 @@ class Sightings(Preset):
             "heading": self.heading and agents.OwnHeading(),
             "rays": self.rays and Rays(count=self.rays, range=self.ray_range),
         }
+
+    def _stack(self) -> Stack:
         shared = "frame", "near", "far", "speed"
-        return self._stack_of(usual, shared, claimed=0, nearest=self.targets)
+        return self._stack_of(shared, claimed=0, nearest=self.targets)

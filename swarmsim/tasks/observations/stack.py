@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, InstanceOf
 
 from swarmsim.config.component import under
-from swarmsim.config.fields import NonNegative, Positive
+from swarmsim.config.fields import NonNegative, Positive, without_nulls
+from swarmsim.config.fixed import fixed
 from swarmsim.config.units import Units, follows
 from swarmsim.engine import Array, Constant, Stage, Vectors, bind, once, over, zeros
 from swarmsim.errors import ConfigError
@@ -27,6 +28,8 @@ def _without_default_type(block: Any) -> Any:
 
 
 Term = Annotated[Observation | None, BeforeValidator(_without_default_type)]
+# Its keys stay as they were given, with what `merge` has noted on them.
+_Terms = Annotated[dict[InstanceOf[str], Term], BeforeValidator(lambda x: {} if x is None else x)]
 
 
 class FromTerms(Observation):
@@ -37,10 +40,17 @@ class FromTerms(Observation):
     egocentric = True
     bound = 1.0
 
-    terms: Annotated[dict[str, Term], BeforeValidator(lambda x: {} if x is None else x)] = {}  # noqa: RUF012
+    terms: _Terms = {}  # noqa: RUF012
 
     def check(self) -> None:
+        if None in self.terms.values():
+            with under("terms"):
+                vars(self)["terms"] = fixed(without_nulls(self.terms, self._usual_terms()))
         adopt_terms(self, self.terms)
+
+    def _usual_terms(self) -> dict[str, Any]:
+        """Those that its parameters choose, by name. One that is switched off is falsy."""
+        return {}
 
     @property
     def limit(self) -> float:
@@ -171,9 +181,9 @@ class Preset(FromTerms):
         """Its terms in full, once it has been fitted."""
         raise NotImplementedError
 
-    def _stack_of(self, usual: dict[str, Any], shared: Iterable[str], **more: Any) -> Stack:
-        """The `usual` terms that are switched on and then its own, with the `shared` parameters."""
-        terms = {name: term or None for name, term in usual.items()} | self.terms
+    def _stack_of(self, shared: Iterable[str], **more: Any) -> Stack:
+        """The usual terms that are switched on and then its own, with the `shared` parameters."""
+        terms = {name: term for name, term in (self._usual_terms() | self.terms).items() if term}
         return Stack(terms=terms, **{name: getattr(self, name) for name in shared}, **more)
 
     def _filled_in(self, senses: Measurements, **choices: Any) -> Self:

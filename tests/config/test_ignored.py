@@ -1,0 +1,50 @@
+"""A setting that could take no effect is refused."""
+
+import pytest
+
+import swarmsim as ss
+from swarmsim.errors import ConfigError
+from tests.helpers import write
+
+RAYS = {"type": "Rays"}
+BASE = {
+    "extends": "Gather-v0",
+    "events": {"loss": {"type": "Remove", "who": "targets", "at": 1}},
+    "reward": {"type": "Sum", "terms": {k: {"type": "DistanceCost"} for k in ("near", "far")}},
+    "observation": {"terms": {"lidar": RAYS, "fellows": RAYS}},
+}
+
+
+@pytest.mark.parametrize(
+    ("key", "meant"),
+    [
+        ("populations.herder", "herders"),
+        ("interactions.feer", "fear"),
+        ("events.los", "loss"),
+        ("reward.terms.naer", "near"),
+        ("observation.terms.lidr", "lidar"),
+        ("observation.terms.itslef", "itself"),
+    ],
+)
+def test_a_null_for_a_misspelt_name_is_refused(key, meant):
+    with pytest.raises(ConfigError, match=f"{key}: null removes nothing.*mean '{meant}'"):
+        ss.TaskConfig.load(BASE, {key: None})
+
+
+def test_the_refusal_names_the_line():
+    file = write("mine.yaml", "extends: Gather-v0\ninteractions:\n  feer: null\n")
+    with pytest.raises(ConfigError, match=r"mine.yaml, line 3: interactions\.feer"):
+        ss.TaskConfig.load(file)
+
+
+def test_nulls_that_remove_something_may_be_repeated_and_stored():
+    keys = "events.loss", "observation.terms.lidar", "observation.terms.fellows"
+    nulls = dict.fromkeys(keys)
+    config = ss.TaskConfig.load(ss.TaskConfig.load(BASE, nulls), nulls)
+    for each in config, ss.TaskConfig.load(config.resolved()):
+        assert not each.events and each.observation.terms == {"fellows": None}
+
+
+def test_a_lone_waypoint_has_no_fraction():
+    with pytest.raises(ConfigError, match=r"fraction: .*task\.success\.fraction"):
+        ss.Waypoints(regions=[ss.Circle(center=[0, 0], radius=5)], fraction=0.5)
