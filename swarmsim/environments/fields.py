@@ -10,10 +10,11 @@ import pydantic
 
 from swarmsim.config.component import Component, under
 from swarmsim.config.fields import FilePath, Fraction, Names, Number, Point, Sparse, listed
-from swarmsim.engine import Record, Space, Stage, Static, Vec, direction, over
+from swarmsim.engine import Array, Record, Space, Stage, Static, Vec, direction, over
 from swarmsim.engine.code import names_in
 from swarmsim.engine.fields import MOST_UNROLLED
 from swarmsim.engine.kernel import parameters_of
+from swarmsim.engine.space import beside
 from swarmsim.environments.field_grids import FieldGrid, check_size, read_grid
 from swarmsim.environments.goals import Region, shape_of
 from swarmsim.environments.obstacles import Convex
@@ -84,14 +85,22 @@ class _Cover(Record):
     sides: Sides | None
     outline: Outline | None
     space: Space
+    # In a periodic box, a polygon and a grid are each read at the image nearest to their middle.
+    region_middle: Vec
+    grid_middle: Vec
     table: Table | None
     value: Vec  # with no table; a factor is its first entry
 
 
 def _share(cover: _Cover, point: Vec) -> float:
     """1 inside and 0 outside: to multiply by it is quicker than a branch that goes either way."""
-    in_polygon = is_in_sides(cover.sides, point) & is_in_outline(cover.outline, point)
+    image = beside(cover.region_middle, point, cover.space.period)
+    in_polygon = is_in_sides(cover.sides, image) & is_in_outline(cover.outline, image)
     return 1.0 * (in_polygon & is_in_box(cover.box, point, cover.space))
+
+
+def _on_grid(cover: _Cover, point: Vec) -> Vec:
+    return beside(cover.grid_middle, point, cover.space.period)
 
 
 def _factor(table: Table | None, value: Vec, point: Vec) -> float:
@@ -107,7 +116,7 @@ def _vector(table: Table | None, value: Vec, point: Vec) -> Vec:
 
 
 def _vector_at(cover: _Cover, point: Vec) -> Vec:
-    return _vector(cover.table, cover.value, point) * _share(cover, point)
+    return _vector(cover.table, cover.value, _on_grid(cover, point)) * _share(cover, point)
 
 
 class BuiltinField(Field):
@@ -176,16 +185,28 @@ class BuiltinField(Field):
             sides = Sides(ends, Static(len(ends)))
         elif patch.region:
             outline = outline_of(patch.region)
-        raster = patch.raster
+        raster, space = patch.raster, agents.state.terrain.space
+        _check_wraps("region", patch.region.extent if patch.region and not box else None, space)
+        _check_wraps("grid", raster and (raster.low, raster.high), space)
         cover = _Cover(
             box=box,
             sides=sides,
             outline=outline,
-            space=agents.state.terrain.space,
+            space=space,
+            region_middle=Vec(*patch.region_middle),
+            grid_middle=Vec(*patch.grid_middle),
             table=raster and (raster.table() if patch.kind == "slow" else raster.pairs()),
             value=Vec(*(*patch.value, 0.0, 0.0)[:2]),
         )
         return super().stages(agents, name, dt, cover=cover, **more)
+
+
+def _check_wraps(key: str, corners: Box | list[Array] | None, space: Space) -> None:
+    if corners is not None and space.period:
+        width, height = size = np.ptp(corners, axis=0)
+        if (size > np.multiply(space.period, 1 + 1e-9)).any():
+            problem = f"is {width:g} by {height:g}, and would overlap itself in the periodic box"
+            raise ConfigError(f"{problem}; crop it to the size of that", (key,))
 
 
 class Slow(BuiltinField):
@@ -212,7 +233,7 @@ class Slow(BuiltinField):
     @over("agents", parallel=True)
     def slow(self, agents: AgentGroup, rate: Group, cover: _Cover, i: int, w: int) -> None:
         point = agents.position[i, w]
-        factor = _factor(cover.table, cover.value, point)
+        factor = _factor(cover.table, cover.value, _on_grid(cover, point))
         share = _share(cover, point)
         rate.position[i, w] *= factor * share + (1 - share)
 

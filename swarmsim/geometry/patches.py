@@ -5,7 +5,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from swarmsim.engine import Array, Space, Static, Vec, squared
+from swarmsim.engine import Array, Period, Space, Static, Vec, squared
+from swarmsim.engine.space import nearest_image
 from swarmsim.geometry.convex import RoundedBox, from_core
 from swarmsim.geometry.grids import Grid, cell_of, grid_over
 from swarmsim.geometry.lines import winding
@@ -33,14 +34,28 @@ class Patch(NamedTuple):
             raster = Raster(tuple(low), tuple(high), tuple(shape), packed)
         return cls(kind, region and Shape.of(*region), tuple(value), raster)
 
-    def at(self, points: Array) -> Array:
+    @property
+    def region_middle(self) -> list[float]:
+        return np.mean(self.region.extent, axis=0).tolist() if self.region else [0.0, 0.0]
+
+    @property
+    def grid_middle(self) -> list[float]:
+        grid = self.raster
+        return np.mean([grid.low, grid.high], axis=0).tolist() if grid else [0.0, 0.0]
+
+    def at(self, points: Array, period: Period = None) -> Array:
         """`[..., component]`, for points `[..., axis]`. Outside its region it changes nothing."""
         import shapely
 
-        values = self.raster.at(points) if self.raster else np.array(self.value)
+        def nearest_to(middle: list[float]) -> Array:
+            return middle + nearest_image(points - middle, period) if period else points
+
+        grid = self.raster
+        values = grid.at(nearest_to(self.grid_middle)) if grid else np.array(self.value)
         inside = np.ones(points.shape[:-1], bool)
         if self.region:
-            inside = shapely.contains_xy(self.region.to_shapely(), points[..., 0], points[..., 1])
+            x, y = np.moveaxis(nearest_to(self.region_middle), -1, 0)
+            inside = shapely.contains_xy(self.region.to_shapely(), x, y)
         return np.where(inside[..., None], values, 1.0 if self.kind == "slow" else 0.0)
 
 

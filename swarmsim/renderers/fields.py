@@ -21,7 +21,9 @@ def shade(scene: Scene, x: Array, y: Array) -> Array:
     """The opacity of slow ground, as `[row, column]` for rows at `y` and columns at `x`."""
     points, factor = np.stack(np.meshgrid(x, y), axis=-1), np.ones((len(y), len(x)))
     for patch in (each for each in scene.fields if each.kind == "slow"):
-        factor *= patch.at(points)[..., 0]
+        factor *= patch.at(points, scene.period)[..., 0]
+    if scene.period and scene.bounds:  # its images lie beyond the box, where nothing is
+        factor[(np.clip(points, *scene.bounds) != points).any(axis=-1)] = 1
     return _DARKEST * (1 - factor)
 
 
@@ -32,8 +34,10 @@ def arrows(scene: Scene, x: Array, y: Array) -> Iterator[tuple[Array, palette.Co
     for n, patch in enumerate(patches):
         # Each field has a lattice of its own, so that their arrows do not hide each other.
         low, high = np.array([x.min(), y.min()]), np.array([x.max(), y.max()])
-        if patch.region:
+        if patch.region and not scene.period:
             low, high = np.clip(patch.region.extent, low, high)
+        if scene.period and scene.bounds:
+            low, high = np.clip(scene.bounds, low, high)
         counts = np.maximum(np.rint((high - low) / spacing), 1)
         shift = (n + 0.5) / len(patches)
         axes = (
@@ -41,7 +45,7 @@ def arrows(scene: Scene, x: Array, y: Array) -> Iterator[tuple[Array, palette.Co
             for a, b, k in zip(low, high, counts, strict=True)
         )
         points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
-        vectors = patch.at(points) @ (1, 1j)
+        vectors = patch.at(points, scene.period) @ (1, 1j)
         if shown := np.flatnonzero(abs(vectors) > _FAINTEST * abs(vectors).max()).tolist():
             scaled = vectors[shown, None] * (0.5 * spacing / abs(vectors).max())
             lines = (points[shown] @ (1, 1j))[:, None] + scaled * _ARROW
