@@ -42,7 +42,7 @@ def backend_named(name: str | None = None, threads: int = 1) -> Backend:
         from swarmsim.engine.cuda.programs import Cuda
 
         return Cuda()
-    if name == "python" or os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+    if name == "python" or os.environ.get("NUMBA_DISABLE_JIT", "") not in ("", "0"):
         return Python()
     from swarmsim.engine.cpu import Cpu
 
