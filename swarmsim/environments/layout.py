@@ -91,18 +91,28 @@ def obstacle_stages(
             "stuck": stuck,
         }
         uses = streams(label, _OBSTACLE_DRAWS if len(others) else 1)
-        if start.in_numpy:
-            table = zeros(len(uses), 2, state.worlds)
-            stages.append(partial(_sample_centres, state, start, label, table))
-            start, uses = Centres(draw=_look_up, table=table), np.arange(len(uses), dtype=np.uint64)
-        stages.append(bind(_lay_out, start=start, uses=uses, **scope).only(state.restarting))
+        sampling, draws = candidates(start, state, label, uses, state.restarting)
+        stages += [*sampling, bind(_lay_out, **draws, **scope).only(state.restarting)]
     return stages
 
 
-def _sample_centres(state: State, start: Start, label: str, table: Array) -> None:
-    worlds = state.restarting.nonzero()[0]
-    for n, centres in enumerate(table):
-        centres[:, worlds] = start.sample(1, Draws(state, f"{label}/{n}", worlds))[:, 0]
+def candidates(
+    start: Start, state: State, label: str, uses: Array, mask: Array
+) -> tuple[list[Stage], dict[str, Start | Centres | Array]]:
+    """For a kernel that draws a point on one stream after another, in the worlds of a `mask`: the
+    stages that must precede it, and its arguments `start` and `uses`."""
+    if not start.in_numpy:
+        return [], {"start": start, "uses": uses}
+    table = zeros(len(uses), 2, state.worlds)
+    centres, rows = Centres(draw=_look_up, table=table), np.arange(len(uses), dtype=np.uint64)
+    sampling = partial(_sample_centres, state, start, label, mask, table)
+    return [sampling], {"start": centres, "uses": rows}
+
+
+def _sample_centres(state: State, start: Start, label: str, mask: Array, table: Array) -> None:
+    worlds = mask.nonzero()[0]
+    for n, centres in enumerate(table if len(worlds) else ()):
+        centres[:, worlds] = start.sample(1, Draws(state, f"{label}/{n}", worlds))[:2, 0]
 
 
 def _look_up(start: Centres, drawing: Drawing, i: int, w: int) -> Vec:

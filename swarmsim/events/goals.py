@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from swarmsim.config.fields import Point
-from swarmsim.engine import Array, Stage, Vectors, over, zeros
+from swarmsim.engine import Array, Noise, Stage, Vectors, bind, over, zeros
+from swarmsim.environments.layout import candidates
 from swarmsim.environments.obstacles import Placement
 from swarmsim.environments.places import ResolvedGoal
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.events.base import Event, Setting
+from swarmsim.geometry.terrain import Terrain, contains, wall_gap
 from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations import Population
 from swarmsim.populations.starts import Start
-from swarmsim.state import Draws, State
+from swarmsim.state.draws import Drawing
 from swarmsim.state.own_kernels import Bound
+from swarmsim.state.seeds import streams
+
+_DRAWS = 100
 
 
 class MoveGoal(Event):
@@ -75,19 +79,17 @@ class MoveGoal(Event):
     def kernels(self, setting: Setting, **more: Any) -> Bound:
         state, label = setting.truth.state, f"{setting.role}/to"
         place, drawing = zeros(2, 1, state.worlds), list[Stage]()
-        if not isinstance(self.to, Start):
-            place.T[...] = self.to or self.by
-        elif self.to.in_numpy:
-            drawing.append(partial(_sample, self.to, state, label, setting.due, place))
-        else:
-            self.to.fit(setting.truth.scenario.units)
-            drawing.append(self.to.drawing(place, state.noise(label), state.terrain))
         places = self._among(setting.truth.scenario).all_places
-        more |= {
-            "centres": Vectors(state.arrays["goal"]),
-            "first": places.start,
-            "stop": places.stop,
-        }
+        centres = Vectors(state.arrays["goal"])
+        if isinstance(self.to, Start):
+            self.to.fit(setting.truth.scenario.units)
+            drawing, draws = candidates(self.to, state, label, streams(label, _DRAWS), setting.due)
+            scope = {"terrain": state.terrain, "key": state.key, "place": Vectors(place)}
+            choosing = bind(_draw, centres=centres, first=places.start, **draws, **scope)
+            drawing.append(choosing.only(setting.due))
+        else:
+            place.T[...] = self.to or self.by
+        more |= {"centres": centres, "first": places.start, "stop": places.stop}
         bound = super().kernels(setting, place=Vectors(place), relative=self.to is None, **more)
         bound.step[:0] = drawing
         return bound
@@ -100,6 +102,21 @@ def with_moved_goals(scenario: Scenario, events: Iterable[Event]) -> Scenario:
     return replace(scenario, goals=tuple(goals))
 
 
-def _sample(start: Start, state: State, label: str, due: Array, place: Array) -> None:
-    if len(worlds := due.nonzero()[0]):
-        place[..., worlds] = start.sample(1, Draws(state, label, worlds))[:2]
+@over("worlds")
+def _draw(
+    start: Start,
+    uses: Array,
+    key: Array,
+    terrain: Terrain,
+    centres: Vectors,
+    first: int,
+    place: Vectors,
+    w: int,
+) -> None:
+    """The first draw that is on open ground. If none is, the goal stays where it is."""
+    place[0, w] = centres[first, w]
+    for n in range(len(uses)):
+        centre = start.draw(start, Drawing(Noise(key, uses[n]), 1, terrain), 0, w)
+        if wall_gap(terrain.walls, centre) >= 0 and not contains(terrain, centre, 0.0, w):
+            place[0, w] = centre
+            return

@@ -7,18 +7,22 @@ from collections.abc import Mapping
 import numpy as np
 
 from swarmsim.config.component import under
-from swarmsim.engine import Array, Record, Stage, bind, once, over, zeros
+from swarmsim.engine import Array, Record, Row, Stage, bind, once, over, zeros
 from swarmsim.errors import ConfigError
 from swarmsim.events.agents import Join
 from swarmsim.events.base import Event, Setting
 from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations import Population
+from swarmsim.populations.parameters import Distribution
 from swarmsim.populations.stores import PerAgent, Store
 from swarmsim.sensing.measurements import Measurements
+from swarmsim.state import Draws
 
 MAX_EVENTS = 100
 # A time that is a whole number of steps must not miss its step by rounding.
 _ROUNDING = 1 + 1e-12
+# How many draws may go to finding a time that has not passed yet.
+_REDRAWS = 200
 
 
 class _Timer(Record):
@@ -66,6 +70,7 @@ class Timetable:
         self._truth, self._dt = truth, dt
         self.happened: dict[str, Array] = {}
         self._awaited: list[_Timer] = []
+        self._drawn: list[tuple[str, Event, _Timer]] = []
         judging, effects = list[Stage](), list[Stage]()
         for n, (name, event) in enumerate(events.items()):
             later = list(events.values())[n + 1 :]
@@ -95,6 +100,8 @@ class Timetable:
         state.initialisers[f"{store.role}/timer"] = [*store.parameter_stages("0"), setting]
         if event.is_awaited(self._truth.scenario):
             self._awaited.append(timer)
+        if isinstance(event.at, Distribution):
+            self._drawn.append((store.role, event, timer))
         met = zeros(state.worlds, dtype=bool)
         met[:] = True
         testing: list[Stage] = []
@@ -103,6 +110,23 @@ class Timetable:
             testing = [*truth.viewing, *event.when.stages(truth, met, f"{store.role}/when")]
         firing = bind(_fire, timer=timer, met=met, tick=state.tick, dt=self._dt)
         return timer, [*testing, firing]
+
+    def redraw(self) -> None:
+        """For a model of the episodes: draw anew each random time whose event has not happened.
+
+        Unless it also waits for a condition, that time is known to lie ahead.
+        """
+        state = self._truth.state
+        now = state.tick * self._dt * _ROUNDING
+        for role, event, timer in self._drawn:
+            assert isinstance(event.at, Distribution) and isinstance(timer.at, Row)
+            worlds = np.flatnonzero(timer.happened[0] == 0)
+            for n in range(_REDRAWS):
+                if not len(worlds):
+                    break
+                drawn = event.at.sample(1, Draws(state, f"{role}/at/model/{n}", worlds))
+                timer.at.array[0, 0, worlds] = timer.earliest[worlds] = np.ravel(drawn)
+                worlds = worlds[(timer.earliest[worlds] <= now[worlds]) & (event.when is None)]
 
     def is_over(self) -> Array:
         """For each world, whether all that success waits for has happened."""

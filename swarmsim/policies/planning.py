@@ -45,7 +45,8 @@ class ForwardModel(Shared):
     """Tries plans from the present state. One call is one simulated step of one plan.
 
     The model starts from what the herders sense, with unseen targets drawn from the start
-    distribution. Its noise is its own, and the same for all the plans of one rollout.
+    distribution. Its noise is its own, as are the random times of events that are still to come.
+    Both are the same for all the plans of one rollout.
     """
 
     def __init__(self, task: Task) -> None:
@@ -107,6 +108,7 @@ class ForwardModel(Shared):
         state, team = model.state, model.simulator.target_team
         state.spread(task.state.snapshot())
         state.clock.reseed(derived_seeds(task.state.seed, "model", self.total).repeat(count))
+        model.simulator.timetable.redraw()
         _pose_as_sensed(model.simulator.herder_team, task.senses.herders, count)
         _pose_as_sensed(team, task.senses.targets, count)
         if task.senses.incomplete:

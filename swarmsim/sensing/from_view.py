@@ -13,7 +13,7 @@ from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations.agents import values_of
 from swarmsim.populations.groups import GoalGroup, Group, group_of
 from swarmsim.sensing.legs import add_progress
-from swarmsim.sensing.measurements import Measurements
+from swarmsim.sensing.measurements import Actual, Measurements
 from swarmsim.sensing.messages import empty_messages
 from swarmsim.sensing.records import Sight
 from swarmsim.sensing.view import View
@@ -60,6 +60,9 @@ def senses_for(view: View, state: State) -> Measurements:
     if view.inbox is not None:
         slots, size = view.inbox.shape[2:]
         messages = empty_messages(state, size, slots, herders.count)
+    actual = None
+    if view._pose_errors is not None:
+        actual = Actual(_elsewhere(herders), bodies and _elsewhere(bodies))
     return Measurements(
         state,
         herders,
@@ -68,11 +71,17 @@ def senses_for(view: View, state: State) -> Measurements:
         scenario,
         sight=sight,
         bodies=bodies,
+        actual=actual,
         messages=messages,
         absent=zeros(*view.targets.T.shape[1:], dtype=bool),
         viewers=np.zeros(2, np.int64),
         forfeited=zeros(state.worlds),
     )
+
+
+def _elsewhere(group: Group) -> Group:
+    """The same agents, with coordinates of their own."""
+    return changed(group, **vars(group_of(zeros(*group.coordinates.shape), group.scalars)))
 
 
 def _group(
@@ -124,6 +133,12 @@ def load(view: View, senses: Measurements) -> None:
     if view.origin is not None and has_map:
         for array in placed:
             array[:2] += view.origin.T[:, None]
+    if senses.actual:
+        believed, errors = (senses.herders, senses.bodies), (view._pose_errors, view._body_errors)
+        for actual, group, error in zip(senses.actual, believed, errors, strict=True):
+            if actual and group and error is not None:
+                actual.coordinates[...] = group.coordinates
+                actual.coordinates[: error.shape[-1]] -= np.nan_to_num(error.T)
     for name in {"legs", "left", "layout", "beyond_limits"} & arrays.keys():
         arrays[name][...] = 0 if (given := getattr(view, name)) is None else given.T
     viewers = (0, math.inf) if view.viewer is None else (view.viewer, view.viewer + 1)
@@ -152,5 +167,6 @@ def layout_of(view: View) -> tuple[object, ...]:
         [None if each is None else each.tolist() for each in fixed],
         (view.goal_radius, view.goal_moves, view.reach, view.field_of_view, view.period),
         (view.herder_scalars, view.target_scalars, view.scenario),
+        (view.moved is None, view._pose_errors is None),
         default_backend(),
     )

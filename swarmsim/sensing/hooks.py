@@ -32,19 +32,27 @@ class ViewHook:
         self.__wrapped__ = method  # by whose name a schedule prints it
         self._memory = declare_for_hooks(component, senses.state, role, senses, world_axis=True)
         self._previous: View | None = None
+        self._moved: View | None = None
         self._results: Array | None = None
 
     def looking_back(self) -> Bound:
         """For a method that also gets the view before the step, as `view.previous`."""
+        if (before_events := self._senses.state.before_events) is not None:
+            before_events += [*self._senses.viewing, self._note_move]
         return Bound(step=[self], before=[self._remember])
 
     def _remember(self) -> None:
         self._previous = self._senses.view()
 
+    def _note_move(self) -> None:
+        self._moved = self._senses.view()
+
     def __call__(self) -> None:
         state, memory, view = self._senses.state, self._memory, self._senses.view()
         if self._previous:
             view = replace(view, previous=self._previous)
+        if self._moved:
+            view = replace(view, moved=self._moved, disturbed=_differ(self._moved, view))
         self._results, everywhere = None, state.focus.all()
         run = self._run_once if everywhere and memory.is_uniform else self._run_for_cohort
         state.run_hook(memory, lambda: run(view), [each.array for each in memory.declared.values()])
@@ -64,6 +72,13 @@ class ViewHook:
         else:
             worlds = self._memory.serving
             self._results[worlds] = np.asarray(result)[worlds]
+
+
+def _differ(old: View, new: View) -> Array:
+    """For each world, whether any target or goal is elsewhere."""
+    pairs = ((getattr(old, name), getattr(new, name)) for name in ("targets", "origin", "places"))
+    same = [(a == b) | (np.isnan(a) & np.isnan(b)) for a, b in pairs if a is not None]
+    return np.any([~each.reshape(len(each), -1).all(axis=1) for each in same], axis=0)
 
 
 class _CopyOnRead(View):

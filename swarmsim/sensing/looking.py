@@ -32,7 +32,8 @@ from swarmsim.engine import (
     unit,
     zeros,
 )
-from swarmsim.engine.fields import PerItem
+from swarmsim.engine.fields import PerItem, changed
+from swarmsim.engine.primitives.arrays import copy
 from swarmsim.populations.groups import Group, group_of
 from swarmsim.populations.stores import PerAgent
 from swarmsim.sensing.records import Messages, Sensor, Sight
@@ -78,8 +79,9 @@ def slots_of(
 
 def sensed(
     group: Group, slots: Slots, sensor: Sensor, bearing_length: float
-) -> tuple[Group, dict[int, list[Call]]]:
-    """A group as a herder senses it, and by the id of each of its arrays, the calls that fill that.
+) -> tuple[Group, Group, dict[int, list[Call]]]:
+    """A group as a herder senses it; the same less the errors in that herder's pose; and by the id
+    of each of their arrays, the calls that fill that.
 
     What is not sensed has NaN for its coordinates, and zero for its other fields. No agent has a
     `force`, which would tell of those that are not sensed.
@@ -96,11 +98,14 @@ def sensed(
         placing.append(bind(_blur, own=own, sigma=sensor.noise, noise=sensor.blurring, **scope))
     if sensor.bearings_only:
         placing.append(bind(_keep_bearing, own=own, length=bearing_length, **scope))
+    actual = own.coordinates
     if sensor.pose_noise or sensor.heading_noise:
+        actual = zeros(*actual.shape)
+        placing.append(copy(own.coordinates, actual))
         turned = {name: getattr(own, name, None) for name in ("heading", "velocity")}
         errors = {"sensor": sensor, "noise": sensor.misplacing}
         placing.append(bind(_misplace, own=own, **turned, **errors, **scope))
-    filling = {id(own.coordinates): placing}
+    filling = {id(own.coordinates): placing, id(actual): placing}
 
     def masked(fields: Mapping[str, Any], private: bool = False) -> dict[str, Any]:
         copies = {}
@@ -120,7 +125,8 @@ def sensed(
     fields |= {"present": Constant(slots.count), "stages": []}
     inputs = zeros(len(getattr(group, "inputs", ())), slots.count, worlds)
     fields |= {"inputs": inputs} | ({"control": Vectors(inputs)} if len(inputs) > 1 else {})
-    return type(group)(**vars(own) | fields), filling
+    believed = type(group)(**vars(own) | fields)
+    return believed, changed(believed, **vars(group_of(actual, group.scalars))), filling
 
 
 def _is_per_agent(field: Any, group: Group) -> bool:

@@ -48,6 +48,13 @@ class _Source(NamedTuple):
     bodies: Group | None
 
 
+class Actual(NamedTuple):
+    """The sensed herders and bodies, less the errors in herders' poses."""
+
+    herders: Group
+    bodies: Group | None
+
+
 @dataclass(eq=False)
 class Measurements:
     """Measurements of some herders and targets: as they are, or as herders sense them.
@@ -73,6 +80,7 @@ class Measurements:
     messages: Messages | None = None
     sensor: Sensor | None = None  # None for the true state
     source: _Source | None = None  # what the sensor looks at: the true agents, after any delay
+    actual: Actual | None = None  # under such errors: where range sensors really measure from
     local: bool = False  # whether what decides for a herder is to be bound to its percept instead
     # Whether herders are to know only their own inboxes, though they may all sense the same.
     private_inboxes: bool = False
@@ -99,7 +107,9 @@ class Measurements:
         self.look += self.bodies.stages if self.bodies else []
         self.seeing_obstacles: list[Stage] = []
         if self.obstacles and not self.scenario.mapped:
-            self.obstacles = seen_obstacles(self.obstacles, self.herders, self.viewers, self.state)
+            self.obstacles = seen_obstacles(
+                self.obstacles, self.ranging.herders, self.viewers, self.state
+            )
             self.seeing_obstacles += self.obstacles.stages
         if self.scenario.gathers and "goal" in self.state.arrays:  # a sandbox is given its places
             seen = self.targets
@@ -170,7 +180,9 @@ class Measurements:
             targets = blurred(targets, sensor)
         if bodies and (sensor.reach < math.inf or sensor.noise or hides):
             bodies = sensed_bodies(bodies, herders, targets, state, sensor)
+        actual = None
         if sensor.pose_noise or sensor.heading_noise:
+            actual = Actual(herders, bodies)
             herders = misplaced(herders, sensor)
         # Whether two herders can know different things.
         differ = bool(settings.is_partial or state.screen)
@@ -185,6 +197,7 @@ class Measurements:
             sight=sight,
             sensor=sensor,
             source=source,
+            actual=actual,
             local=differ and settings.information == "local",
             private_inboxes=bool(self.messages) and settings.information == "local",
             pools=differ and settings.information == "shared",
@@ -218,6 +231,11 @@ class Measurements:
             if self.scenario.routed
             else replace(self, scenario=replace(self.scenario, routed=True))
         )
+
+    @property
+    def ranging(self) -> Actual:
+        """What range sensors go by. They sit on a herder's body, wherever it believes that is."""
+        return self.actual or Actual(self.herders, self.bodies)
 
     @property
     def hides(self) -> bool:
@@ -298,7 +316,7 @@ class Measurements:
 
     @cached_property
     def nearest_terrain(self) -> NearestTerrain:
-        return nearest_terrain(self.herders, self.viewers, self.state)
+        return nearest_terrain(self.ranging.herders, self.viewers, self.state)
 
     def required_messages(self) -> Messages:
         if self.messages is None:

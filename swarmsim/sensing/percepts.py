@@ -19,7 +19,7 @@ from swarmsim.engine.fields import changed
 from swarmsim.engine.primitives.arrays import fill
 from swarmsim.populations.groups import Group
 from swarmsim.sensing.looking import own_column, own_inbox, sensed, slots_of
-from swarmsim.sensing.measurements import Measurements
+from swarmsim.sensing.measurements import Actual, Measurements
 from swarmsim.sensing.records import Messages, Sight
 from swarmsim.sensing.shortlists import shortlist
 from swarmsim.sensing.sight import sight_of
@@ -58,15 +58,17 @@ class Percepts:
         self.needs: dict[int, list[Stage]] = {}
 
         herders, targets, bodies = senses.source
-        own = self._sense(herders, MOST_HERDERS)
-        own.varies = True
+        own, actual = self._sense(herders, MOST_HERDERS)
+        own.varies = actual.varies = True
         self._share(senses.herders.inputs, own.inputs, 0)
-        seen = self._sense(targets, MOST_OTHERS)
+        seen, _ = self._sense(targets, MOST_OTHERS)
+        solid, actual_solid = self._sense(bodies, MOST_OTHERS) if bodies else (None, None)
         self.senses = replace(
             senses,
             herders=own,
             targets=seen,
-            bodies=bodies and self._sense(bodies, MOST_OTHERS),
+            bodies=solid,
+            actual=senses.actual and Actual(actual, actual_solid),
             sight=self._presumed_sight(own, seen),
             absent=zeros(seen.count, senses.worlds, dtype=bool),
             messages=senses.messages and self._messages(senses.messages, own.count),
@@ -76,7 +78,8 @@ class Percepts:
             **{"_routes": {}} if self.is_short else {},  # type: ignore[arg-type]
         )
 
-    def _sense(self, group: Group, most: int) -> Group:
+    def _sense(self, group: Group, most: int) -> tuple[Group, Group]:
+        """As the herder believes it to be, and the same less the errors in its pose."""
         pooled, sensor = self.pooled, self._sensor
         assert pooled.source
         state, herders = pooled.state, pooled.source.herders
@@ -90,10 +93,10 @@ class Percepts:
         slots = slots_of(herders, group, pooled.space, sight, listed)
         check_memory("the herders' percepts", 64 * herders.count * slots.count * pooled.worlds)
         length = min(pooled.scenario.length, sensor.reach / 2)
-        own, filling = sensed(group, slots, sensor, length)
+        own, actual, filling = sensed(group, slots, sensor, length)
         self.filling |= filling
         self.needs |= dict.fromkeys(filling, needs)
-        return own
+        return own, actual
 
     def _presumed_sight(self, herders: Group, targets: Group) -> Sight | None:
         """Which of its targets a herder takes each fellow to see: by the map, or else all."""

@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 
 from swarmsim.config.component import DECLARED, Component, fixed_attributes
-from swarmsim.engine import Array, once
+from swarmsim.engine import Array, Call, once, zeros
 from swarmsim.sensing.from_view import layout_of, load, senses_for
 from swarmsim.sensing.measurements import Measurements
 from swarmsim.sensing.view import View, with_terrain
@@ -48,6 +48,7 @@ class Sandbox:
         self.name = name
         self.own_memory = KernelMemory(len(view.herders))
         state = _Scratch(len(view.herders))
+        state.before_events = None if view.moved is None else []
         self._senses = senses_for(view, state)
         load(view, self._senses)
         loaded = set(state.arrays)
@@ -59,6 +60,11 @@ class Sandbox:
         self._memory = {name: x for name, x in state.arrays.items() if name not in loaded}
         self._start = state.schedule(x for stages in state.starters.values() for x in stages)
         self._before, self._now = state.schedule(once(before)), state.schedule(once(bound.stages))
+        noting, self._disturbed = once(state.before_events or ()), zeros(state.worlds, dtype=bool)
+        self._noting = state.schedule(noting)
+        self._noting_move = state.schedule(
+            x.only(self._disturbed) if isinstance(x, Call) else x for x in noting
+        )
         held = {each: vars(component).get(each) for each in fixed_attributes(component)}
         self._tables = {name: x for name, x in held.items() if isinstance(x, np.ndarray)}
 
@@ -79,8 +85,19 @@ class Sandbox:
                 load(view.previous or view, self._senses)
                 self._before.run()
             load(view, self._senses)
+            if self._noting.stages:
+                self._note_move(view)
             self._now.run()
         return self._output
+
+    def _note_move(self, view: View) -> None:
+        """Where events changed nothing, the move ended as the view has it, with any edits."""
+        self._noting.run()
+        self._disturbed[:] = view.disturbed
+        if view.moved and self._disturbed.any():
+            load(view.moved, self._senses)
+            self._noting_move.run()
+            load(view, self._senses)
 
     def _remembering(self, view: View) -> AbstractContextManager[Array]:
         """It gives a mask of the view's worlds whose episodes have only just begun."""

@@ -58,6 +58,12 @@ class View:
     target_scalars: tuple[str, ...] = ()
     scenario: Scenario = Scenario()  # noqa: RUF009
     previous: "View | None" = None  # for a reward: the worlds just before the step
+    # Likewise, in a task with events: the worlds after the step's move, but before its events.
+    moved: "View | None" = None
+    disturbed: Array | None = None  # [world]: whether those events shifted a target or a goal
+    # How far the herders' and the bodies' coordinates are off, by the errors in herders' poses.
+    _pose_errors: Array | None = None
+    _body_errors: Array | None = None
     # The map, where herders have none. Built-in kernels need it to simulate their sensors.
     _scenario: Scenario | None = None
     _layout: Array | None = None
@@ -74,7 +80,7 @@ class View:
 def view_of(senses: Any) -> View:
     """Copy what some `Measurements` hold, once their `viewing` stages have run."""
     herders, targets, goal, bodies = senses.herders, senses.targets, senses.goal, senses.bodies
-    terrain, messages = senses.state.terrain, senses.messages
+    terrain, messages, actual = senses.state.terrain, senses.messages, senses.actual
     origin, worlds = goal.coordinates[:2, 0].T.copy(), senses.worlds
 
     def relative(array: Array) -> Array:
@@ -134,6 +140,8 @@ def view_of(senses: Any) -> View:
         herder_scalars=tuple(herders.scalars),
         target_scalars=tuple(targets.scalars),
         scenario=senses.scenario,
+        _pose_errors=actual and (herders.coordinates - actual.herders.coordinates).T,
+        _body_errors=actual and bodies and (bodies.coordinates - actual.bodies.coordinates)[:2].T,
     )
     if senses.hides:
         unseen = ~view.visible.any(axis=1)

@@ -25,6 +25,8 @@ class Clock:
         self.branch = add("branch", dtype=np.int64)
         # Whether the coming episode's seed is already in place.
         self.given = zeros(len(self.seed), dtype=bool)
+        # The tick at which each world's noise was seeded, from which its keys count.
+        self.seeded_at = zeros(len(self.seed), dtype=np.int64)
         # It makes the episodes of copies and forks differ, if they never had a seed.
         # It is 0 in the original, which thus goes on as it would if given its first seed.
         self.salt, self._own_salt = zeros(1, dtype=np.int64), -os.getpid()
@@ -35,7 +37,7 @@ class Clock:
 
     def reseed(self, seeds: Array) -> None:
         """Change the noise of every world, and nothing else."""
-        self.seed[:], self.tick[:], self.key[:] = seeds, 0, step_key(seeds, 0)
+        self.seed[:], self.seeded_at[:], self.key[:] = seeds, self.tick, step_key(seeds, 0)
 
     def choose_seeds(self, worlds: Array, seeds: Array | None) -> None:
         """For the next run of `starting`. With none, each is a hash of the world's last one."""
@@ -57,10 +59,11 @@ def _start(clock: Clock, w: int) -> None:
         counter = clock.branch[w] + (0 if clock.seeded[w] else clock.salt[0])
         clock.seed[w] = derived_seed(clock.seed[w], _NEXT, counter)
     clock.given[w], clock.branch[w], clock.tick[w] = False, 0, 0
+    clock.seeded_at[w] = 0
     clock.key[w] = step_key(clock.seed[w], 0)
 
 
 @over("worlds")
 def _advance(clock: Clock, w: int) -> None:
     clock.tick[w] += 1
-    clock.key[w] = step_key(clock.seed[w], clock.tick[w])
+    clock.key[w] = step_key(clock.seed[w], clock.tick[w] - clock.seeded_at[w])

@@ -1,5 +1,6 @@
 """Drawing starts and parameters: in kernels, and in users' NumPy code."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -53,6 +54,7 @@ class Sampler(Component):
     is_base = True
     # The coordinates of what is drawn.
     rows: ClassVar[int] = 1
+    draw: ClassVar[Callable[..., Any]]
 
     @property
     def in_numpy(self) -> bool:

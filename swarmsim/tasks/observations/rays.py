@@ -57,15 +57,16 @@ class Rays(EgocentricTerm):
 
     def describe(self, context: Context, first: int) -> list[Stage]:
         senses = context.senses
-        teammates = sight_of_teammates(senses)
+        teammates, (herders, bodies) = sight_of_teammates(senses), senses.ranging
         casting = context.bind(
             _describe_range,
             first,
             rays=self.count,
             length=min(self.range or context.frame.far, senses.reach),
-            heading=getattr(senses.herders, "heading", None),
+            herders=herders,
+            heading=getattr(herders, "heading", None),
             terrain=senses.state.terrain,
-            bodies=senses.bodies,
+            bodies=bodies,
             sight_of_bodies=getattr(senses.bodies, "sight", None),
             sight_of_herders=teammates,
         )

@@ -36,16 +36,8 @@ class Context:
 
     def bind(self, kernel: Any, first: int, **more: Any) -> Call:
         """A kernel that fills `out` from the entry `first` on."""
-        herders, space = self.senses.herders, self.senses.space
-        return bind(
-            kernel,
-            herders=herders,
-            space=space,
-            frame=self.frame,
-            first=first,
-            out=self.out,
-            **more,
-        )
+        scope = {"herders": self.senses.herders, "space": self.senses.space, "frame": self.frame}
+        return bind(kernel, first=first, out=self.out, **scope | more)
 
     @property
     def focus(self) -> Listed:
