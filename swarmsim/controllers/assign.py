@@ -73,7 +73,7 @@ def _is_in_sight(gaps: Gaps | None, reach: float, i: int, w: int) -> bool:
     return in_reach(gaps.distance[i, w], reach)
 
 
-def _cost(stations: Stations, distance: float, i: int, w: int) -> float:
+def cost_of(stations: Stations, distance: float, i: int, w: int) -> float:
     """Of a target at this distance from a herder."""
     travel = min(distance, stations.haul + _BEYOND_HAUL * (distance - stations.haul))
     return travel - stations.urgency[i, w]
@@ -100,7 +100,7 @@ def _reprice_path(
         h = matching.previous[i, w]
         if matching.cost[h, i, w] < stations.idle_cost:
             route = approach_to(routes, herders.position[h, w], targets.position[i, w], w)
-            cost = _cost(stations, route.length, i, w)
+            cost = cost_of(stations, route.length, i, w)
             if cost > matching.cost[h, i, w]:
                 matching.cost[h, i, w], rose = cost, True
         i = matching.column_of[h, w]
@@ -234,7 +234,7 @@ class Assign(Heuristic):
                 cost = stations.idle_cost
                 if i < targets.count and stations.known[i, w]:
                     distance = norm(between(herder, targets.position[i, w], space))
-                    cost = _cost(stations, distance, i, w)
+                    cost = cost_of(stations, distance, i, w)
                 matching.cost[h, i, w] = cost if cost < stations.idle_cost else stations.idle_cost
             end = find_path(matching, h, w)
             while _reprice_path(routes.graph, routes, matching, stations, herders, targets, end, w):
