@@ -68,6 +68,7 @@ reproductions: .venv/installed
 	$(BIN)/python -m benchmarks.reproductions.kubo
 	$(BIN)/python -m benchmarks.reproductions.auletta
 	$(BIN)/python -m benchmarks.reproductions.vicsek
+	$(BIN)/python -m benchmarks.reproductions.published
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
