@@ -108,6 +108,8 @@ _LAZY = {
     "imitate": "training.imitation",
     "compare": "experiments.fits",
     "fit": "experiments.fits",
+    "Scores": "experiments.scores",
+    "load_scores": "experiments.stored",
     "run_sweep": "experiments.sweeps",
     "table": "experiments.stored",
     "train": "training.trainer",

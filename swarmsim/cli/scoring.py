@@ -120,7 +120,7 @@ def sweep(
     assignments: Assignments = None,
 ) -> None:
     """Run the trials of a config's sweep section, and write one table."""
-    from swarmsim.experiments.sweep_seeds import seeds_table
+    from swarmsim.experiments.sweep_seeds import seeds_tables
     from swarmsim.experiments.sweeps import run_sweep, sweep_table
 
     with progress_bar("trials") as progress:
@@ -128,7 +128,7 @@ def sweep(
         content = run_sweep(
             config, out, workers=workers, ray=ray, backend=backend, progress=progress
         )
-    for each in filter(None, (sweep_table(content), seeds_table(content))):
+    for each in sweep_table(content), *seeds_tables(content, out):
         typer.echo(as_text(each))
     note(f"Wrote {out / 'results.csv'}")
     if failed := [row for row in content["rows"] if "error" in row]:

@@ -83,6 +83,7 @@ RESUME = Format()
 CONTROLLER = Format()  # best.json
 EPISODES = Format()  # episode.json and episodes.csv
 TRIAL = Format()
+METHODS = Format()  # methods.json
 COMPARISON = Format()
 DRIVE_FIT = Format()  # drive.json
 FIT_PATHS = Format()

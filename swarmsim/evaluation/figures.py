@@ -79,11 +79,14 @@ def _plot_estimates(
     if band:
         ends = measured - errors[0], measured + errors[1]
         axes.fill_between(xs, *ends, color=colour, alpha=0.2, linewidth=0)
+    # Along a band, a line for each lower bound would crowd the picture.
+    least_labelled = max(np.nan_to_num(value)) if band else -math.inf
     for x, y, mark in zip(xs, value, marks, strict=True):
         if text := mark.get("value") or mark.get("high"):
             bound = float(text.removeprefix(">"))
             axes.plot([x, x], [y, bound], "-^", color=colour, markevery=[1], fillstyle="none")
-            if "value" in mark and text not in [each.get_text() for each in axes.texts]:
+            is_new = text not in [each.get_text() for each in axes.texts]
+            if "value" in mark and y >= least_labelled and is_new:
                 axes.axhline(bound, color="grey", linestyle=":", linewidth=0.8)
                 place = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
                 axes.annotate(text, (1, bound), (0, 6), ha="right", **place)

@@ -32,7 +32,8 @@ def no_estimate() -> Estimate:
     return Estimate(value=None, low=None, high=None)
 
 
-def _estimate(value: float, low: float, high: float) -> Estimate:
+def bounded(value: float, low: float, high: float) -> Estimate:
+    """Bounds that differ by rounding alone are no interval."""
     if not high - low > _ROUNDING * abs(value):
         return Estimate(value=float(value), low=None, high=None)
     return Estimate(value=float(value), low=float(min(low, value)), high=float(max(high, value)))
@@ -55,7 +56,7 @@ def rate_bounds(hits: Array | int, count: int) -> tuple[Array, Array]:
 
 def wilson(outcomes: Array) -> Estimate:
     low, high = rate_bounds(int(outcomes.sum()), len(outcomes))
-    return _estimate(outcomes.mean(), float(low), float(high))
+    return bounded(outcomes.mean(), float(low), float(high))
 
 
 def _rate_difference(a: Array, b: Array) -> Estimate:
@@ -63,7 +64,7 @@ def _rate_difference(a: Array, b: Array) -> Estimate:
     count = len(a) + 2
     gained, lost = (np.sum(a > b) + 1) / count, (np.sum(a < b) + 1) / count
     half = _Z * math.sqrt((gained + lost - (gained - lost) ** 2) / count) + 0.5 / count
-    return _estimate(np.mean(a - b), max(gained - lost - half, -1), min(gained - lost + half, 1))
+    return bounded(np.mean(a - b), max(gained - lost - half, -1), min(gained - lost + half, 1))
 
 
 def mean(values: Array, lowest: float | None = None, highest: float | None = None) -> Estimate:
@@ -71,11 +72,11 @@ def mean(values: Array, lowest: float | None = None, highest: float | None = Non
     if not len(values):
         return no_estimate()
     if len(values) == 1:
-        return _estimate(values[0], 0, 0)
+        return bounded(values[0], 0, 0)
     low = _mean_bounds(values if lowest is None else np.append(values, lowest))[0]
     high = _mean_bounds(values if highest is None else np.append(values, highest))[1]
     limits = -math.inf if lowest is None else lowest, math.inf if highest is None else highest
-    return _estimate(values.mean(), *np.clip([low, high], *limits))
+    return bounded(values.mean(), *np.clip([low, high], *limits))
 
 
 def _mean_bounds(values: Array) -> tuple[float, float]:
@@ -111,10 +112,10 @@ def median(steps: Array, horizon: int) -> Estimate:
         estimate["low"] = float(min(low, horizon))
         estimate["high"] = None if math.isinf(high) else float(high)
         cut_off |= {part: horizon for part, x in (("low", low), ("high", high)) if math.isinf(x)}
-    return _with_censoring(estimate, cut_off)
+    return with_censoring(estimate, cut_off)
 
 
-def _with_censoring(estimate: Estimate, exceeded: dict[str, float]) -> Estimate:
+def with_censoring(estimate: Estimate, exceeded: dict[str, float]) -> Estimate:
     """Mark the parts that are only known to exceed some number."""
     if not exceeded:
         return estimate
@@ -137,7 +138,7 @@ def _median_difference(a: Array, b: Array, horizon: float) -> Estimate:
     low = np.percentile(np.concatenate(lows), 2.5, method="lower") - 0.5
     high = np.percentile(np.concatenate(highs), 97.5, method="higher") + 0.5
     known = len(a) > 1 and math.isfinite(high - low)
-    return _estimate(np.median(a) - np.median(b), *((low, high) if known else (0, 0)))
+    return bounded(np.median(a) - np.median(b), *((low, high) if known else (0, 0)))
 
 
 def paired_difference(
@@ -166,11 +167,11 @@ def interquartile_mean(runs: list[Estimate]) -> Estimate:
     values, lows, highs = np.array([[r["value"], r["low"], r["high"]] for r in middle], float).T
     value = float(values.mean())
     if any("value" in run.get("censored", ()) for run in middle):
-        return _with_censoring(Estimate(value=value, low=None, high=None), {"value": value})
+        return with_censoring(Estimate(value=value, low=None, high=None), {"value": value})
     if len(middle) < 2 or any("censored" in run for run in middle):
-        return _estimate(value, 0, 0)
+        return bounded(value, 0, 0)
     winsorised = np.pad(values, cut, mode="edge")
     variance = winsorised.var() * len(runs) / (len(middle) * (len(middle) - 1))
     between = stdtrit(len(middle) - 1, 0.975) * math.sqrt(variance)
     below, above = (np.nan_to_num(bounds - values).mean() for bounds in (lows, highs))
-    return _estimate(value, value - math.hypot(between, below), value + math.hypot(between, above))
+    return bounded(value, value - math.hypot(between, below), value + math.hypot(between, above))

@@ -20,8 +20,8 @@ from swarmsim.experiments.drive_fits import drive_figure, drive_tables
 from swarmsim.experiments.fit_figures import fit_tables, paths_figure
 from swarmsim.experiments.named_tests import results_figure
 from swarmsim.experiments.stored import summaries
-from swarmsim.experiments.sweep_figures import learning_figure, sweep_figures
-from swarmsim.experiments.sweep_seeds import seeds_table
+from swarmsim.experiments.sweep_figures import learning_figures, sweep_figures
+from swarmsim.experiments.sweep_seeds import seeds_tables, sweep_scores
 from swarmsim.loggers import load_run
 from swarmsim.policies import load_policy
 from swarmsim.renderers import Renderer, write_video
@@ -125,11 +125,11 @@ def _add_sweep(page: Page) -> None:
         page.tables.append(Table("Failed trials", ["trial", "error"], failed))
     for name, heading, figure in sweep_figures(content):
         page.add_figure(name, heading, figure)
-    if across := seeds_table(content):
-        page.summaries.append(("The training runs that differ in their seed alone.", across))
-    if learning := learning_figure(content, page.folder):
-        heading = "Validation scores during training: interquartile means over the seeds"
-        page.add_figure("learning-curves", heading, learning)
+    if tables := seeds_tables(content, page.folder):
+        page.summaries.append(("The training runs that differ in their seed alone.", tables[0]))
+        page.summaries += (("", table) for table in tables[1:])
+        for name, heading, figure in learning_figures(sweep_scores(content, page.folder)):
+            page.add_figure(name, heading, figure)
     if short := [[str(x["labels"]), x["shortfall"]] for x in content["rows"] if "shortfall" in x]:
         page.tables.append(Table("Runs that fell short", ["trial", "verdict"], short))
 

@@ -10,6 +10,8 @@ from swarmsim.evaluation.markup import as_latex, as_markdown
 from swarmsim.evaluation.tables import Table, as_text, main_table, readable, summary_table
 from swarmsim.experiments.fit_figures import fit_tables
 from swarmsim.experiments.named_tests import results_table
+from swarmsim.experiments.scores import Scores
+from swarmsim.experiments.sweep_seeds import sweep_scores
 from swarmsim.experiments.sweeps import sweep_table
 from swarmsim.support.files import reading
 
@@ -86,3 +88,9 @@ def table(folder: str | Path, format: str = "markdown") -> str:
     for _, main in summaries(Path(folder)):
         return STYLES[format](main)
     raise ConfigError(f"{folder} holds no results: none of {', '.join(SUMMARIES)}")
+
+
+def load_scores(folder: str | Path) -> Scores:
+    """The scores in the `folder` of a sweep, by method, run and task."""
+    with reading(path := Path(folder, "sweep.json")):
+        return sweep_scores(formats.SWEEP.read(path), Path(folder))

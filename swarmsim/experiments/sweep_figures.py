@@ -3,20 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from swarmsim.evaluation.figures import curves
+from swarmsim.evaluation.figures import curves, learning_curves
 from swarmsim.evaluation.metrics import score_named
 from swarmsim.evaluation.tables import readable
-from swarmsim.experiments.sweep_seeds import learning_across_seeds, seed_groups
+from swarmsim.experiments.scores import Scores
+from swarmsim.experiments.sweep_seeds import spoken
 from swarmsim.renderers.plots import count_along, literal, shades
 
-_MOST_HEAT_MAPS = 12
+_MOST_FIGURES = 12
 _MOST_CURVES = 12
 _MOST_LABELLED_CELLS = 150
 
@@ -30,14 +30,10 @@ def _levels(rows: list[dict[str, Any]], column: str) -> list[Any]:
     return list(dict.fromkeys(_value(row, column) for row in rows))
 
 
-def _spoken(column: str, value: Any) -> str:
-    return str(value) if column == "policy" else f"{readable(column)} {value}"
-
-
 def _grouped(rows: list[dict[str, Any]], columns: list[str]) -> dict[str, list[dict[str, Any]]]:
     groups = defaultdict(list)
     for row in rows:
-        groups[", ".join(_spoken(column, _value(row, column)) for column in columns)].append(row)
+        groups[", ".join(spoken(column, _value(row, column)) for column in columns)].append(row)
     return groups
 
 
@@ -59,21 +55,22 @@ def sweep_figures(content: dict[str, Any]) -> Iterator[tuple[str, str, Figure]]:
     yield "curves", f"Scores against {readable(x)}", curves(x, series)
     if others and others[0] not in ("policy", "seed"):
         groups = _grouped(rows, [column for column in others[1:] if column != "seed"])
-        for number, (label, group) in enumerate(list(groups.items())[:_MOST_HEAT_MAPS], 1):
+        for number, (label, group) in enumerate(list(groups.items())[:_MOST_FIGURES], 1):
             heading = (
                 f"Scores by {readable(x)} and {readable(others[0])}{': ' * bool(label)}{label}"
             )
             yield f"heat-map-{number}", heading, _heat_maps(group, x, others[0], label)
 
 
-def learning_figure(content: dict[str, Any], folder: Path) -> Figure | None:
-    """A learning curve for each set of training seeds, if there is one."""
-    series = {
-        ", ".join(_spoken(*label) for label in labels.items()): learning_across_seeds(folder, runs)
-        for labels, runs in islice(seed_groups(content), _MOST_CURVES)
-    }
-    series = {label: points for label, points in series.items() if points}
-    return curves("herder-steps", series) if series else None
+def learning_figures(scores: Scores) -> Iterator[tuple[str, str, Figure]]:
+    """Each method's interquartile means over all the tasks, and then on each of the first few."""
+    parts = {"": ("", scores)}
+    for number, task in enumerate(scores.tasks[:_MOST_FIGURES] if scores.tasks[1:] else (), 1):
+        parts[f"-{number}"] = f" with {task}", scores.on(task)
+    for suffix, (where, part) in parts.items():
+        if series := dict(islice(part.learning().items(), _MOST_CURVES)):
+            heading = f"Validation scores during training{where}: interquartile means of the runs"
+            yield f"learning-curves{suffix}", heading, learning_curves(series)
 
 
 def _heat_maps(rows: list[dict[str, Any]], x: str, y: str, title: str) -> Figure:

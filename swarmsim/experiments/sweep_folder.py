@@ -12,6 +12,7 @@ from swarmsim.errors import ConfigError, OutputError, SwarmSimError
 from swarmsim.evaluation.metrics import METRICS
 from swarmsim.evaluation.results import flatten
 from swarmsim.evaluation.tables import KNOWLEDGE
+from swarmsim.experiments.sweep_seeds import history_of, sweep_scores
 from swarmsim.experiments.trials import Trial
 from swarmsim.policies.saved import load_saved
 from swarmsim.support.digests import REPORT_FILES, digest_of
@@ -39,6 +40,7 @@ class SweepFolder:
             saved = formats.TRIAL.read(self._file(trial))
             if trial.policy is None:
                 load_saved(self._file(trial).with_suffix("") / "best.npz")
+                history_of(trial.key, self.path)
             whole = len(saved["episodes"]) == trial.episodes and flatten(saved["summary"])
             current = all(self._digest(path) == old for path, old in saved["files"].items())
             if whole and current:
@@ -61,7 +63,8 @@ class SweepFolder:
             )
         if all(self.results.get(key) for key in done):
             return None
-        self._set_aside(table, *(self.path / name for name in ("results.csv", *REPORT_FILES)))
+        derived = "results.csv", "methods.json", *REPORT_FILES
+        self._set_aside(table, *(self.path / name for name in derived))
         return self._earlier
 
     @cached_property
@@ -97,6 +100,9 @@ class SweepFolder:
         formats.SWEEP.write(self.path / "sweep.json", content)
         table = (_tidy(row, columns) for row in rows)
         formats.SUMMARY_TABLE.write_csv(self.path / "results.csv", table)
+        if any(row["trained"] and "summary" in row for row in rows):
+            scores = sweep_scores(content, self.path)
+            formats.METHODS.write(self.path / "methods.json", scores.to_dict())
         return content
 
 

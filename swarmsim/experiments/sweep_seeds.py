@@ -8,12 +8,15 @@ from typing import Any
 
 from swarmsim.config import formats
 from swarmsim.evaluation.results import across_summaries
-from swarmsim.evaluation.tables import Table, summary_table
+from swarmsim.evaluation.tables import Table, readable, summary_table
+from swarmsim.experiments.scores import Run, Scores
 
 Row = dict[str, Any]
+# A swept key in one of these sections changes how a policy is made, and any other the task.
+_OF_A_METHOD = "training", "observation", "action"
 
 
-def seed_groups(content: dict[str, Any]) -> Iterator[tuple[dict[str, Any], list[Row]]]:
+def _seed_groups(content: dict[str, Any]) -> Iterator[tuple[dict[str, Any], list[Row]]]:
     """The labels and rows of each set of runs that differ in their training seed alone."""
     groups = defaultdict(list)
     for row in content["rows"]:
@@ -24,22 +27,53 @@ def seed_groups(content: dict[str, Any]) -> Iterator[tuple[dict[str, Any], list[
             yield {k: v for k, v in rows[0]["labels"].items() if k != "seed"}, rows
 
 
-def seeds_table(content: dict[str, Any]) -> Table | None:
+def _seeds_table(content: dict[str, Any]) -> Table | None:
     columns = [name for name in content["columns"] if name != "seed"]
-    rows = [
-        ([*(labels.get(name, "") for name in columns), len(runs)], _across(runs))
-        for labels, runs in seed_groups(content)
-    ]
+    rows = []
+    for labels, runs in _seed_groups(content):
+        cells = [*(labels.get(name, "") for name in columns), len(runs)]
+        rows.append((cells, across_summaries([run["summary"] for run in runs])))
     title = "Interquartile means over the training seeds, with 95% intervals"
     return summary_table(title, [*columns, "seeds"], rows) if rows else None
 
 
-def learning_across_seeds(folder: Path, runs: Sequence[Row]) -> list[tuple[int, Any]]:
-    """Each checkpoint's step, and the interquartile means of its validation scores."""
-    paths = (folder / "trials" / run["trial"] / "history.json" for run in runs)
-    histories = [formats.HISTORY.read(path)["evaluations"] for path in paths if path.exists()]
-    return [(entries[0]["step"], _across(entries)) for entries in zip(*histories, strict=True)]
+def seeds_tables(content: dict[str, Any], folder: Path) -> list[Table]:
+    """There are none unless it trained with several seeds."""
+    if not (for_each_task := _seeds_table(content)):
+        return []
+    return [for_each_task, *sweep_scores(content, folder).tables()]
 
 
-def _across(entries: Sequence[Row]) -> dict[str, Any]:
-    return across_summaries([entry["summary"] for entry in entries])
+def spoken(column: str, value: Any) -> str:
+    return str(value) if column == "policy" else f"{readable(column)} {value}"
+
+
+def _named(row: Row, columns: Sequence[str]) -> str:
+    return ", ".join(spoken(x, row["labels"][x]) for x in columns if x in row["labels"])
+
+
+def sweep_scores(content: dict[str, Any], folder: Path) -> Scores:
+    """A method is a policy, with those keys of its training that vary within a task."""
+    rows, swept = content["rows"], [x for x in content["columns"] if x not in ("policy", "seed")]
+    of_task = [column for column in swept if column.partition(".")[0] not in _OF_A_METHOD]
+    tasks = [_named(row, of_task) or content["task"] for row in rows]
+
+    def varies_within_a_task(column: str) -> bool:
+        pairs = zip(tasks, (_named(row, [column]) for row in rows), strict=True)
+        return len(set(pairs)) > len(set(tasks))
+
+    of_training = list(filter(varies_within_a_task, swept))
+    runs = {}
+    for row, task in zip(rows, tasks, strict=True):
+        if "summary" in row:
+            method = _named(row, ["policy", *(of_training if row["trained"] else ())])
+            # A policy that was not trained has the same row for each training seed.
+            seed = row["labels"]["seed"] if row["trained"] else row["episode_seed"]
+            history = history_of(row["trial"], folder)
+            runs[method, task, seed] = Run(method, task, row["summary"], history)
+    return Scores(runs.values())
+
+
+def history_of(trial: str, folder: Path) -> list[Row]:
+    path = folder / "trials" / trial / "history.json"
+    return formats.HISTORY.read(path)["evaluations"] if path.exists() else []

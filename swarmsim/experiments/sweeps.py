@@ -83,7 +83,7 @@ def run_sweep(
 
 
 def _is_a_sweeps(name: str) -> bool:
-    return name in ("trials", "results.csv") or name.startswith((".", "earlier-"))
+    return name in ("trials", "results.csv", "methods.json") or name.startswith((".", "earlier-"))
 
 
 def sweep_table(content: dict[str, Any]) -> Table:
