@@ -11,3 +11,9 @@ class Ablation(NamedTuple):
 
 # By the first word of a task's name, and then by the ablation's label in the table.
 ABLATIONS: dict[str, dict[str, Ablation]] = {}
+ABLATIONS["Scout"] = {"no messages": Ablation(overrides={"task.messages.loss": 1})}
+ABLATIONS["Bulls"] = {
+    "no second herder": Ablation({"crew": 1}),
+    "fixed pairs": Ablation({"fixed": True}),
+    "one pack": Ablation({"crew": 4}),
+}

@@ -6,10 +6,13 @@ from swarmsim.controllers.auletta import Auletta
 from swarmsim.controllers.base import Controller
 from swarmsim.controllers.baselines import Idle, Random
 from swarmsim.controllers.caging import Caging
+from swarmsim.controllers.crews import Crews
 from swarmsim.controllers.implicit import Implicit
 from swarmsim.controllers.kubo import Kubo
 from swarmsim.controllers.lama import Guard, Lama, SoftLama
 from swarmsim.controllers.leading import Lead
+from swarmsim.controllers.parallax import Parallax
+from swarmsim.controllers.scouting import Scouting
 from swarmsim.controllers.strombom import Strombom
 
 __all__ = [
@@ -18,13 +21,16 @@ __all__ = [
     "Auletta",
     "Caging",
     "Controller",
+    "Crews",
     "Guard",
     "Idle",
     "Implicit",
     "Kubo",
     "Lama",
     "Lead",
+    "Parallax",
     "Random",
+    "Scouting",
     "SoftLama",
     "Strombom",
 ]

@@ -1,6 +1,7 @@
 """What the herding heuristics share, beyond their own rule."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from swarmsim.controllers.avoidance import avoiding
@@ -35,14 +36,15 @@ class Heuristic(Controller):
         """They may name `braking`, which is that of `braking_of`."""
         return super().kernels(senses, role, **{"braking": braking_of(senses.scenario)} | more)
 
-    def _compiled(self, senses: Measurements, role: str = "controller") -> list[Stage]:
-        def rule(herders: Coasting) -> list[Stage]:
-            stages = self.kernels(senses, role, herders=herders)
-            if bool(senses.sight) if self.search is None else self.search:
-                stages += searching(senses, herders, role)
-            return [*stages, *skirting(senses, herders, role)]
+    def _velocities(self, senses: Measurements, role: str, herders: Coasting) -> list[Stage]:
+        """The stages that ask for the velocities of the `herders`, given their `senses`."""
+        stages = self.kernels(senses, role, herders=herders)
+        if bool(senses.sight) if self.search is None else self.search:
+            stages += searching(senses, herders, role)
+        return [*stages, *skirting(senses, herders, role)]
 
-        return steering(senses, rule)
+    def _compiled(self, senses: Measurements, role: str = "controller") -> list[Stage]:
+        return steering(senses, partial(self._velocities, senses, role))
 
 
 def steering(senses: Measurements, rule: Callable[[Coasting], list[Stage]]) -> list[Stage]:

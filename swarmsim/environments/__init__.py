@@ -6,7 +6,7 @@ from swarmsim.environments.boundaries import Boundary, Periodic, Walls
 from swarmsim.environments.fence_forces import FenceForce
 from swarmsim.environments.field_grids import FieldGrid
 from swarmsim.environments.fields import Field, Flow, Potential, Slow
-from swarmsim.environments.goals import Anywhere, Avoid, Density, Exit, Goal, Reach, Waypoints
+from swarmsim.environments.goals import Anywhere, Avoid, Density, Exit, Goal, Pens, Reach, Waypoints
 from swarmsim.environments.levels import Levels
 from swarmsim.environments.mazes import Maze
 from swarmsim.environments.obstacles import Circle, Fence, Obstacle, Polygon, Rectangle, RoundWall
@@ -30,6 +30,7 @@ __all__ = [
     "Maze",
     "Obstacle",
     "Origin",
+    "Pens",
     "Periodic",
     "Polygon",
     "Potential",

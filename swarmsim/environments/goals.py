@@ -203,6 +203,19 @@ class Exit(_OfOneRegion):
     """A target that enters the region leaves the world, and counts as captured from then on."""
 
 
+class Pens(Exit):
+    """Exits, of which each target is dealt one at random. To enter another fails the episode.
+
+    Args:
+        count: How many there are.
+        seen_by: The population or populations of herders that can tell the pen of a target in their
+            sight: all, unless given. The others take its goal to be the nearest pen.
+    """
+
+    count: Annotated[Count, Field(ge=2, le=MAX_COPIES)] = 2
+    seen_by: Names | None = None
+
+
 class Avoid(_OfOneRegion):
     """A zone that agents should keep out of.
 

@@ -36,6 +36,7 @@ from swarmsim.environments.goals import (
     Density,
     Exit,
     Goal,
+    Pens,
     Waypoints,
     centres_of,
 )
@@ -74,16 +75,24 @@ class ResolvedGoal(NamedTuple):
     removes: bool = False
     cost: float | None = None  # of a zone that does not fail the episode
     histogram: Histogram | None = None
+    sorts: bool = False  # whether its copies are pens, of which each target belongs in one
+    seen_by: tuple[str, ...] = ()  # the herders that can tell which, unless all can
 
     @classmethod
     def of(cls, name: str, who: Any, regions: Any, *rest: Any) -> Self:
         """From the lists that a log has."""
         goal = cls(name, tuple(who), tuple(Shape.of(*row) for row in regions), *rest)
+        goal = goal._replace(seen_by=tuple(goal.seen_by))
         return goal._replace(histogram=goal.histogram and Histogram(*goal.histogram))
 
     @property
     def fails(self) -> bool:
         return not self.attracts and self.cost is None
+
+    @property
+    def is_individual(self) -> bool:
+        """Whether two targets of one kind may be bound for different copies."""
+        return self.each or self.sorts
 
     def places(self, region: int = -1) -> range:
         """Those of the copies of one of its regions."""
@@ -124,6 +133,8 @@ def resolved(
                 removes=goal.exit if isinstance(goal, Waypoints) else isinstance(goal, Exit),
                 cost=goal.cost if isinstance(goal, Avoid) and not goal.fails else None,
                 histogram=histogram,
+                sorts=isinstance(goal, Pens),
+                seen_by=tuple(map(str, listed(getattr(goal, "seen_by", None) or ()))),
             )
         )
     return tuple(found)

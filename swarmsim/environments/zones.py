@@ -58,9 +58,13 @@ def crosses(zones: Zones, start: Vec, end: Vec, dt: float, w: int) -> bool:
     """Whether a move meets any of them, as they make their own moves of this duration."""
     crossed = False
     for z in range(zones.count):
-        move = between(start, end, zones.space) - _velocity(zones, zones.places, z, w) * dt
-        crossed |= enters(zones.shapes, zones.shape[z], _at_home(zones, z, start, w), move)
+        crossed |= crosses_zone(zones, z, start, end, dt, w)
     return crossed
+
+
+def crosses_zone(zones: Zones, z: int, start: Vec, end: Vec, dt: float, w: int) -> bool:
+    move = between(start, end, zones.space) - _velocity(zones, zones.places, z, w) * dt
+    return enters(zones.shapes, zones.shape[z], _at_home(zones, z, start, w), move)
 
 
 def zone_contact(zones: Zones, kind: int, start: Vec, move: Vec, body: float, w: int) -> float:

@@ -9,11 +9,12 @@ import numpy as np
 from pydantic import PlainValidator, WithJsonSchema
 
 from swarmsim.config.component import Component, parameters_of
+from swarmsim.config.fields import Count
 from swarmsim.engine import Array, Call, Constant, Row, Stage, Vec, Vectors, zeros
 from swarmsim.engine.primitives.pair_law import Pairs, Varying, reader
 from swarmsim.engine.primitives.pairs import pair_forces
 from swarmsim.errors import ConfigError, unknown
-from swarmsim.interactions.averaging import mean_forces
+from swarmsim.interactions.counting import counted_forces
 from swarmsim.populations.agents import by_agent
 from swarmsim.populations.base import Population
 from swarmsim.populations.parameters import (
@@ -154,6 +155,7 @@ class PairInteraction(Interaction):
     Args:
         range: The distance λ beyond which it is zero; unlimited if None.
         averaged: Whether a target feels the mean over the sources in range, and not the sum.
+        quorum: A target feels it only while at least so many sources are in range.
     """
 
     is_base = True
@@ -163,11 +165,20 @@ class PairInteraction(Interaction):
 
     range: PositiveParameter | None = None
     averaged: bool = False
+    quorum: Count = 1
 
     def check(self) -> None:
         super().check()
         if isinstance(self.range, Distribution) and math.isinf(self.range.highest()):
             raise ConfigError("needs an upper bound, as a Uniform has", ("range",))
+
+    def attach(self, populations: Mapping[str, Population], name: str = "") -> None:
+        super().attach(populations, name)
+        if self.quorum > (count := self.source_population.count):
+            raise ConfigError(f"must not exceed the count of its source ({count})", ("quorum",))
+
+    def _keywords(self) -> dict[str, Any]:
+        return {k: v for k, v in super()._keywords().items() if (k, v) != ("quorum", 1)}
 
     @property
     def cutoff(self) -> float:
@@ -242,4 +253,6 @@ class PairInteraction(Interaction):
             varying=varying,
             screen=target.state.screen,
         )
-        return mean_forces(pairs) if self.averaged else pair_forces(pairs)
+        if self.averaged or self.quorum > 1:
+            return counted_forces(pairs, self.averaged, self.quorum)
+        return pair_forces(pairs)

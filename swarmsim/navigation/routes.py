@@ -10,6 +10,7 @@ from swarmsim.engine import (
     ZERO,
     Array,
     Record,
+    Row,
     Space,
     Stage,
     Vec,
@@ -64,6 +65,7 @@ class Routes(Record):
     goal: GoalGroup
     places: Vectors | None  # [place, world]: the regions' centres, if any may be away from home
     kind: Constant | PerItem  # [target, world]: its population
+    pens: Row | None  # [target, world]: its `pen`, if the targets are to be sorted
     legs: Array | None  # [goal, world]: the waypoints that have been passed, if any goal has some
     stages: list[Stage]  # that keep the graph up to date
 
@@ -96,6 +98,7 @@ def routes_of(
         goal=goal,
         places=goal.position if scenario.movable else None,
         kind=kind,
+        pens=None,
         legs=legs,
         stages=stages,
     )
@@ -216,13 +219,25 @@ def _place_of(goals: Destinations, r: int, i: int) -> int:
     return goals.place[r] + (i if goals.each[r] else 0)
 
 
+def _regions_for(
+    routes: Routes, goals: Destinations, pens: Row | None, i: int, w: int
+) -> tuple[int, int]:
+    """The first and the last of those that would do for a target now, as far as is known."""
+    leg = _leg_of(routes, goals, i, w)
+    first, last = goals.first_region[leg], goals.first_region[leg + 1] - 1
+    if pens is None:
+        return first, last
+    own = first + pens[i, w] - 1
+    return (own, own) if pens[i, w] else (first, last)
+
+
 def _nearest_place(routes: Routes, goals: Destinations | None, point: Vec, i: int, w: int) -> int:
     """Of the regions that would do for a target now."""
     if goals is None:
         return 0
-    leg = _leg_of(routes, goals, i, w)
-    nearest, least = _place_of(goals, goals.first_region[leg], i), math.inf
-    for r in range(goals.first_region[leg], goals.first_region[leg + 1]):
+    first, last = _regions_for(routes, goals, routes.pens, i, w)
+    nearest, least = _place_of(goals, first, i), math.inf
+    for r in range(first, last + 1):
         place = _place_of(goals, r, i)
         distance = norm(between(point, routes.goal.position[place, w], routes.space))
         if distance < least:
@@ -253,9 +268,10 @@ def _route_home(
     if goals is None:
         move = between(point, routes.goal.position[w], routes.space)
         return _into_disc(graph, routes.kind[i, w] + 1, point, move, routes.goal.radius, w)
-    leg, best = _leg_of(routes, goals, i, w), Route(NO_ROUTE, ZERO)
+    first, last = _regions_for(routes, goals, routes.pens, i, w)
+    best = Route(NO_ROUTE, ZERO)
     for n in range(goals.choices):
-        r = min(goals.first_region[leg] + n, goals.first_region[leg + 1] - 1)
+        r = min(first + n, last)
         route = _into_placed(routes, graph, goals, routes.places, goals.cores, r, point, i, w)
         best = best if best.length <= route.length else route
     return Route(-best.length, -best.toward) if goals.keeps_out[routes.kind[i, w]] else best

@@ -169,6 +169,11 @@ class Scenario:
             if len(wanted) > 1 and any(len(goal.regions) > 1 for goal in wanted):
                 problem = f"{name} has waypoints, so it cannot be sent anywhere else too"
                 raise ConfigError(problem, ("environment", "goals", wanted[-1].name))
+            if len(wanted) > 1 and any(goal.sorts for goal in wanted):
+                problem = f"{name} has pens, so it cannot be sent anywhere else too"
+                raise ConfigError(problem, ("environment", "goals", wanted[-1].name))
+        for goal in (each for each in self.goals if each.sorts and each is not self.pens):
+            raise ConfigError("a task may have only one goal of Pens", self.key_of(goal))
         for density in (goal for goal in self.goals if goal.histogram):
             if sum(goal.attracts for goal in self.goals) > 1 or {*density.who} != {*self.targets}:
                 problem = "a Density is for all the targets, and takes no other goals but Avoid"
@@ -191,9 +196,13 @@ class Scenario:
 
     def refuse_own_goals(self, part: str) -> None:
         """For a part that takes all the targets of a kind to one place."""
-        for goal in (each for each in self.goals if each.each):
+        for goal in (each for each in self.goals if each.is_individual):
             problem = f"{part} treats the targets as one flock, so it cannot follow a goal for each"
-            raise ConfigError(problem, (*self.key_of(goal), "each"))
+            raise ConfigError(problem, (*self.key_of(goal), "each" if goal.each else "type"))
+
+    @property
+    def pens(self) -> ResolvedGoal | None:
+        return next((goal for goal in self.goals if goal.sorts), None)
 
     @property
     def mazes(self) -> Mazes | None:
@@ -263,3 +272,7 @@ def _check_who(
             raise ConfigError(f"only targets are sent to a region, and {each} are none", key)
         if goal.cost is not None and each not in (*herders, *targets):
             raise ConfigError(f"only herders and targets are counted, and {each} are neither", key)
+    for each in goal.seen_by:
+        if each not in herders:
+            problem = unknown("population of herders", each, herders)
+            raise ConfigError(problem, (*key[:3], "seen_by"))

@@ -10,11 +10,15 @@ from swarmsim.config.component import DECLARED
 from swarmsim.engine import (
     Array,
     Constant,
+    Noise,
     Row,
     Schedule,
     Stage,
     Vec,
     Vectors,
+    bind,
+    over,
+    uniform,
     zeros,
 )
 from swarmsim.engine.primitives.arrays import fill
@@ -65,6 +69,8 @@ class Agents(Store):
         self.present: Array | None = None
         # Which are frozen, as `[0, agent, world]`, if any may be.
         self.frozen: Array | None = None
+        # The pen of each, as `[0, agent, world]`, if they are to be sorted.
+        self.pen: Array | None = None
         # What fields do to the `rate`, once the drift has been written.
         self.carrying: list[Stage] = []
         # Where it is noted that an obstacle has stopped an agent, if anything asks.
@@ -95,6 +101,14 @@ class Agents(Store):
             self.frozen = state.add(name, 1, self.count, dtype=bool)
             state.initialisers[name] = [fill(self.frozen).only(state.restarting)]
 
+    def deal_pens(self, pens: int) -> None:
+        """Give each one of so many in every episode, before any team or kernel is made of them."""
+        state, name = self.state, f"{self.name}/pen"
+        self.pen = state.add(name, 1, self.count, dtype=np.int64)
+        scope = {"pen": Row(self.pen), "pens": pens, "agents": self.count}
+        dealing = bind(_deal, noise=state.noise(name), **scope)
+        state.initialisers[name] = [dealing.only(state.restarting)]
+
     @property
     def varies(self) -> bool:
         """Whether some may be absent."""
@@ -119,9 +133,15 @@ class Agents(Store):
         }
         fixed["present"] = Constant(self.count) if self.present is None else self.present
         fixed |= {} if self.frozen is None else {"frozen": Row(self.frozen)}
+        fixed |= {} if self.pen is None else {"pen": Row(self.pen)}
         fixed["varies"] = self.varies
         fixed["body_radius"] = Constant(self.body_radius)
         return AgentGroup(**vars(group_of(self.x, self.scalars, **self.parameters | fixed)))
 
     def rates(self) -> Group:
         return group_of(self.rate, self.scalars)
+
+
+@over("agents", parallel=True)
+def _deal(pen: Row, pens: int, noise: Noise, i: int, w: int) -> None:
+    pen[i, w] = 1 + int(uniform(noise, i, w) * pens)

@@ -23,6 +23,8 @@ class Group(Record):
     limit: PerAgent = OPTIONAL  # on the norm of the control
     max_turn_rate: PerAgent = OPTIONAL  # of unicycles, in radians per time
     battery_level: Row = OPTIONAL  # the fraction of a full one; 1 for a member of a team with none
+    # The copy of the `Pens` that it belongs in, from 1; or 0 if it has none, or none that is known.
+    pen: Row = OPTIONAL
     kind: PerItem | Constant = OPTIONAL  # the place of the agent's population in its team
     kinds: int = 1  # how many populations there are
     varies: bool = False  # whether any agent may be absent

@@ -27,6 +27,7 @@ _COPIED = {
     "limit": 0.0,
     "max_turn_rate": 0.0,
     "battery_level": 1.0,
+    "pen": 0,
 }
 
 
@@ -94,6 +95,8 @@ class Team(Shared):
         )
         if "battery_level" in shared:
             group.battery_level = Row(zeros(1, *shape))
+        if "pen" in shared:
+            group.pen = Row(zeros(1, *shape, dtype=np.int64))
         counts = [each.count for each in members]
         group.kind, group.stages = PerItem(np.arange(len(counts)).repeat(counts)), []
         for name in shared:

@@ -53,7 +53,7 @@ class Painter:
         surface = pygame.image.frombuffer(frame.data, self.size, "RGB")
         colours = palette.colours(scene)
         paint_regions(frame, self.camera, [x for x in regions if x[0] not in self._first_regions])
-        for goal in (each for each in scene.goals if each.each):
+        for goal in (each for each in scene.goals if each.is_individual):
             self._draw_own_goals(surface, goal, scene)
         for name in scene.names("herders") if scene.reach or scene.field_of_view else ():
             self._draw_sight(surface, name, pixels[name], scene)
@@ -104,10 +104,12 @@ class Painter:
 
     def _draw_own_goals(self, surface: pygame.Surface, goal: ResolvedGoal, scene: Scene) -> None:
         """A line from each target to the copy of a goal that is its own."""
-        if scene.places is not None:
+        if scene.places is not None and (goal.each or scene.pens is not None):
             own = [scene.agents[name][:, :2] for name in scene.names("targets") if name in goal.who]
-            starts = np.vstack(own)
-            ends = starts + nearest_image(scene.places[goal.places()] - starts, scene.period)
+            starts, copies = np.vstack(own), scene.places[goal.places()]
+            if goal.sorts and scene.pens is not None:
+                copies = copies[scene.pens - 1]
+            ends = starts + nearest_image(copies - starts, scene.period)
             lines = np.stack([self.camera.to_pixels(x) for x in (starts, ends)], axis=1) - 0.5
             for start, end in lines[~np.isnan(starts[:, 0])].tolist():
                 pygame.draw.aaline(surface, palette.tint(palette.GOAL, 0.4), start, end)

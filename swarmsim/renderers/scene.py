@@ -59,6 +59,8 @@ class Scene:
     message_lines: Array | None = None
     # For each population whose agents may freeze: `[agent]`, whether it has.
     frozen: dict[str, Array] = field(default_factory=dict)
+    # For renderers only: the pen of each target that has one, from 1, through their populations.
+    pens: Array | None = None
 
     @property
     def fences(self) -> tuple[Shape, ...]:

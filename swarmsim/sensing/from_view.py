@@ -63,10 +63,15 @@ def senses_for(view: View, state: State) -> Measurements:
     actual = None
     if view._pose_errors is not None:
         actual = Actual(_elsewhere(herders), bodies and _elsewhere(bodies))
+    targets = _group(
+        view.targets, view.target_kinds, scenario.targets, scenario, view.target_scalars
+    )
+    if view.pens is not None:
+        targets.pen = Row(zeros(1, *view.pens.T.shape, dtype=np.int64))
     return Measurements(
         state,
         herders,
-        _group(view.targets, view.target_kinds, scenario.targets, scenario, view.target_scalars),
+        targets,
         GoalGroup(**vars(group_of(goal)), radius=float(view.goal_radius), moves=view.goal_moves),
         scenario,
         sight=sight,
@@ -110,6 +115,8 @@ def load(view: View, senses: Measurements) -> None:
     values_of(senses.herders.limit)[...] = view.max_control.T
     if view.battery_levels is not None:
         values_of(senses.herders.battery_level)[...] = view.battery_levels.T
+    if view.pens is not None:
+        values_of(senses.targets.pen)[...] = view.pens.T
     senses.goal.coordinates[...] = 0 if view.places is None else view.places.T
     senses.goal.coordinates[2:, 0] = view.goal_velocity.T
     placed = [senses.goal.coordinates, senses.herders.coordinates, senses.targets.coordinates]
@@ -162,7 +169,7 @@ def layout_of(view: View) -> tuple[object, ...]:
     return (
         [
             None if each is None else each.shape
-            for each in (*sized, view.battery_levels, view.beyond_limits, view.inbox)
+            for each in (*sized, view.battery_levels, view.beyond_limits, view.inbox, view.pens)
         ],
         [None if each is None else each.tolist() for each in fixed],
         (view.goal_radius, view.goal_moves, view.reach, view.field_of_view, view.period),

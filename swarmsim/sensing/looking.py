@@ -59,6 +59,7 @@ class Slots(Record):
     sight: Sight | None
     # [slot, herder, world]: an agent that is sensed, or -1. If None, slot i holds agent i.
     listed: Array | None
+    allowed: Array | None  # [herder, agent]: whether it can ever sense it; always, if None
     numbers: Array  # [agent]: see `numbers_of`
 
 
@@ -73,18 +74,20 @@ def slots_of(
         range=herders.reach**2,
         sight=sight,
         listed=listed,
+        allowed=None,
         numbers=numbers_of(others, herders),
     )
 
 
 def sensed(
-    group: Group, slots: Slots, sensor: Sensor, bearing_length: float
+    group: Group, slots: Slots, sensor: Sensor, bearing_length: float, tells_pens: Array
 ) -> tuple[Group, Group, dict[int, list[Call]]]:
     """A group as a herder senses it; the same less the errors in that herder's pose; and by the id
     of each of their arrays, the calls that fill that.
 
     What is not sensed has NaN for its coordinates, and zero for its other fields. No agent has a
-    `force`, which would tell of those that are not sensed.
+    `force`, which would tell of those that are not sensed. `tells_pens[herder]` is whether it can
+    see a `pen`.
     """
     rows, _, worlds = group.coordinates.shape
     own = group_of(zeros(rows, slots.count, worlds), group.scalars)
@@ -106,6 +109,7 @@ def sensed(
         errors = {"sensor": sensor, "noise": sensor.misplacing}
         placing.append(bind(_misplace, own=own, **turned, **errors, **scope))
     filling = {id(own.coordinates): placing, id(actual): placing}
+    marks = changed(slots, allowed=tells_pens[:, None].repeat(group.count, axis=1))
 
     def masked(fields: Mapping[str, Any], private: bool = False) -> dict[str, Any]:
         copies = {}
@@ -116,7 +120,8 @@ def sensed(
                 blank = blank or array.dtype.type(0)
                 copies[name] = out = kind(array)
                 kernel = _gather_own if private or name in _PRIVATE else _gather
-                filling[id(array)] = [bind(kernel, field=field, out=out, blank=blank, **scope)]
+                given = scope | ({"slots": marks} if field is getattr(group, "pen", None) else {})
+                filling[id(array)] = [bind(kernel, field=field, out=out, blank=blank, **given)]
         return copies
 
     others = {k: v for k, v in vars(group).items() if k not in {*vars(own), "control", "force"}}
@@ -140,8 +145,16 @@ def _agent_in(slots: Slots, listed: Array | None, slot: int, h: int, w: int) -> 
     """Its number in its group, and whether the herder senses it."""
     if listed is None:
         offset = between(slots.eyes[h, w], slots.places[slot, w], slots.space)
-        return slot, (squared(offset) <= slots.range) & is_seen(slots.sight, h, slot, w)
-    return max(listed[slot, h, w], 0), listed[slot, h, w] >= 0
+        seen = (squared(offset) <= slots.range) & is_seen(slots.sight, h, slot, w)
+        return slot, seen & _is_allowed(slots.allowed, h, slot)
+    i = max(listed[slot, h, w], 0)
+    return i, (listed[slot, h, w] >= 0) & _is_allowed(slots.allowed, h, i)
+
+
+def _is_allowed(allowed: Array | None, h: int, i: int) -> bool:
+    if allowed is None:
+        return True
+    return allowed[h, i]
 
 
 @over("herders", "slots", parallel=True)

@@ -1,15 +1,19 @@
 """Herders, targets and goals, and the measurements of them that several parts share."""
 
 import math
+from collections.abc import Collection
 from dataclasses import InitVar, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
+from swarmsim.config.fields import listed
 from swarmsim.engine import Array, Constant, Row, Stage, zeros
 from swarmsim.engine.fields import changed
 from swarmsim.engine.primitives.nearest import Nearest
 from swarmsim.environments import Environment
-from swarmsim.errors import ConfigError
+from swarmsim.errors import ConfigError, unknown
 from swarmsim.navigation.routes import Routes, routes_of
 from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations.groups import GoalGroup, Group, group_of
@@ -166,6 +170,8 @@ class Measurements:
         for name in "field_of_view", "heading_noise":
             if getattr(settings, name) and not hasattr(self.herders, "heading"):
                 raise ConfigError("needs herders with a heading, such as Unicycles", (name,))
+        for name in (x for x in listed(settings.unseen or ()) if x not in self.populations):
+            raise ConfigError(unknown("population of herders", name, self.populations), ("unseen",))
         state = self.state
         sensor = sensor_of(settings, state, substeps)
         herders = changed(self.herders, reach=sensor.reach, field_of_view=sensor.field_of_view)
@@ -185,7 +191,8 @@ class Measurements:
             actual = Actual(herders, bodies)
             herders = misplaced(herders, sensor)
         # Whether two herders can know different things.
-        differ = bool(settings.is_partial or state.screen)
+        pens = self.scenario.pens
+        differ = bool(settings.is_partial or state.screen or (pens and pens.seen_by))
         is_exact = targets is self.targets and herders.coordinates is self.herders.coordinates
         # A goal that is `Anywhere` moves with what is seen, and so do all distances from it.
         is_exact &= not (self.scenario.gathers and (sensor.reach < math.inf or sight))
@@ -203,6 +210,16 @@ class Measurements:
             pools=differ and settings.information == "shared",
             shared=self if is_exact else None,
         )
+
+    @property
+    def populations(self) -> tuple[str, ...]:
+        """The names of those that the `herders` are of."""
+        return self.team.names if self.team else self.scenario.herders
+
+    def are_of(self, names: Collection[str]) -> Array:
+        """For each herder, whether it is of any of these populations."""
+        kinds = [self.herders.kind[h, 0] for h in range(self.herders.count)]
+        return np.array([name in names for name in self.populations])[kinds]
 
     def require_pooling(self, reader: str) -> None:
         """For whatever reads the team's one picture, even under local information."""
@@ -255,7 +272,8 @@ class Measurements:
             wide *= _NEAR_ZONES if any(x.legs and x.zones for x in self.scenario.courses) else 1
             about = self.state.terrain, self.goal, self.targets.kind, self.state.arrays.get("legs")
             self._routes[key] = routes_of(self.scenario, wide, *about)
-        return self._routes[key]
+        routes, pens = self._routes[key], getattr(self.targets, "pen", None)
+        return routes if pens is None else changed(routes, pens=pens)
 
     @property
     def measuring(self) -> Routes:

@@ -91,9 +91,13 @@ class Percepts:
             sight = pooled.sight if is_targets else sight_of(state, herders, group, sensor)
             needs = [*sight.stages]
         slots = slots_of(herders, group, pooled.space, sight, listed)
+        if sensor.unseen and group is herders:
+            slots.allowed = ~pooled.are_of(sensor.unseen) | np.eye(group.count, dtype=bool)
         check_memory("the herders' percepts", 64 * herders.count * slots.count * pooled.worlds)
         length = min(pooled.scenario.length, sensor.reach / 2)
-        own, actual, filling = sensed(group, slots, sensor, length)
+        pens = pooled.scenario.pens
+        tells_pens = pooled.are_of((pens and pens.seen_by) or pooled.populations)
+        own, actual, filling = sensed(group, slots, sensor, length, tells_pens)
         self.filling |= filling
         self.needs |= dict.fromkeys(filling, needs)
         return own, actual

@@ -52,6 +52,7 @@ class Sensor(Record):
     most_nearest: int  # the most that `nearest` can be
     dropout: PerAgent | None
     bearings_only: bool
+    unseen: tuple[str, ...]  # the populations of herders that no fellow senses
     noise: PerAgent | None  # on the positions of other agents
     pose_noise: PerAgent | None
     heading_noise: PerAgent | None

@@ -2,7 +2,9 @@
 
 import math
 from functools import partial
+from typing import TypeVar
 
+from swarmsim.config.fields import listed
 from swarmsim.engine import (
     OPTIONAL,
     Array,
@@ -27,6 +29,8 @@ from swarmsim.sensing.settings import SensorSettings, highest
 from swarmsim.sensing.sight import sight_of
 from swarmsim.state import State
 
+AnyGroup = TypeVar("AnyGroup", bound=Group)
+
 
 class Bodies(Group):
     """The agents other than herders that have a body."""
@@ -44,6 +48,7 @@ def sensor_of(settings: SensorSettings, state: State, substeps: int) -> Sensor:
         most_nearest=math.ceil(highest(settings.sensing_nearest or 0)),
         dropout=drawn("dropout"),
         bearings_only=settings.bearings_only,
+        unseen=tuple(listed(settings.unseen or ())),
         noise=drawn("observation_noise"),
         pose_noise=drawn("pose_noise"),
         heading_noise=drawn("heading_noise"),
@@ -66,14 +71,15 @@ def for_episode(settings: SensorSettings, state: State, name: str) -> PerAgent |
     return store.parameters[name]
 
 
-def _copy_of(targets: Group) -> Group:
-    coordinates = zeros(*targets.coordinates.shape)
-    stages = [*targets.stages, copy(targets.coordinates, coordinates)]
-    return changed(targets, **vars(group_of(coordinates, targets.scalars)), stages=stages)
+def copy_of(group: AnyGroup) -> AnyGroup:
+    """With coordinates of its own, for further `stages` to change."""
+    coordinates = zeros(*group.coordinates.shape)
+    stages = [*group.stages, copy(group.coordinates, coordinates)]
+    return changed(group, **vars(group_of(coordinates, group.scalars)), stages=stages)
 
 
 def blurred(targets: Group, sensor: Sensor) -> Group:
-    sensed = _copy_of(targets)
+    sensed = copy_of(targets)
     blurring = bind(_blur, targets=sensed, sigma=sensor.noise, noise=sensor.blurring)
     sensed.stages = [*sensed.stages, blurring]
     return sensed
@@ -86,7 +92,7 @@ def _blur(targets: Group, sigma: PerAgent, noise: Noise, i: int, w: int) -> None
 
 def misplaced(herders: Group, sensor: Sensor) -> Group:
     """With the errors in their poses."""
-    sensed = _copy_of(herders)
+    sensed = copy_of(herders)
     scope = {"sensor": sensor, "noise": sensor.misplacing, "herders": sensed}
     misplacing = bind(_misplace, heading=getattr(sensed, "heading", None), **scope)
     sensed.stages = [*sensed.stages, misplacing]
@@ -121,7 +127,7 @@ def in_reach(gap: float, reach: float) -> bool:
 
 
 def hidden_beyond(targets: Group, gaps: Gaps, reach: float) -> Group:
-    sensed = _copy_of(targets)
+    sensed = copy_of(targets)
     hiding = bind(_hide, targets=sensed, gaps=gaps, reach=reach, rows=len(sensed.coordinates))
     sensed.stages = [*gaps.stages, *sensed.stages, hiding]
     return sensed
@@ -138,7 +144,7 @@ def sensed_bodies(
 ) -> Group:
     """A target's body is where that target seems to be, and one that nobody sees is NaN."""
     sight = sight_of(state, herders, bodies, sensor)
-    sensed = changed(_copy_of(bodies), sight=sight)
+    sensed = changed(copy_of(bodies), sight=sight)
     scope = {"herders": herders, "targets": targets, "space": state.terrain.space}
     sensing = bind(_sense_body, bodies=sensed, sight=sight, **scope)
     sensed.stages = [*sight.stages, *targets.stages, *sensed.stages, sensing]

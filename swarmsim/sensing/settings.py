@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from swarmsim.config.component import Settings, parameters_of
-from swarmsim.config.fields import Positive
+from swarmsim.config.fields import Names, Positive
 from swarmsim.errors import ConfigError
 from swarmsim.populations.parameters import Distribution, Parameter
 
@@ -53,6 +53,7 @@ class SensorSettings(Settings):
         sensing_nearest: A herder sees only so many targets, and so many fellows: the nearest.
         dropout: The chance that a herder misses an agent on one step.
         bearings_only: A herder senses the direction of another agent, and nothing else of it.
+        unseen: The population or populations of herders that no fellow senses.
         observation_noise: The standard deviation of Gaussian noise on each sensed coordinate.
         pose_noise: The same, on a herder's own position.
         heading_noise: The same, on its own heading, in radians.
@@ -65,6 +66,7 @@ class SensorSettings(Settings):
     sensing_nearest: Few | None = None
     dropout: Chance = 0
     bearings_only: bool = False
+    unseen: Names | None = None
     observation_noise: Spread = 0
     pose_noise: Spread = 0
     heading_noise: Spread = 0
@@ -80,3 +82,9 @@ class SensorSettings(Settings):
         if self.bearings_only and self.information == "shared":
             problem = "bearings cannot be pooled into one picture; use `information: local`"
             raise ConfigError(problem, ("bearings_only",))
+        if self.unseen and self.information == "shared":
+            problem = "a shared picture holds every herder; use `information: local`"
+            raise ConfigError(problem, ("unseen",))
+
+    def _keywords(self) -> dict[str, Any]:
+        return {k: v for k, v in super()._keywords().items() if k != "unseen" or v}

@@ -30,6 +30,7 @@ class View:
     # The rest is None where it would say nothing.
     herder_kinds: Array | None = None  # [herder]: the place of its population in the team
     target_kinds: Array | None = None  # [target]
+    pens: Array | None = None  # [world, target]: the one of the `Pens`, from 1; 0 if unknown
     headings: Array | None = None  # [world, herder]; NaN for one that has none
     sight: Array | None = None  # [world, herder, target], under a field of view or occlusion
     beyond_goal: Array | None = None  # [world, target]: along the route; negative inside
@@ -116,6 +117,7 @@ def view_of(senses: Any) -> View:
         _noise_shift=senses.state.noise_shift,
         herder_kinds=herders.kind.array.copy() if herders.kinds > 1 else None,
         target_kinds=targets.kind.array.copy() if targets.kinds > 1 else None,
+        pens=by_agent(targets.pen, targets.count) if hasattr(targets, "pen") else None,
         headings=by_agent(herders.heading, herders.count) if hasattr(herders, "heading") else None,
         sight=by_world(senses.sight and senses.sight.sees),
         beyond_goal=None if senses.plain else by_world(senses.herd.from_goal) - goal.radius,
@@ -148,6 +150,8 @@ def view_of(senses: Any) -> View:
         for array in view.targets, view.beyond_goal, view.homeward:
             if array is not None:
                 array[unseen] = np.nan
+        if view.pens is not None:
+            view.pens[unseen] = 0
     if senses.scenario.mapped:
         return view
     return replace(

@@ -10,8 +10,10 @@ import numpy as np
 from swarmsim.engine import (
     ZERO,
     Array,
+    Row,
     Space,
     Stage,
+    Vec,
     Vectors,
     between,
     bind,
@@ -21,7 +23,7 @@ from swarmsim.engine import (
 )
 from swarmsim.engine.primitives.arrays import clearing, copy, fill
 from swarmsim.environments.places import ResolvedGoal
-from swarmsim.environments.zones import Zones, crosses, zones_of
+from swarmsim.environments.zones import Zones, crosses, crosses_zone, zones_of
 from swarmsim.geometry.lines import to_segment
 from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations import Population
@@ -41,19 +43,21 @@ class Incidents:
         self.before: list[Stage] = []
         self.after: list[Stage] = []
         self._clearing = state.starters.setdefault("incidents", [])
-        self.zones = [goal for goal in scenario.goals if goal.fails]
+        self.zones = [goal for goal in scenario.goals if goal.fails or goal.sorts]
         # `[zone, world]` and `[0, world]`, if the task has such things.
         self.entered: Array | None = None
         self.collisions: Array | None = None
         if self.zones:
             self.entered = self._count("entered", len(self.zones), bool)
         for n, goal in enumerate(self.zones):
+            kernel = _stray if goal.sorts else _trespass
             for name in goal.who:
-                self._watch(_trespass, goal, populations[name], entered=self.entered, n=n)
+                self._watch(kernel, goal, populations[name], entered=self.entered, n=n)
         for g, goal in enumerate(scenario.goals):
             for name in goal.who if goal.removes else ():
                 row: dict[str, Any] = {"g": g, "kind": scenario.targets.index(name)}
                 row |= {"legs": state.arrays.get("legs"), "waypoints": len(goal.holds)}
+                row["pen"] = populations[name].agents.fields().pen if goal.sorts else None
                 self._watch(_leave, goal, populations[name], left=state.arrays["left"], **row)
         herders = [populations[name] for name in scenario.herders if populations[name].body_radius]
         others = [each for each in populations.values() if each.body_radius and each not in herders]
@@ -116,6 +120,23 @@ def _trespass(
 
 
 @over("agents", by_world=True)
+def _stray(
+    agents: AgentGroup,
+    start: Vectors,
+    zones: Zones,
+    dt: float,
+    entered: Array,
+    n: int,
+    i: int,
+    w: int,
+) -> None:
+    """For a target, each pen but its own is a zone."""
+    for z in range(zones.count if is_present(agents, i, w) else 0):
+        if z + 1 != agents.pen[i, w]:
+            entered[n, w] |= crosses_zone(zones, z, start[i, w], agents.position[i, w], dt, w)
+
+
+@over("agents", by_world=True)
 def _leave(
     agents: AgentGroup,
     start: Vectors,
@@ -123,6 +144,7 @@ def _leave(
     dt: float,
     legs: Array | None,
     waypoints: int,
+    pen: Row | None,
     left: Array,
     g: int,
     kind: int,
@@ -132,9 +154,18 @@ def _leave(
     is_open = is_present(agents, i, w)
     if legs is not None:
         is_open &= legs[g, w] == waypoints
-    if is_open and crosses(zones, start[i, w], agents.position[i, w], dt, w):
+    if is_open and _goes_out(zones, pen, start[i, w], agents.position[i, w], dt, i, w):
         remove(agents, i, w)
         left[g, kind, w] += 1
+
+
+def _goes_out(
+    zones: Zones, pen: Row | None, start: Vec, end: Vec, dt: float, i: int, w: int
+) -> bool:
+    """A target leaves by any copy of an exit, but only by its own pen."""
+    if pen is None:
+        return crosses(zones, start, end, dt, w)
+    return crosses_zone(zones, pen[i, w] - 1, start, end, dt, w)
 
 
 def _note(touches: bool, touching: Array, collisions: Array, row: int, h: int, w: int) -> None:

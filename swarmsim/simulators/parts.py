@@ -108,6 +108,8 @@ class Parts:
                 population.attach(state, name)
             if any(goal.removes and name in goal.who for goal in goals):
                 population.agents.allow_absence()
+            for goal in (each for each in goals if each.sorts and name in each.who):
+                population.agents.deal_pens(goal.copies)
         for name, event in self.events.items():
             with under("events", name):
                 event.attach(self.named)

@@ -28,7 +28,7 @@ class Restarts:
         # By world: `CROWDED` if its obstacles found no room, and more if a population found none.
         self.stuck = zeros(state.worlds, dtype=np.int64)
         ground = parts.environment
-        self._zones = zones = [goal for goal in scenario.goals if goal.fails]
+        self._zones = zones = [goal for goal in scenario.goals if goal.fails or goal.sorts]
         bodies = any(each.body_radius for each in parts.populations)
         self.may_stick = bool(
             ground.obstacles or ground.layouts or ground.boundary or zones or bodies

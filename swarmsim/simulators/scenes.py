@@ -90,10 +90,12 @@ class Scenes(Shared):
         if not scenario.named:
             return {"goal": places[0], "goal_radius": self._truth.goal.radius}
         legs = arrays["legs"][:, world].tolist() if "legs" in arrays else [0] * len(scenario.goals)
+        pens = [arrays[key][0, :, world] for x in scenario.targets if (key := f"{x}/pen") in arrays]
         return {
             "goals": scenario.goals,
             "legs": tuple(legs),
             "places": places if scenario.movable else None,
+            "pens": np.concatenate(pens) if pens else None,
         }
 
     def _ground(self, world: int) -> dict[str, Any]:

@@ -14,7 +14,7 @@ def suited_heuristic(scenario: Scenario, populations: Mapping[str, Population]) 
         return "lama"
     targets = [populations[name] for name in scenario.targets]
     together = len({each.legs for each in scenario.courses}) == 1
-    if together and not any(goal.each for goal in scenario.goals):
+    if together and not any(goal.is_individual for goal in scenario.goals):
         if all(isinstance(each, StrombomSheep) for each in targets):
             return "strombom"
         if all(isinstance(each, KuboSheep) for each in targets):

@@ -513,6 +513,18 @@ CASES["Assign"] = (
     | {"clearance": 0, "search": True},
     ROCKY | MYOPIC | {TARGETS: HEAVY | {"count": 6}, "environment.goal_radius": 2},
 )
+CASES["Crews"] = (
+    "policy",
+    {"crew": 2},
+    {"crew": 1, "fixed": True},
+    {"populations.herders.count": 3},
+)
+CASES["Parallax"] = (
+    "policy",
+    {},
+    {"recall": 0, "weave": 0.5, "release": 0},
+    {"task.bearings_only": True},
+)
 CASES["Strombom"][2].update(caution=9, creep=0.5)
 for law in ss.PairInteraction.builtin_types():
     CASES[law][2]["averaged"] = True
@@ -543,6 +555,11 @@ for name in "Circle Rectangle Fence Polygon Disc Ring Gaussian Explicit".split()
     APART[name] = APART.get(name, set()) | OF_MAPS
 for name in ss.Population.builtin_types():
     APART[name] = APART.get(name, set()) | {"battery_life", "idle_drain", "initial_battery"}
+for name in ss.PairInteraction.builtin_types():
+    APART[name] = {"quorum"}
+APART["Crews"] = {*parameters_of(ss.Assign)}
+APART["Parallax"] = {*parameters_of(ss.Lama)}
+APART["Rules"].add("unseen")
 APART["MoveGoal"] = {"who", "goal"}  # the first is refused
 APART["EmptyEnvironment"] = {"origin", "levels"}
 APART["ShepherdingEnvironment"] |= {"origin", "levels"}
@@ -551,6 +568,7 @@ APART["ShepherdingEnvironment"] |= {"origin", "levels"}
 UNCOMPILED = {*ss.Field.builtin_types(), *ss.Goal.builtin_types(), *ss.Event.builtin_types()}
 UNCOMPILED |= {"Anywhere", "Boids", "Gaussian", "Mixture", "RoundWall"}
 ELSEWHERE = {"EvasionReward", "Recorded", "FromTracks", *ss.Metric.builtin_types()}
+ELSEWHERE |= {"Pens", "Scouting"}
 REWARD_TERMS = {*TeamTerm.builtin_types(), *HerderTerm.builtin_types()}
 ELSEWHERE |= {"Sum", "Stack", *REWARD_TERMS, *EgocentricTerm.builtin_types()}
 ELSEWHERE |= {"FixedPopulation", "ShepherdingLogger", "MetricLogger", "TrajectoryLogger"}

@@ -23,6 +23,7 @@ from swarmsim.tasks.observations.directions import (
 from swarmsim.tasks.observations.egocentric import Egocentric
 from swarmsim.tasks.observations.images import TopDown
 from swarmsim.tasks.observations.obstacles import NearestObstacles
+from swarmsim.tasks.observations.pens import PenBearings, TargetPens
 from swarmsim.tasks.observations.positions import Positions
 from swarmsim.tasks.observations.rays import Rays
 from swarmsim.tasks.observations.sets import AgentSet
@@ -51,6 +52,7 @@ __all__ = [
     "OwnHeading",
     "OwnKind",
     "OwnVelocity",
+    "PenBearings",
     "Positions",
     "Rays",
     "RouteDirections",
@@ -59,6 +61,7 @@ __all__ = [
     "TargetBearings",
     "TargetDirections",
     "TargetKinds",
+    "TargetPens",
     "TargetSightings",
     "TargetVelocities",
     "TeammateBearings",

@@ -47,7 +47,7 @@ class GoalBearings(EgocentricTerm):
     def describe(self, context: Context, first: int) -> list[Stage]:
         members = one_of_each_kind(context.senses.targets)[: self.count]
         scope = {"members": members, "kinds": len(members), "routes": context.senses.routes(0.0)}
-        has_own = any(goal.each for goal in context.senses.scenario.goals)
+        has_own = any(goal.is_individual for goal in context.senses.scenario.goals)
         focus, finding = context.focus if has_own else (None, [])
         scope |= {"focus": focus, "targets": context.senses.targets}
         return [*finding, context.bind(_describe_goal, first, **scope)] if self.count else []
