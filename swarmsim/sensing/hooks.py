@@ -62,7 +62,7 @@ class ViewHook:
     def _run_once(self, view: View) -> None:
         self._output[...] = self._convert(self._method(view))
 
-    def _run_for_cohort(self, view: View) -> None:
+    def _run_for_cohort(self, view: View) -> Array:
         """There may be hundreds, so they share a view, and their results are checked together."""
         result = self._method(_CopyOnRead.of(view))
         if self._results is None or getattr(result, "shape", None) != self._results.shape:
@@ -72,6 +72,7 @@ class ViewHook:
         else:
             worlds = self._memory.serving
             self._results[worlds] = np.asarray(result)[worlds]
+        return self._results
 
 
 def _differ(old: View, new: View) -> Array:

@@ -4,9 +4,8 @@ Kernels are bound to the arrays of one batch, whereas a view may be edited, made
 worlds. So they are bound a second time, to a sandbox into which each view is loaded.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
 from uuid import UUID, uuid4
 from weakref import WeakKeyDictionary, ref
 
@@ -21,7 +20,7 @@ from swarmsim.state import State
 from swarmsim.state.attributes import path_to
 from swarmsim.state.batch import running_hook
 from swarmsim.state.kernel_memory import NOWHERE, KernelMemory
-from swarmsim.state.memory import Memory
+from swarmsim.state.memory import Hook, Memory
 from swarmsim.state.own_kernels import Bound
 
 # Binds a component's kernels, and returns them with the array that they write.
@@ -29,7 +28,7 @@ Binder = Callable[[Measurements], tuple[Bound, Array]]
 
 
 class _Scratch(State):
-    def run_hook(self, memory: Memory, function: Callable[[], None], arrays: Any) -> None:
+    def run_hook(self, memory: Memory, function: Hook, arrays: Sequence[Array]) -> None:
         """Its attributes are looked after by the hook within which the sandbox runs."""
         function()
 

@@ -16,6 +16,7 @@ import numpy as np
 from swarmsim.config.component import DECLARED, Component
 from swarmsim.config.fixed import FixedDict, FixedList
 from swarmsim.engine import Array
+from swarmsim.state.per_world import PerWorld
 from swarmsim.support.copies import Pickled, copy_or_share, pickled
 from swarmsim.support.origins import is_ours, is_users
 
@@ -26,7 +27,7 @@ Values = dict[Path, Any]
 _CHANGES = "_swarmsim_changes"
 _BOOKKEEPING = _CHANGES, DECLARED, "_compiled_hooks", "_compiled_attributes", "_following"
 _NUMBERS = frozenset([int, float, bool])
-_UNCHANGING = (*_NUMBERS, str, type(None), FixedList, FixedDict)
+_UNCHANGING = (*_NUMBERS, str, type(None), FixedList, FixedDict, PerWorld)
 _CONTAINERS = list, dict, set, deque, tuple, bytearray, np.ndarray
 _DEPTH = 4
 # Comparing an attribute of this size before and after a hook takes longer than a step.
@@ -155,6 +156,8 @@ def repeated(value: Any, worlds: int, repeats: int) -> Any:
     """A copy in which each array that has a row for each world has each row so many times."""
     if repeats == 1:
         return copied(value)
+    if isinstance(value, PerWorld):
+        return PerWorld(value.values.repeat(repeats))
     if isinstance(value, np.ndarray) and value.shape[:1] == (worlds,):
         return value.repeat(repeats, axis=0)
     if type(value) is dict:

@@ -21,7 +21,7 @@ from swarmsim.engine import (
 from swarmsim.errors import ConfigError
 from swarmsim.geometry.terrain import Occluders, Terrain
 from swarmsim.state.clock import Clock
-from swarmsim.state.memory import Memory
+from swarmsim.state.memory import Hook, Memory
 from swarmsim.state.seeds import stream
 from swarmsim.support.copies import Shared
 from swarmsim.support.origins import is_ours
@@ -111,9 +111,7 @@ class State(Shared):
         arrays = {id(array): array for array in (*self.arrays.values(), *outputs)}
         self.run_hook(memory, function, list(arrays.values()))
 
-    def run_hook(
-        self, memory: Memory, function: Callable[[], None], arrays: Sequence[Array]
-    ) -> None:
+    def run_hook(self, memory: Memory, function: Hook, arrays: Sequence[Array]) -> None:
         """Run NumPy code that may write to these `arrays`, for the worlds in `focus`."""
         focus = None if self.focus.all() else self.focus
         # The kernels that it may run through super() take this back end, and this memory.

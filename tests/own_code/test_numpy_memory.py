@@ -66,9 +66,12 @@ def test_a_counter_follows_each_worlds_own_episode(kind, worlds):
 
 
 def test_many_runs_a_step_bring_advice_that_ends_them():
-    Counting.calls = 0
-    with pytest.warns(UserWarning, match=r"Counting must run many times.*steps = swarmsim\.memory"):
-        list(staggered({"reward": Counting()}, 18, 18))
+    class Converting(Counting):
+        def compute(self, view):
+            return super().compute(view) + float(self.steps)
+
+    with pytest.warns(UserWarning, match=r"Converting must run many.*steps = swarmsim\.memory"):
+        list(staggered({"reward": Converting()}, 18, 18))
     with warnings.catch_warnings(action="error"):
         list(staggered({"reward": Declaring()}, 18, 18))
 
