@@ -17,3 +17,7 @@ ABLATIONS["Bulls"] = {
     "fixed pairs": Ablation({"fixed": True}),
     "one pack": Ablation({"crew": 4}),
 }
+ABLATIONS["Explore"] = {
+    "no memory, following walls": Ablation({"strategy": "wall"}),
+    "no memory, turning at random": Ablation({"strategy": "random"}),
+}

@@ -7,6 +7,7 @@ from swarmsim.controllers.base import Controller
 from swarmsim.controllers.baselines import Idle, Random
 from swarmsim.controllers.caging import Caging
 from swarmsim.controllers.crews import Crews
+from swarmsim.controllers.explore import Explore
 from swarmsim.controllers.implicit import Implicit
 from swarmsim.controllers.kubo import Kubo
 from swarmsim.controllers.lama import Guard, Lama, SoftLama
@@ -22,6 +23,7 @@ __all__ = [
     "Caging",
     "Controller",
     "Crews",
+    "Explore",
     "Guard",
     "Idle",
     "Implicit",

@@ -11,6 +11,7 @@ from swarmsim.controllers.search import searching
 from swarmsim.controllers.skirting import skirting
 from swarmsim.controllers.sparing import sparing
 from swarmsim.engine import Stage
+from swarmsim.errors import ConfigError
 from swarmsim.sensing.measurements import Measurements
 
 # At full speed, a herder with momentum can stop within so many of the task's lengths.
@@ -44,6 +45,9 @@ class Heuristic(Controller):
         return [*stages, *skirting(senses, herders, role)]
 
     def _compiled(self, senses: Measurements, role: str = "controller") -> list[Stage]:
+        if senses.scenario.hidden_goals:
+            problem = f"{type(self).__name__} must know where the goals are; in levels, use explore"
+            raise ConfigError(problem, ("task", "hidden_goals"))
         return steering(senses, partial(self._velocities, senses, role))
 
 

@@ -63,6 +63,8 @@ class Scenario:
     routed: bool = False
     # Whether the terrain is known beyond what is in sight. If not, every route is straight.
     mapped: bool = True
+    # Whether a percept has NaN for each place that targets are sent to, while it is out of sight.
+    hidden_goals: bool = False
     widest_body: float = 0.0
     varying: tuple[str, ...] = ()  # the populations whose numbers vary
     step_duration: float = 0.05

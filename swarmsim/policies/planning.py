@@ -54,6 +54,8 @@ class ForwardModel(Shared):
             raise ConfigError("a planner can steer only the herders")
         if not task.senses.scenario.mapped:
             raise ConfigError("a planner's model holds the whole terrain", ("task", "map"))
+        if task.senses.scenario.hidden_goals:
+            raise ConfigError("a planner's model holds the goals", ("task", "hidden_goals"))
         self._task = task
         self._simulations: dict[int, tuple[Task, Schedule]] = {}
         self.budget: float = math.inf

@@ -1,25 +1,31 @@
-"""The terrain as herders with no map sense it: all round, within reach, and not past the opaque."""
+"""How herders sense unknown terrain and goals: all round, within reach, and not past the opaque."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from swarmsim.engine import (
     Array,
+    Call,
     Record,
     Row,
     Space,
     Stage,
     Vec,
     Vectors,
+    between,
     bind,
     norm,
     over,
     zeros,
 )
+from swarmsim.engine.fields import changed
+from swarmsim.environments.places import ResolvedGoal
 from swarmsim.geometry.convex import Obstacles, obstacle_of, surface
 from swarmsim.geometry.fences import Fences, to_nearest
 from swarmsim.geometry.terrain import Occluders, hides, layout_of
-from swarmsim.populations.groups import Group
+from swarmsim.populations.groups import GoalGroup, Group, group_of
 from swarmsim.state import State
 
 # A line of sight to a surface stops this far along, so that the surface does not hide itself.
@@ -87,6 +93,36 @@ def _see_obstacle(
         visible = visible or is_in_sight(screen, eye, away * -gap, herders.reach, w)
     for row in range(len(seen)):
         seen[row, k, w] = true[row, k, w] if visible else math.nan
+
+
+def seen_goals(
+    goal: GoalGroup, goals: Sequence[ResolvedGoal], herders: Group, state: State
+) -> tuple[GoalGroup, Call]:
+    """The places for a percept, and the call that fills them for one herder. Zones are known."""
+    seen = zeros(*goal.coordinates.shape)
+    hidden = np.array([each.attracts for each in goals for _ in each.all_places])
+    scope = {"herders": herders, "screen": state.screen, "space": state.terrain.space}
+    looking = bind(_see_goal, goal=goal, hidden=hidden, seen=seen, **scope)
+    return changed(goal, **vars(group_of(seen))), looking
+
+
+@over("herders", "goal", parallel=True, by_world=True)
+def _see_goal(
+    goal: GoalGroup,
+    hidden: Array,
+    herders: Group,
+    screen: Occluders | None,
+    space: Space,
+    seen: Array,
+    h: int,
+    p: int,
+    w: int,
+) -> None:
+    eye = herders.position[h, w]
+    offset = between(eye, goal.position[p, w], space)
+    known = not hidden[p] or is_in_sight(screen, eye, offset, herders.reach, w)
+    for row in range(len(seen)):
+        seen[row, p, w] = goal.coordinates[row, p, w] if known else math.nan
 
 
 def nearest_terrain(herders: Group, viewers: tuple[int, int], state: State) -> NearestTerrain:

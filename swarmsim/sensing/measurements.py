@@ -172,6 +172,9 @@ class Measurements:
                 raise ConfigError("needs herders with a heading, such as Unicycles", (name,))
         for name in (x for x in listed(settings.unseen or ()) if x not in self.populations):
             raise ConfigError(unknown("population of herders", name, self.populations), ("unseen",))
+        if settings.hidden_goals and (self.scenario.gathers or not self.scenario.movable):
+            problem = "needs a goal that is drawn or moves, and none that is Anywhere"
+            raise ConfigError(problem, ("hidden_goals",))
         state = self.state
         sensor = sensor_of(settings, state, substeps)
         herders = changed(self.herders, reach=sensor.reach, field_of_view=sensor.field_of_view)
@@ -202,6 +205,7 @@ class Measurements:
             targets=targets,
             bodies=bodies,
             sight=sight,
+            scenario=replace(self.scenario, hidden_goals=settings.hidden_goals),
             sensor=sensor,
             source=source,
             actual=actual,
@@ -229,6 +233,9 @@ class Measurements:
         if self.sensor and self.sensor.bearings_only:
             problem = f"{reader} would know distances; give each herder a policy of its own"
             raise ConfigError(problem, ("task", "bearings_only"))
+        if self.scenario.hidden_goals:
+            problem = f"{reader} would know the goals; give each herder a policy of its own"
+            raise ConfigError(problem, ("task", "hidden_goals"))
 
     def in_state(self, state: State) -> "Measurements":
         """The same, for kernels that keep their memory in a scope of the state."""

@@ -18,6 +18,7 @@ from swarmsim.engine import Array, Call, Stage, once, zeros
 from swarmsim.engine.fields import changed
 from swarmsim.engine.primitives.arrays import fill
 from swarmsim.populations.groups import Group
+from swarmsim.sensing.ground import seen_goals
 from swarmsim.sensing.looking import own_column, own_inbox, sensed, slots_of
 from swarmsim.sensing.measurements import Actual, Measurements
 from swarmsim.sensing.records import Messages, Sight
@@ -63,8 +64,14 @@ class Percepts:
         self._share(senses.herders.inputs, own.inputs, 0)
         seen, _ = self._sense(targets, MOST_OTHERS)
         solid, actual_solid = self._sense(bodies, MOST_OTHERS) if bodies else (None, None)
+        goal, hides_goals = senses.goal, senses.scenario.hidden_goals
+        if hides_goals:
+            goal, looking = seen_goals(goal, senses.scenario.goals, herders, senses.state)
+            self.filling[id(goal.coordinates)] = [looking]
+            self.needs[id(goal.coordinates)] = [*herders.stages]
         self.senses = replace(
             senses,
+            goal=goal,
             herders=own,
             targets=seen,
             bodies=solid,
@@ -75,7 +82,7 @@ class Percepts:
             local=False,
             private_inboxes=False,
             viewer=0,
-            **{"_routes": {}} if self.is_short else {},  # type: ignore[arg-type]
+            **{"_routes": {}} if self.is_short or hides_goals else {},  # type: ignore[arg-type]
         )
 
     def _sense(self, group: Group, most: int) -> tuple[Group, Group]:

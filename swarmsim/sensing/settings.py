@@ -54,6 +54,7 @@ class SensorSettings(Settings):
         dropout: The chance that a herder misses an agent on one step.
         bearings_only: A herder senses the direction of another agent, and nothing else of it.
         unseen: The population or populations of herders that no fellow senses.
+        hidden_goals: A herder knows where a goal is only while it sees the centre.
         observation_noise: The standard deviation of Gaussian noise on each sensed coordinate.
         pose_noise: The same, on a herder's own position.
         heading_noise: The same, on its own heading, in radians.
@@ -67,6 +68,7 @@ class SensorSettings(Settings):
     dropout: Chance = 0
     bearings_only: bool = False
     unseen: Names | None = None
+    hidden_goals: bool = False
     observation_noise: Spread = 0
     pose_noise: Spread = 0
     heading_noise: Spread = 0
@@ -82,9 +84,13 @@ class SensorSettings(Settings):
         if self.bearings_only and self.information == "shared":
             problem = "bearings cannot be pooled into one picture; use `information: local`"
             raise ConfigError(problem, ("bearings_only",))
+        if self.hidden_goals and self.information == "shared":
+            problem = "a shared picture holds the goals; use `information: local`"
+            raise ConfigError(problem, ("hidden_goals",))
         if self.unseen and self.information == "shared":
             problem = "a shared picture holds every herder; use `information: local`"
             raise ConfigError(problem, ("unseen",))
 
     def _keywords(self) -> dict[str, Any]:
-        return {k: v for k, v in super()._keywords().items() if k != "unseen" or v}
+        sparse = "unseen", "hidden_goals"
+        return {k: v for k, v in super()._keywords().items() if k not in sparse or v}

@@ -14,7 +14,7 @@ from swarmsim.populations.agents import values_of
 
 @dataclass(frozen=True)
 class View:
-    """A batch of worlds. Positions are relative to the goal's centre."""
+    """A batch of worlds. Positions are relative to the goal's centre, unless goals are hidden."""
 
     herders: Array  # [world, herder, coordinate]
     targets: Array  # [world, target, coordinate]; NaN where no herder sees the target
@@ -37,7 +37,8 @@ class View:
     homeward: Array | None = None  # [world, target, axis]: how that route sets out
     legs: Array | None = None  # [world, goal]: the waypoints that have been passed
     left: Array | None = None  # [world, kind of target, goal]: how many have left by that exit
-    # [world, place, (x, y, vx, vy)]: the centre of each region of each goal, if there are several.
+    # [world, place, (x, y, vx, vy)]: the centre of each region of each goal, if there are several
+    # or they are hidden.
     places: Array | None = None
     layout: Array | None = None  # [world]
     forfeited: Array | None = None  # [world]: the steps that a failure has just cost
@@ -82,7 +83,8 @@ def view_of(senses: Any) -> View:
     """Copy what some `Measurements` hold, once their `viewing` stages have run."""
     herders, targets, goal, bodies = senses.herders, senses.targets, senses.goal, senses.bodies
     terrain, messages, actual = senses.state.terrain, senses.messages, senses.actual
-    origin, worlds = goal.coordinates[:2, 0].T.copy(), senses.worlds
+    hides_goals, worlds = senses.scenario.hidden_goals, senses.worlds
+    origin = np.zeros((worlds, 2)) if hides_goals else goal.coordinates[:2, 0].T.copy()
 
     def relative(array: Array) -> Array:
         moved = array.T.copy()
@@ -124,7 +126,7 @@ def view_of(senses: Any) -> View:
         homeward=None if senses.plain else senses.herd.homeward.array.T.copy(),
         legs=by_world(senses.state.arrays.get("legs")),
         left=totals["left"].T.copy() if "left" in totals else None,
-        places=relative(goal.coordinates) if goal.count > 1 else None,
+        places=relative(goal.coordinates) if goal.count > 1 or hides_goals else None,
         layout=by_world(terrain.layout),
         forfeited=by_world(senses.forfeited),
         beyond_limits=by_world(totals.get("beyond_limits")),

@@ -519,6 +519,12 @@ CASES["Crews"] = (
     {"crew": 1, "fixed": True},
     {"populations.herders.count": 3},
 )
+CASES["Explore"] = (
+    "policy",
+    {},
+    {"strategy": "wall", "standoff": 2, "orbit": 4},
+    WALLED | {"environment.levels": MAZE},
+)
 CASES["Parallax"] = (
     "policy",
     {},
@@ -559,7 +565,7 @@ for name in ss.PairInteraction.builtin_types():
     APART[name] = {"quorum"}
 APART["Crews"] = {*parameters_of(ss.Assign)}
 APART["Parallax"] = {*parameters_of(ss.Lama)}
-APART["Rules"].add("unseen")
+APART["Rules"] |= {"unseen", "hidden_goals"}
 APART["MoveGoal"] = {"who", "goal"}  # the first is refused
 APART["EmptyEnvironment"] = {"origin", "levels"}
 APART["ShepherdingEnvironment"] |= {"origin", "levels"}

@@ -10,6 +10,7 @@ from swarmsim.engine import (
     Record,
     Space,
     Stage,
+    Vec,
     Vectors,
     between,
     bind,
@@ -173,6 +174,26 @@ def _describe_herd(
     out[h, first, w], out[h, first + 1, w], closeness = bearing(centre, frame.far, frame, h, w)
     out[h, first + 2, w] = closeness if sums.size[h, w] > 0 else 0
     out[h, first + 3, w] = squashed(sums.excess[h, w] / size, frame.far)
+
+
+class OwnPosition(EgocentricTerm):
+    """The herder's x and y, from −1 to 1 across the boundary or else the task's ground."""
+
+    def width(self, targets: int) -> int:
+        return 2
+
+    def describe(self, context: Context, first: int) -> list[Stage]:
+        low, high = (Vec(*corner) for corner in context.senses.scenario.area)
+        return [context.bind(_describe_position, first, low=low, size=high - low)]
+
+
+@over("herders", parallel=True)
+def _describe_position(
+    herders: Group, low: Vec, size: Vec, first: int, out: Array, h: int, w: int
+) -> None:
+    x, y = herders.position[h, w] - low
+    out[h, first, w] = min(max(2 * x / size.x - 1, -1.0), 1.0)
+    out[h, first + 1, w] = min(max(2 * y / size.y - 1, -1.0), 1.0)
 
 
 class OwnVelocity(EgocentricTerm):

@@ -57,6 +57,9 @@ class Observer:
                 *stages,
                 bind(_blank_absent, herders=herders, entries=entries, columns=columns),
             ]
+        if senses.scenario.hidden_goals:
+            sizes = {"rows": len(columns), "entries": columns.shape[1]}
+            stages = [*stages, bind(_blank_unknown, columns=columns, **sizes)]
         stages = [*stages, to_rows(columns, values)]
         return cls(values, stages, context or ActionContext(), columns=columns)
 
@@ -65,6 +68,13 @@ class Observer:
 def _blank_absent(herders: Group, columns: Array, h: int, entry: int, w: int) -> None:
     if math.isnan(herders.position[h, w].x):
         columns[h, entry, w] = 0
+
+
+@over("rows", "entries", parallel=True)
+def _blank_unknown(columns: Array, row: int, entry: int, w: int) -> None:
+    """Whatever is measured from a goal that is out of sight is NaN."""
+    value = columns[row, entry, w]
+    columns[row, entry, w] = np.float32(0) if math.isnan(value) else value
 
 
 class Observation(Component):

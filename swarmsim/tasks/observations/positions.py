@@ -81,7 +81,9 @@ class Positions(Observation):
         first = 0
         for vectors, group, unit, are_positions in blocks:
             count = vectors.array.shape[1]
-            origin = senses.goal.position if are_positions else None
+            origin = (
+                senses.goal.position if are_positions and not senses.scenario.hidden_goals else None
+            )
             shift = int(per_herder and group is herders)
             block = _Placed(vectors=vectors, first=first, length=count, shift=shift, scale=1 / unit)
             stages.append(bind(_list, block=block, places=count, origin=origin, **scope))
@@ -102,7 +104,7 @@ def _blocks(
     groups = senses.herders, senses.targets
     yield from (_Block(each.position, each, scale, True) for each in groups)
     yield from (_Block(each.velocity, each, speed) for each in groups if hasattr(each, "velocity"))
-    if senses.scenario.movable and senses.goal.count > 1:
+    if senses.scenario.movable and (senses.goal.count > 1 or senses.scenario.hidden_goals):
         yield _Block(senses.goal.position, unit=scale, are_positions=True)
     if senses.goal.moves:
         yield _Block(senses.goal.velocity, unit=speed)

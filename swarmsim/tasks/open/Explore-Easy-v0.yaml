@@ -1,0 +1,31 @@
+description: One herder finds two sheep and their pen in a new maze of 3 × 3 cells, with no map.
+integrator: {type: EulerMaruyamaIntegrator, dt: 0.1}
+environment:
+  boundary: {type: Walls, low: [-9, -9], high: [9, 9]}
+  levels: {type: Maze, columns: 3, rows: 3, width: 0.4, loops: 0.3, shapes: [backtracker, kruskal]}
+  goals:
+    pen: {type: Exit, region: {type: Circle, radius: 1.5, center: &anywhere {type: Box, low: [-9, -9], high: [9, 9]}}}
+populations:
+  targets: {type: BrownianMotion, count: 2, sigma: 0.1, max_speed: 5, body_radius: 0.8, start: *anywhere}
+  herders: {type: SimpleIntegrators, count: 1, max_speed: 8, start: *anywhere}
+interactions:
+  fear: {type: HarmonicRepulsion, target: targets, source: herders, strength: 3, range: 2.5}
+task:
+  information: local
+  map: unknown
+  hidden_goals: true
+  sensing_radius: 8.5
+  time_scale: 1
+  horizon: 600
+  hold: 1
+  heuristic: explore
+observation: {type: Sightings, targets: 2, bodies: 0, rays: 8, far: 5, ray_range: 8.5, terms: {position: {type: OwnPosition}}}
+held_out:
+  environment: {levels: {shapes: [prim, division, sidewinder]}}
+training:
+  defaults: false
+  steps: 2e7
+  slots: 256
+  activation: relu
+  final_rate: 0.03
+  PPO: {n_epochs: 1, batch_size: 1024, learning_rate: 3e-3, gamma: 0.98, gae_lambda: 0.9, ent_coef: 0.002}
