@@ -114,6 +114,7 @@ _LAZY = {
     "table": "experiments.stored",
     "train": "training.trainer",
     "tune": "experiments.tuning",
+    "evolve": "experiments.evolution",
     "write_report": "experiments.report",
     "write_suite": "experiments.freezing",
 }

@@ -27,6 +27,7 @@ for _command in (
     learning.collect,
     scoring.evaluate,
     tuning.tune,
+    tuning.evolve,
     scoring.suite,
     scoring.test,
     scoring.sweep,

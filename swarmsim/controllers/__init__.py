@@ -7,6 +7,7 @@ from swarmsim.controllers.base import Controller
 from swarmsim.controllers.baselines import Idle, Random
 from swarmsim.controllers.caging import Caging
 from swarmsim.controllers.crews import Crews
+from swarmsim.controllers.evolved import Evolved
 from swarmsim.controllers.explore import Explore
 from swarmsim.controllers.implicit import Implicit
 from swarmsim.controllers.kubo import Kubo
@@ -23,6 +24,7 @@ __all__ = [
     "Caging",
     "Controller",
     "Crews",
+    "Evolved",
     "Explore",
     "Guard",
     "Idle",

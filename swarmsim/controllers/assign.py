@@ -58,10 +58,12 @@ class Stations(Record):
     """How each target is to be driven. The arrays are `[target, world]`."""
 
     known: Array  # whether it is present and seen; if not, the rest mean nothing
+    distance: Array  # from the middle of its last goal, along its route
     push: Vectors  # the unit vector in which the target should be pushed
     drift: Vectors  # the velocity that it is about to have
     standoff: Array  # the distance from the station to the target
     berth: Array  # the distance at which a herder goes round it
+    caution: Array  # the weight of a herder's step aside from it
     urgency: Array  # what a herder gains by taking it, as a length
     haul: float  # the controller's
     idle_cost: float  # that of leaving a herder with no target
@@ -209,6 +211,7 @@ class Assign(Heuristic):
         stations.push[i, w] = unit(to_go)
         stations.drift[i, w] = drift_of(flight, herders, targets, space, i, w)
         distance = norm(to_go) + length_ahead(routes, i, w)
+        stations.distance[i, w], stations.caution[i, w] = distance, 1.0
         stations.berth[i, w] = self.berth * (self.tightness if distance > 2 * goal.radius else 1.0)
         straying = min(distance / goal.radius, _STRAYED) ** 2 * goal.radius
         stations.urgency[i, w] = self.urgency * distance + self.containment * straying
@@ -275,7 +278,8 @@ class Assign(Heuristic):
         for i in range(targets.count):
             offset = between(herder, targets.position[i, w], space)
             if i != own and norm(offset) < self.berth and stations.known[i, w]:
-                aside += _sidestep(offset, stations.push[i, w], heading, self.berth)
+                step = _sidestep(offset, stations.push[i, w], heading, self.berth)
+                aside += step * stations.caution[i, w]
         velocity = unit(heading + aside * self.detour) * (length / (1 / self.alpha + coasting))
         herders.control[h, w] = capped(velocity, herders.limit[h, w])
 
@@ -289,10 +293,12 @@ class Assign(Heuristic):
         check_memory("the costs of assign", 8 * rows * columns * worlds)
         more["stations"] = Stations(
             known=zeros(*shape, dtype=bool),
+            distance=zeros(*shape),
             push=Vectors(zeros(2, *shape)),
             drift=Vectors(zeros(2, *shape)),
             berth=zeros(*shape),
             standoff=zeros(*shape),
+            caution=zeros(*shape),
             urgency=zeros(*shape),
             haul=float(self.haul),
             idle_cost=_IDLE_COST * scenario.length,
@@ -301,4 +307,10 @@ class Assign(Heuristic):
         more["flight"] = flight_of(scenario, targets)
         # A target that seems beyond every herder's reach need not be NaN.
         more["reached"] = senses.gaps if senses.incomplete else None
-        return [*senses.look, *super().kernels(senses, role, **more)]
+        stages = [*senses.look, *super().kernels(senses, role, **more)]
+        matched = [getattr(each, "kernel", None) for each in stages].index(type(self).match)
+        return [*stages[:matched], *self._revising(senses, more["stations"]), *stages[matched:]]
+
+    def _revising(self, senses: Measurements, stations: Stations) -> list[Stage]:
+        """A subclass's changes to the stations, between their placing and the matching."""
+        return []

@@ -40,10 +40,10 @@ _PATIENCE = 1.5
 
 
 class Tuned(NamedTuple):
-    """What `tune` found."""
+    """What `tune` or `evolve` found."""
 
     controller: Controller
-    evaluation: Evaluation  # of the given controller and of this one, on validation episodes
+    evaluation: Evaluation  # of the given controller and of the new one, on validation episodes
 
 
 def loss_of(episode: Row, horizon: int) -> float:
@@ -144,7 +144,7 @@ def _without_idle_changes(trials: _Trials, changes: Changes) -> Changes:
     return changes
 
 
-def _check_new_file(path: Path) -> None:
+def check_new_file(path: Path) -> None:
     if path.suffix != ".json":
         raise OutputError(f"{path} must end in .json, by which it is known as a controller")
     if path.exists():
@@ -194,7 +194,7 @@ def tune(
     if not axes_of(given):
         raise PolicyError(f"{loaded.name!r} has no numbers, flags or choices to tune")
     if out is not None:
-        _check_new_file(Path(out))
+        check_new_file(Path(out))
 
     done = iter(range(generations + 1))
 

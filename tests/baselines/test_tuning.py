@@ -42,7 +42,7 @@ def test_each_candidate_acts_as_it_would_alone(sensing):
 @given(st.sampled_from(BUILT_IN), st.floats(-1, 1))
 def test_every_parameter_has_an_axis_of_valid_values_about_the_given_one(controller, x):
     axes = axes_of(controller)
-    assert set(parameters_of(type(controller))) - set(axes) <= {"otherwise"}
+    assert set(parameters_of(type(controller))) - set(axes) <= {"weights", "otherwise"}
     assert all(axis(0) == getattr(controller, name) for name, axis in axes.items())
     assert controller.replace(**{name: axis(x) for name, axis in axes.items()})
 

@@ -513,6 +513,11 @@ CASES["Assign"] = (
     | {"clearance": 0, "search": True},
     ROCKY | MYOPIC | {TARGETS: HEAVY | {"count": 6}, "environment.goal_radius": 2},
 )
+CASES["Evolved"] = (
+    *CASES["Assign"][:2],
+    CASES["Assign"][2] | {"weights": [[0.1] * 16] * 10},
+    CASES["Assign"][3],
+)
 CASES["Crews"] = (
     "policy",
     {"crew": 2},
