@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo docs test test-slow test-oldest test-cuda ptx bench bench-cuda leaderboard reproductions
+.PHONY: demo docs test test-slow test-oldest test-cuda ptx bench bench-cuda leaderboard entries reproductions
 
 demo: .venv/installed
 	$(BIN)/swarmsim demo
@@ -60,6 +60,10 @@ leaderboard: .venv/installed
 	$(BIN)/python -m benchmarks.leaderboard
 	$(BIN)/python -m benchmarks.default_ppo
 	$(BIN)/python -m benchmarks.default_recipe
+
+# Ours on the open benchmark: 216 training runs. Run it again to go on after an interruption.
+entries: .venv/installed
+	$(BIN)/python -m benchmarks.entries
 
 reproductions: .venv/installed
 	$(BIN)/python -m benchmarks.reproductions.sqrt_law

@@ -53,6 +53,7 @@ from swarmsim.errors import (
     OutputError,
     PolicyError,
     SwarmSimError,
+    TrialError,
 )
 from swarmsim.evaluation import *
 from swarmsim.events import *
@@ -110,6 +111,11 @@ _LAZY = {
     "fit": "experiments.fits",
     "Scores": "experiments.scores",
     "load_scores": "experiments.stored",
+    "Entry": "experiments.benchmark.entries",
+    "freeze_benchmark": "experiments.benchmark.protocol",
+    "leaderboard": "experiments.stored",
+    "run_benchmark": "experiments.benchmark.running",
+    "verify_entry": "experiments.benchmark.verifying",
     "run_sweep": "experiments.sweeps",
     "table": "experiments.stored",
     "train": "training.trainer",
@@ -128,7 +134,7 @@ __all__ = [
     *("BehindObstacle", "Box", "Disc", "Explicit", "FromFile", "Gaussian", "Mixture", "Ring"),
     "Start",
     *("ActionError", "ConfigError", "DivergenceError", "FixedError", "KernelError"),
-    *("OutputError", "PolicyError", "SwarmSimError"),
+    *("OutputError", "PolicyError", "SwarmSimError", "TrialError"),
     *controllers.__all__,
     *environments.__all__,
     *envs.__all__,

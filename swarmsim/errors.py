@@ -60,6 +60,10 @@ class PolicyError(SwarmSimError, ValueError):
     """A policy cannot be loaded, does not fit the task, or failed while acting."""
 
 
+class TrialError(SwarmSimError):
+    """Some of a benchmark's trials failed, so there is no result yet."""
+
+
 class OutputError(SwarmSimError, OSError):
     """Results cannot be written where they were asked for."""
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from swarmsim.cli import fitting, learning, maps, robots, scoring, tasks, tuning
+from swarmsim.cli import benchmark, fitting, learning, maps, robots, scoring, tasks, tuning
 from swarmsim.cli.common import note
 from swarmsim.errors import SwarmSimError
 from swarmsim.support.stack import on_a_large_stack
@@ -31,6 +31,9 @@ for _command in (
     scoring.suite,
     scoring.test,
     scoring.sweep,
+    benchmark.benchmark,
+    benchmark.verify,
+    benchmark.leaderboard,
     scoring.report,
     scoring.table,
     fitting.fit,

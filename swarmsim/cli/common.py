@@ -29,6 +29,9 @@ PolicyOption = Annotated[str, typer.Option(help=POLICY_HELP)]
 Trust = Annotated[bool, typer.Option("--trust", help="Allow an SB3 .zip, which is a pickle.")]
 Threads = Annotated[int, typer.Option(min=1, help="Threads for the simulator.")]
 BackendOption = Annotated[str, typer.Option("--backend", help="cpu, cuda, or python to debug.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Processes; one a core or GPU.")]
+RayAddress = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Ray cluster.")]
+TableStyle = Annotated[str, typer.Option("--format", help="markdown, latex or text.")]
 NewFolder = Annotated[Path | None, typer.Option(help="A new folder for the results.")]
 
 

@@ -13,9 +13,12 @@ from swarmsim.cli.common import (
     BackendOption,
     FileArgument,
     NewFolder,
+    RayAddress,
+    TableStyle,
     TaskArgument,
     Threads,
     Trust,
+    Workers,
     load_config,
     note,
     parse_policy,
@@ -112,10 +115,8 @@ def test(
 def sweep(
     file: FileArgument,
     out: Annotated[Path, typer.Option(help="A new folder, or that of a sweep to go on with.")],
-    workers: Annotated[
-        int | None, typer.Option(min=1, help="Processes; one a core or GPU.")
-    ] = None,
-    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use a Ray cluster.")] = None,
+    workers: Workers = None,
+    ray: RayAddress = None,
     backend: BackendOption = "cpu",
     assignments: Assignments = None,
 ) -> None:
@@ -148,7 +149,7 @@ def report(
 
 def table(
     folder: Annotated[Path, typer.Argument(help="An evaluation, sweep, test, fit or run.")],
-    style: Annotated[str, typer.Option("--format", help="markdown, latex or text.")] = "markdown",
+    style: TableStyle = "markdown",
 ) -> None:
     """Print a folder's main table, for a paper."""
     from swarmsim.experiments import stored

@@ -3,6 +3,8 @@
 The bootstrap is stratified, as in Agarwal et al. (2021): each task's runs are resampled apart.
 """
 
+import math
+
 import numpy as np
 
 from swarmsim.engine import Array
@@ -11,6 +13,7 @@ from swarmsim.evaluation.statistics import (
     Estimate,
     bounded,
     no_estimate,
+    rate_bounds,
     with_censoring,
 )
 
@@ -50,3 +53,21 @@ def probability_of_improvement(scores: Array, rival: Array) -> Estimate:
     )
     resampled = np.einsum("rti,ijt,rtj->r", ours, wins, theirs) / tasks
     return bounded(wins.mean(), *np.percentile(resampled, [2.5, 97.5]))
+
+
+def mean_success(outcomes: Array) -> Estimate:
+    """Of `[run, task, episode]`, where all runs met the same episodes.
+
+    Its interval joins two in quadrature. Welch's is for the spread between each task's runs, and
+    that of a rate over one run's episodes is for the choice of those.
+    """
+    from scipy.special import stdtrit
+
+    runs, tasks, episodes = outcomes.shape
+    value, between = float(outcomes.mean()), 0.0
+    if runs > 1 and (variances := outcomes.mean(axis=2).var(axis=0, ddof=1)).any():
+        freedom = (runs - 1) * variances.sum() ** 2 / (variances**2).sum()
+        between = stdtrit(freedom, 0.975) * math.sqrt(variances.sum() / runs) / tasks
+    low, high = rate_bounds(outcomes.sum() / runs, tasks * episodes)
+    below, above = math.hypot(between, value - low), math.hypot(between, high - value)
+    return bounded(value, max(value - below, 0), min(value + above, 1))

@@ -51,7 +51,12 @@ def _run(trial: Trial, scratch: Path) -> dict[str, Any]:
         if shortfall := RunFolder(run).shortfall():
             extras["shortfall"] = shortfall
     evaluation = evaluate(
-        policy, trial.config, trial.episodes, trial.episode_seed, split=trial.split
+        policy,
+        trial.config,
+        trial.episodes,
+        trial.episode_seed,
+        split=trial.split,
+        local=trial.local,
     )
     (result,) = evaluation.results
     extras |= evaluation.config.cast()

@@ -1,6 +1,6 @@
 """The results in a folder: what was run, and the main table."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from swarmsim.config import formats
@@ -8,6 +8,8 @@ from swarmsim.config.migrations import Content
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.evaluation.markup import as_latex, as_markdown
 from swarmsim.evaluation.tables import Table, as_text, main_table, readable, summary_table
+from swarmsim.experiments.benchmark.entries import entry_file, leaderboard_tables, read_entries
+from swarmsim.experiments.benchmark.protocol import Protocol
 from swarmsim.experiments.fit_figures import fit_tables
 from swarmsim.experiments.named_tests import results_table
 from swarmsim.experiments.scores import Scores
@@ -83,14 +85,34 @@ def table(folder: str | Path, format: str = "markdown") -> str:
         folder: That of an evaluation, a sweep, a named test, a fit or a training run.
         format: `markdown`, `latex` or `text`.
     """
-    if format not in STYLES:
-        raise ConfigError(unknown("format", format, STYLES))
+    style = _style(format)
     for _, main in summaries(Path(folder)):
-        return STYLES[format](main)
+        return style(main)
     raise ConfigError(f"{folder} holds no results: none of {', '.join(SUMMARIES)}")
 
 
-def load_scores(folder: str | Path) -> Scores:
-    """The scores in the `folder` of a sweep, by method, run and task."""
-    with reading(path := Path(folder, "sweep.json")):
-        return sweep_scores(formats.SWEEP.read(path), Path(folder))
+def _style(format: str) -> Callable[[Table], str]:
+    if format not in STYLES:
+        raise ConfigError(unknown("format", format, STYLES))
+    return STYLES[format]
+
+
+def leaderboard(
+    entries: Iterable[str | Path], format: str = "markdown", benchmark: str | Path | None = None
+) -> str:
+    """The tables of some entries: their scores, and their success on each task.
+
+    Args:
+        entries: Their folders.
+        format: `markdown`, `latex` or `text`.
+        benchmark: The file of their benchmark, unless that is the open one.
+    """
+    return "\n".join(map(_style(format), leaderboard_tables(entries, Protocol.read(benchmark))))
+
+
+def load_scores(*folders: str | Path) -> Scores:
+    """The scores in the `folders` of a sweep, or of a benchmark's entries, by method and task."""
+    if len(folders) == 1 and not entry_file(folder := Path(folders[0])):
+        with reading(path := folder / "sweep.json"):
+            return sweep_scores(formats.SWEEP.read(path), folder)
+    return Scores(run for entry in read_entries(folders) for run in entry.runs())

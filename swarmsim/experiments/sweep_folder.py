@@ -63,7 +63,7 @@ class SweepFolder:
             )
         if all(self.results.get(key) for key in done):
             return None
-        derived = "results.csv", "methods.json", *REPORT_FILES
+        derived = "results.csv", "methods.json", "entry", *REPORT_FILES
         self._set_aside(table, *(self.path / name for name in derived))
         return self._earlier
 

@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic import StrictBool
+
 from swarmsim.config.component import Settings
 from swarmsim.config.fields import Count, Natural
 from swarmsim.errors import ConfigError
@@ -21,7 +23,7 @@ class Sweep(Settings):
 
     If a policy is `train`, the `seeds` seed its training, and all trials meet the episodes of the
     `episode_seed` (0). Otherwise each of the `seeds` picks the episodes.
-    The policies are a list, or a mapping from their names.
+    The policies are a list, or a mapping from their names. With `local`, each is certified.
     """
 
     grid: dict[str, list[Any]] = {}  # noqa: RUF012
@@ -31,6 +33,7 @@ class Sweep(Settings):
     episode_seed: Natural | None = None
     episodes: Count = 100
     split: str = "test"
+    local: StrictBool = False
 
     def check(self) -> None:
         if isinstance(self.policies, dict) and self.policies and not is_named(self.policies):

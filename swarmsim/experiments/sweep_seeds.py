@@ -45,7 +45,7 @@ def seeds_tables(content: dict[str, Any], folder: Path) -> list[Table]:
 
 
 def spoken(column: str, value: Any) -> str:
-    return str(value) if column == "policy" else f"{readable(column)} {value}"
+    return str(value) if column in ("policy", "task") else f"{readable(column)} {value}"
 
 
 def _named(row: Row, columns: Sequence[str]) -> str:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from swarmsim.engine import default_backend, using_backend
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.tables import Table, table_of_results
 from swarmsim.experiments.sweep_folder import SweepFolder
-from swarmsim.experiments.trials import plan_trials
+from swarmsim.experiments.trials import Trial, plan_trials
 from swarmsim.experiments.workers import run_locally, run_on_ray, visible_gpus
 from swarmsim.support.checks import check_count
 from swarmsim.support.folders import MARKER, check_free, claim_folder, locked
@@ -43,23 +44,40 @@ def run_sweep(
     Returns:
         The content of sweep.json. A trial that failed has an `error` in its row.
     """
+    config = TaskConfig.load(source, overrides)
+    plan = partial(plan_trials, config)
+    return run_trials(
+        plan, config.name, out, workers=workers, ray=ray, backend=backend, progress=progress
+    )
+
+
+def run_trials(
+    plan: Callable[[], list[Trial]],
+    name: str,
+    out: str | Path,
+    *,
+    workers: int | None,
+    ray: str | None,
+    backend: str | None,
+    progress: Callable[[int, int], None] | None,
+) -> dict[str, Any]:
+    """As `run_sweep`, for the trials that `plan` gives once the arguments have been checked."""
     if ray is not None and workers is not None:
         raise ConfigError("give a number of workers or a Ray address, not both")
     on_gpus = (backend or default_backend()) == "cuda" and ray is None
     gpus = visible_gpus() if on_gpus else []
     workers = (len(gpus) or allowed_cpus()) if workers is None else workers
     check_count("workers", workers)
-    config = TaskConfig.load(source, overrides)
     path = Path(out)
     begun = (path / MARKER).exists() and all(_is_a_sweeps(each.name) for each in path.iterdir())
     if new := not (begun or (path / "sweep.json").exists()):
         check_free(path)
     with using_backend(backend):
-        trials = plan_trials(config)
+        trials = plan()
     if new:
         claim_folder(path)
     with locked(path):
-        folder = SweepFolder(path, config.name, trials)
+        folder = SweepFolder(path, name, trials)
         if earlier := folder.make_room():
             print(f"The table so far has other rows, and was moved to {earlier}.", file=sys.stderr)
         missing = list({t.key: t for t in trials if not folder.results[t.key]}.values())

@@ -19,6 +19,7 @@ from swarmsim.experiments.dependencies import code_version
 from swarmsim.experiments.sweep_section import TRAIN, sweep_of
 from swarmsim.policies import Policy, load_policy
 from swarmsim.policies.base import ControllerPolicy
+from swarmsim.policies.certifying import Certified
 from swarmsim.policies.names import distinct, entries_of, is_named
 from swarmsim.policies.network import Saved
 from swarmsim.state.attributes import beyond_parameters
@@ -38,6 +39,7 @@ class Trial:
     split: str
     config: dict[str, Any]
     policy: Saved | dict[str, Any] | None  # weights, a controller's parameters, or to be trained
+    local: bool = False  # whether the policy is certified
     start_from: bytes | None = None  # the learning state that training begins with
     home: str = ""  # where the user's modules may find their imports, on a machine with this folder
     backend: str = field(default_factory=default_backend)
@@ -65,7 +67,7 @@ class Trial:
         seeds = self.training_seed, self.episode_seed
         parts = self.config, policy, seeds, self.episodes, self.split, start, self.modules
         return digest_of_data(
-            [*parts, self.digests, self.backend, code_version(trains=policy is None)]
+            [*parts, self.local, self.digests, self.backend, code_version(trains=policy is None)]
         )
 
     @property
@@ -93,12 +95,14 @@ def plan_trials(config: TaskConfig) -> list[Trial]:
             for place, given, named in policies:
                 with under("policies", str(given) if is_named(sweep.policies) else place):
                     name, parts = (
-                        _training(task) if named == TRAIN else _evaluation(task, built, named)
+                        _training(task, sweep.local)
+                        if named == TRAIN
+                        else _evaluation(task, built, named, sweep.local)
                     )
                 names.append(name if given is None else str(given))
                 entries.append(parts)
             for name, parts in zip(distinct(names, chosen), entries, strict=True):
-                parts["home"] = str(Path(config.origin).parent.absolute())
+                parts |= {"home": str(Path(config.origin).parent.absolute()), "local": sweep.local}
                 for seed in sweep.seeds:
                     labels = point | {"policy": name, "seed": seed}
                     seeds = seed if parts["policy"] is None else None, sweep.episodes_of(seed)
@@ -137,19 +141,25 @@ def _build(config: TaskConfig) -> Task:
     return task
 
 
-def _evaluation(config: TaskConfig, scored: Task, named: Any) -> tuple[str, dict[str, Any]]:
+def _evaluation(
+    config: TaskConfig, scored: Task, named: Any, local: bool
+) -> tuple[str, dict[str, Any]]:
     policy: Policy = load_policy(named, scored.config, from_config=True)
-    Episodes(scored, policy)
+    if not isinstance(policy, ControllerPolicy | Saved):
+        raise PolicyError(f"{policy.name!r} cannot reach a worker; give a controller or weights")
+    Episodes(scored, Certified(policy) if local else policy)
     portable = policy.controller.to_config() if isinstance(policy, ControllerPolicy) else policy
     return policy.name, {"config": config.resolved(), "policy": portable}
 
 
-def _training(config: TaskConfig) -> tuple[str, dict[str, Any]]:
+def _training(config: TaskConfig, local: bool) -> tuple[str, dict[str, Any]]:
     from swarmsim.training.trainer import dry_run
 
     plan = Plan.of(config)
-    dry_run(plan)
     recipe = plan.recipe
+    if local and recipe.control == "joint" and config.herder_count > 1:
+        raise ConfigError("a policy with joint control cannot be certified as local")
+    dry_run(plan)
     start = recipe.start_from and (recipe.start_from / "resume.npz").read_bytes()
     resolved = config.resolved() | {"training": recipe.to_config() | {"start_from": None}}
     return TRAIN, {"config": resolved, "policy": None, "start_from": start}

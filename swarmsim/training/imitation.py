@@ -12,6 +12,11 @@ from swarmsim.support.checks import check_count
 _ROUND, _MINIBATCH, _RATE = 32, 512, 3e-3
 
 
+def most_steps_of_imitation(steps: int, slots: int) -> int:
+    """It takes at least one round, in up to so many `slots`."""
+    return max(steps, _ROUND * slots)
+
+
 def imitate(model: Any, expert: Any = "heuristic", steps: int = 200_000) -> None:
     """Fit a model's actor to an expert, in the model's own env.
 

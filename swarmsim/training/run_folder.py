@@ -18,6 +18,10 @@ from swarmsim.tasks import TaskConfig
 _LIBRARIES = "swarmsim", "numpy", "numba", "gymnasium", "stable-baselines3", "torch"
 
 
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+
+
 class RunFolder:
     """`resume.npz` is written first, and a checkpoint's other files can be made again from it."""
 
@@ -27,7 +31,7 @@ class RunFolder:
         self._about, self._progress = self.path / "run.json", self.path / "resume.npz"
 
     def describe(self, config: dict[str, Any], **about: Any) -> None:
-        versions = {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES}
+        versions = library_versions()
         self.write_config(config)
         state: dict[str, Any] = {"finished": False, "resumes": [], "shortfall": None}
         formats.RUN.write(self._about, {"command": sys.argv, "versions": versions} | about | state)

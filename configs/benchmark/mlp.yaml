@@ -1,0 +1,2 @@
+description: Each task's own recipe, with a perceptron.
+training: {network: mlp}

@@ -1,0 +1,1 @@
+"""The open benchmark: its protocol and rules, entering it, and its entries."""

@@ -1,0 +1,134 @@
+"""The trials of a sweep by which a recipe, or a given policy, is scored on a benchmark."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from swarmsim.config.component import Settings, parameters_of, under
+from swarmsim.config.documents import Document, merge, traced
+from swarmsim.config.fields import Section
+from swarmsim.config.yaml_io import read_yaml
+from swarmsim.errors import ConfigError
+from swarmsim.experiments.benchmark import rules
+from swarmsim.experiments.benchmark.protocol import Protocol, budget_label
+from swarmsim.experiments.sweep_section import TRAIN
+from swarmsim.experiments.trials import Trial, plan_trials
+from swarmsim.policies.network import Saved
+from swarmsim.tasks import TaskConfig
+from swarmsim.training.aids import aids_of
+from swarmsim.training.plan import Plan
+
+# Unless a recipe says otherwise, its learning curve has the start and ten more points.
+_VALIDATION = {"validation": {"every": None, "also_at": [0]}}
+
+
+class Planned(NamedTuple):
+    """The trials on one task, and what their policies are given."""
+
+    trials: list[Trial]
+    aids: list[str]
+    steps: dict[str, int] | None = None  # of one run, by what they are spent on
+
+
+class RecipeFile(Settings):
+    """A `training` section for all tasks, and changes to it for some `tasks`.
+
+    They lie over each task's own recipe, unless `inherit` is false.
+    """
+
+    name: str
+    description: str | None = None
+    inherit: bool = True
+    training: Section = None
+    tasks: dict[str, Section] = {}  # noqa: RUF012
+
+    def check(self) -> None:
+        self.origin = ""  # the file that it was read from
+
+    @classmethod
+    def read(cls, source: str | Path | Mapping[str, Any]) -> Self:
+        origin = "" if isinstance(source, Mapping) else str(source)
+        content = source if isinstance(source, Mapping) else read_yaml(source)
+        with traced(content, origin):
+            for key in content.keys() & {"extends", *parameters_of(TaskConfig)}:
+                if key not in parameters_of(cls):
+                    problem = "a recipe cannot name or change a task; give only `training`"
+                    raise ConfigError(problem, (key,))
+            recipe = cls.from_config({"name": Path(origin).stem or "recipe", **content})
+        recipe.origin = origin
+        return recipe
+
+    def section(self, task: str, protocol: Protocol) -> Document:
+        section = dict(self.training or {})
+        for start, changes in self.tasks.items():
+            with traced({}, self.origin), under("tasks"):
+                if task in protocol.named(start):
+                    section = merge(section, changes or {})
+        return section
+
+
+def plan_training(recipe: RecipeFile, task: str, protocol: Protocol, budget: int | None) -> Planned:
+    """What imitation and earlier runs leave of the budget goes to the run's own `steps`."""
+    document, own = protocol.document(task), recipe.section(task, protocol)
+    inherited = (document.get("training") or {}) if recipe.inherit else {}
+    document |= {"training": merge(merge(inherited, _VALIDATION), own)}
+    with _on(task, recipe.origin):
+        plan = Plan.of(_swept(document, protocol, TRAIN, protocol.seeds))
+        rules.check_rules(plan)
+        earlier = rules.earlier_runs(plan.recipe)
+        plans = [plan, *(each for each, _ in earlier)]
+        for each in plans[1:]:
+            rules.check_nothing_held_out(each, plan.config)
+        borrowed = [name for each in plans for name in rules.borrowed(each.recipe)]
+        spent, steps = rules.steps_besides(plan.recipe, earlier), plan.recipe.steps
+        if budget is not None:
+            if borrowed:
+                problem = f"what went into {borrowed[0]} cannot be counted"
+                raise ConfigError(f"{problem}, so the budget must be unlimited", ("training",))
+            left = budget - sum(spent.values())
+            steps = steps if "steps" in own else left
+            if not 0 < steps <= left:
+                parts = (spent | {"steps": steps}) if "steps" in own else spent
+                costs = " and ".join(f"{name} {n:,}" for name, n in parts.items() if n)
+                problem = f"the budget of {budget_label(budget)} is too small for {costs}"
+                raise ConfigError(problem, ("training",))
+        trials = plan_trials(plan.config.overridden({"training.steps": steps}))
+        aids = [aid for each in plans for aid in aids_of(each.config)]
+    for trial in trials:
+        trial.labels = {"task": task} | trial.labels
+        trial.home = str(Path(recipe.origin).parent.absolute())
+    aids += ["saved policies or data"] * bool(borrowed) + ["own code"] * has_own_code(trials)
+    return Planned(trials, list(dict.fromkeys(aids)), spent | {"learning": steps})
+
+
+def plan_scoring(policies: Mapping[int | None, Any], task: str, protocol: Protocol) -> Planned:
+    """The `policies` are by the seed that each was trained with, or by None if there is one."""
+    trials, document = [], protocol.document(task)
+    for seed, policy in policies.items():
+        with _on(task):
+            (trial,) = plan_trials(_swept(document, protocol, policy, [protocol.episode_seed]))
+        trial.labels = {"task": task, "policy": "given", "seed": seed}
+        trials.append(trial)
+    kinds = ("trained elsewhere" if isinstance(x.policy, Saved) else "scripted" for x in trials)
+    return Planned(trials, [*dict.fromkeys(kinds), *["own code"] * has_own_code(trials)])
+
+
+def has_own_code(trials: list[Trial]) -> bool:
+    return any(trial.modules for trial in trials)
+
+
+def _swept(document: Document, protocol: Protocol, policy: Any, seeds: Any) -> TaskConfig:
+    sweep = {"policies": [policy], "seeds": seeds, "episodes": protocol.episodes, "local": True}
+    sweep |= {"episode_seed": protocol.episode_seed} if policy == TRAIN else {}
+    return TaskConfig.load(document | {"sweep": sweep})
+
+
+@contextmanager
+def _on(task: str, origin: str = "") -> Iterator[None]:
+    """An error names the task, and not the `sweep` section, which the user did not write."""
+    try:
+        yield
+    except ConfigError as error:
+        key = () if error.key[:1] == ("sweep",) else error.key
+        raise ConfigError(f"{error.problem} (on {task})", key, error.source or origin) from None

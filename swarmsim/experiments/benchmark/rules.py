@@ -1,0 +1,119 @@
+"""What a recipe may do in a benchmark, and what it spends of a budget."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from swarmsim.config.component import parameters_of
+from swarmsim.errors import ConfigError
+from swarmsim.evaluation.suites import SPLITS
+from swarmsim.sensing.settings import SensorSettings
+from swarmsim.support.digests import named_files
+from swarmsim.tasks import TaskConfig
+from swarmsim.tasks.held_out import changes_in, difference
+from swarmsim.training.imitation import most_steps_of_imitation
+from swarmsim.training.plan import Plan
+from swarmsim.training.recipe import Recipe
+from swarmsim.training.run_folder import RunFolder
+
+_SENSES = *parameters_of(SensorSettings), "map", "messages"
+_SHIPPED = "pretrained", "generalist"
+# A setting, by its innermost key and a plain value.
+Setting = tuple[str, Any]
+
+
+def check_rules(plan: Plan) -> None:
+    """Refuse a recipe that changes the senses, or trains on what is held out."""
+    config = plan.config
+    own = _senses_of(config)
+    for trained in map(_senses_of, [*plan.curriculum, *plan.mixture]):
+        for name in (name for name in own if trained[name] != own[name]):
+            problem = f"it trains with another {name}, and the senses must stay the task's"
+            raise ConfigError(problem, ("training",))
+    check_nothing_held_out(plan, config)
+
+
+def _senses_of(config: TaskConfig) -> dict[str, Any]:
+    rules, ground = config.task.to_config(), _settings_in(config.environment.to_config(), "")
+    seen_by = {value for key, value in ground if key == "seen_by"}
+    return {f"task.{name}": rules.get(name) for name in _SENSES} | {"seen_by": seen_by}
+
+
+def check_nothing_held_out(plan: Plan, config: TaskConfig) -> None:
+    """No task of the plan has a setting that only the scored episodes of `config` have.
+
+    Nor may it have any value of a number that is off, or missing, but in those.
+    """
+    usual = _episodes_of(config)
+    trained = list(map(_episodes_of, [*plan.curriculum, *plan.mixture]))
+    for split in SPLITS:
+        scored = _episodes_of(config.for_split(split))
+        for path in {change.path[:3] for change in changes_in(difference(usual, scored))}:
+            known = set(_settings_at(path, usual))
+            held = set(_settings_at(path, scored)) - known
+            off = {key for key, x in held if _is_on(x)} - {key for key, x in known if x}
+            for key, value in (x for each in trained for x in _settings_at(path, each)):
+                if (key, value) in held or (key in off and value):
+                    problem = f"it trains with {key}: {value} in {'.'.join(path)}"
+                    raise ConfigError(f"{problem}, which is held out for {split}", ("training",))
+
+
+def _episodes_of(config: TaskConfig) -> dict[str, Any]:
+    return config.resolved() | {"held_out": None}
+
+
+def _is_on(value: Any) -> bool:
+    return isinstance(value, int | float) and bool(value)
+
+
+def _settings_at(path: tuple[str, ...], content: Any) -> Iterator[Setting]:
+    for key in path:
+        content = content.get(key) if isinstance(content, Mapping) else None
+    return _settings_in(content, path[-1])
+
+
+def _settings_in(content: Any, key: str) -> Iterator[Setting]:
+    """A `name` is only a label, and a lone text under `policy` stands for a `type`."""
+    if isinstance(content, Mapping):
+        for name in content.keys() - {"name"}:
+            yield from _settings_in(content[name], name)
+    elif isinstance(content, list):
+        for item in content:
+            yield from _settings_in(item, key)
+    elif isinstance(content, str) and key in ("type", "policy", "policies"):
+        if content.lower() != "pool":
+            yield "type", content.lower()
+    elif content is not None:
+        yield key, content
+
+
+def earlier_runs(recipe: Recipe) -> list[tuple[Plan, int]]:
+    """The run that it starts from, the one that this started from and so on, with their steps."""
+    runs: dict[Path, tuple[Plan, int]] = {}
+    while recipe.start_from:
+        folder = RunFolder(recipe.start_from.resolve())
+        recorded, progress = folder.recorded(), folder.load_progress()
+        if not (recorded and progress) or folder.path in runs:
+            problem = f"the run {folder.path} is needed, to count and check its training"
+            raise ConfigError(problem, ("training", "start_from"))
+        runs[folder.path] = (plan := Plan.of(recorded[0])), progress[0]["steps"]
+        recipe = plan.recipe
+    return list(runs.values())
+
+
+def steps_besides(recipe: Recipe, earlier: list[tuple[Plan, int]]) -> dict[str, int]:
+    """The herder-steps that a run takes or builds on, apart from its own `steps`."""
+    before = sum(steps + _imitated(plan.recipe) for plan, steps in earlier)
+    return {"imitation": _imitated(recipe), "earlier runs": before}
+
+
+def _imitated(recipe: Recipe) -> int:
+    lesson = recipe.imitate
+    return most_steps_of_imitation(lesson.steps, recipe.slot_count) if lesson else 0
+
+
+def borrowed(recipe: Recipe) -> list[str]:
+    """The saved policies and other files that it names, whose cost no budget can count."""
+    content = recipe.to_config() | {"start_from": None}
+    shipped = {value for _, value in _settings_in(content, "") if value in _SHIPPED}
+    return [*sorted(shipped), *named_files(content)]
