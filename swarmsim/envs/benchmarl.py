@@ -1,7 +1,7 @@
 """Any task as one of BenchMARL's. It needs the extra `marl`."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,7 +11,7 @@ from torchrl.data import Categorical, Composite
 from torchrl.envs import EnvBase, ExplorationType, set_exploration_type
 
 from swarmsim.envs.torchrl import SwarmTorchRLEnv, group_name
-from swarmsim.errors import PolicyError, unknown
+from swarmsim.errors import ConfigError, PolicyError, unknown
 from swarmsim.policies import Batched
 from swarmsim.tasks.config import TaskConfig, TaskSource
 
@@ -39,6 +39,8 @@ class SwarmTask(TaskClass):
         overrides: New values for the task's dotted keys.
         threads: How many threads step the worlds.
         backend: `cpu`, `python` or `cuda`; by default the current one.
+        ignore_mask: Accept a task whose learners may be absent. BenchMARL cannot leave their
+            samples out, and learns from them as from episodes that end at once with no reward.
     """
 
     def __init__(
@@ -48,12 +50,22 @@ class SwarmTask(TaskClass):
         *,
         threads: int = 1,
         backend: str | None = None,
+        ignore_mask: bool = False,
     ) -> None:
         # BenchMARL stores and logs the config, so it is plain data that needs no other file.
         resolved = TaskConfig.load(task, overrides).resolved()
         super().__init__(
             resolved["name"], {"task": resolved, "threads": threads, "backend": backend}
         )
+        env = SwarmTorchRLEnv(**self.config)
+        # For each group, whether its actions are.
+        specs = env.full_action_spec.values(True, True)
+        self._are_discrete = [isinstance(each, Categorical) for each in specs]
+        for group in env.group_map:
+            if (group, "done") in env.done_keys and not ignore_mask:
+                problem = f"{group} may be absent, and BenchMARL would learn from them even then"
+                advice = "pass ignore_mask=True and turn its share_param_critic off"
+                raise ConfigError(f"{problem}; use swarmsim.train, or {advice}")
 
     @staticmethod
     def env_name() -> str:
@@ -63,12 +75,6 @@ class SwarmTask(TaskClass):
         self, num_envs: int, continuous_actions: bool, seed: int | None, device: Any
     ) -> Callable[[], EnvBase]:
         return partial(SwarmTorchRLEnv, **self.config, num_envs=num_envs, seed=seed, device=device)
-
-    @cached_property
-    def _are_discrete(self) -> list[bool]:
-        """For each group, whether its actions are."""
-        specs = SwarmTorchRLEnv(**self.config).full_action_spec.values(True, True)
-        return [isinstance(each, Categorical) for each in specs]
 
     def supports_continuous_actions(self) -> bool:
         return not any(self._are_discrete)

@@ -157,7 +157,9 @@ def test_benchmarl_trains_two_groups_that_can_then_be_scored_against_each_other(
 
     from swarmsim.envs.benchmarl import SwarmTask
 
-    task = SwarmTask("Gather-v0", GAME, backend="python")
+    with pytest.raises(ss.ConfigError, match=r"targets may be absent.*ignore_mask"):
+        SwarmTask("Gather-v0", GAME, backend="python")
+    task = SwarmTask("Gather-v0", GAME, backend="python", ignore_mask=True)
     sizes = {"n_envs_per_worker": 2, "collected_frames_per_batch": 10, "n_minibatch_iters": 1}
     sizes = {f"on_policy_{name}": size for name, size in sizes.items()}
     run = experiment(task, MappoConfig, max_n_frames=10, evaluation=False, **sizes)
@@ -175,9 +177,9 @@ def test_benchmarl_evaluates_films_and_resumes_a_discrete_task_with_events(make)
 
     small = CHANGES | {"renderer.size": 64}
     with pytest.raises(ValueError, match="not compatible"):
-        experiment(SwarmTask("Gather-v0", small), QmixConfig)
+        experiment(SwarmTask("Gather-v0", small, ignore_mask=True), QmixConfig)
     run = experiment(
-        SwarmTask("Gather-v0", small | DISCRETE, backend="python"),
+        SwarmTask("Gather-v0", small | DISCRETE, backend="python", ignore_mask=True),
         QmixConfig,
         max_n_frames=20,
         off_policy_n_envs_per_worker=2,
