@@ -1,7 +1,7 @@
 """Where agents and obstacles start."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -39,6 +39,8 @@ class Start(Sampler):
 
     is_base = True
     rows = 2
+    # Whether its `area` is points at which some episodes begin, and others do not.
+    recorded: ClassVar[bool] = False
 
     def numbers_used(self, count: int) -> int:
         return 2 * count

@@ -25,6 +25,9 @@ def check_terrain(config: TaskConfig) -> None:
             _check_in_mazes(scenario, mazes, str(name), population)
         return
     convex = tuple(x.to_shape(environment.landmark) for x in environment.convex if not x.drawn)
+    for name, population in config.populations.items():
+        if population.start.recorded and not environment.period:
+            _check_each_start(scenario, convex, str(name), population)
     may_divide = (
         any(scenario.fences) or scenario.named or len(convex) > (0 if scenario.walls else 1)
     )
@@ -35,6 +38,24 @@ def check_terrain(config: TaskConfig) -> None:
         if area := tuple(population.start.area()):
             travels = still and name in (*scenario.herders, *scenario.targets)
             _check(scenario, convex, str(name), area, population.body_radius, travels)
+
+
+def _check_each_start(
+    scenario: Scenario, convex: Shapes, name: str, population: Population
+) -> None:
+    """One that is blocked would otherwise be found only when its episode is drawn."""
+    import shapely
+
+    from swarmsim.navigation.spaces import pieces
+
+    points = np.array([shape.vertices[0] for shape in population.start.area()]).reshape(-1, 2)
+    for fences in scenario.fences:
+        barriers = *fences, *convex, *scenario.course(name).zones
+        ground = shapely.multipolygons(pieces(scenario, barriers, population.body_radius))
+        for x, y in points[~shapely.intersects_xy(ground, *points.T)][:1]:
+            problem = f"a track begins at ({x:.6g}, {y:.6g}), in an obstacle, a zone or a wall"
+            advice = "are the tracks in the task's units and origin?"
+            raise ConfigError(f"{problem}; {advice}", ("populations", name, "start"))
 
 
 def _check_in_mazes(scenario: Scenario, mazes: Mazes, name: str, population: Population) -> None:

@@ -26,6 +26,7 @@ from swarmsim.engine import (
 from swarmsim.engine.primitives.arrays import fill
 from swarmsim.environments import Environment
 from swarmsim.errors import ConfigError
+from swarmsim.geometry.shapes import Shape
 from swarmsim.maps.placing import Georeferenced
 from swarmsim.populations import Population
 from swarmsim.populations.groups import AgentGroup
@@ -255,8 +256,11 @@ class FromTracks(_OfTracks, Start):
     It is the episode that a `Recorded` population with the same list of them follows.
     """
 
+    recorded = True
+
     def check(self) -> None:
         ids, episodes = self.chosen()
+        self._on_one_layout = len({x.logged.scene.fences for x in episodes if x.logged}) < 2
         self.choice, self.starts = stream(_CHOICE), np.array([each.of(ids, 0) for each in episodes])
         for episode, agent in np.argwhere(np.isnan(self.starts[..., 0]))[:1]:
             label = (self.episodes or list(self.tracks.episodes))[episode]
@@ -278,3 +282,8 @@ class FromTracks(_OfTracks, Start):
 
     def extent(self) -> list[Any]:
         return [self.starts.min(axis=(0, 1)), self.starts.max(axis=(0, 1))]
+
+    def area(self) -> list[Shape]:
+        """Unknown if each episode has fences of its own, since a start need suit only those."""
+        points = np.unique(self.starts.reshape(-1, 2), axis=0) if self._on_one_layout else ()
+        return [Shape.of([point]) for point in points]
