@@ -67,6 +67,8 @@ class FunctionPolicy(Policy):
         """The global generators are left alone, since a learner may be drawing from them."""
         if self.may_remember:
             followers = Followers(self, encoding, task.state, is_module)
+            if not (type(self) is FunctionPolicy and inspect.isfunction(self.function)):
+                task.senses.state.keep("followers", followers)  # a bare function has no copies
             return followers.act, [followers.begin]
         own = copy(self)
         own.begin(0)

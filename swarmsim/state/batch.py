@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -32,6 +32,16 @@ Snapshot = dict[str, Any]
 running_hook: ContextVar[tuple["State", Memory] | None] = ContextVar("hook", default=None)
 
 
+class Keeper(Protocol):
+    """Something in Python, other than a hook's `Memory`, that changes during an episode."""
+
+    def save(self) -> object:
+        """A copy for a snapshot, or None if there is nothing to keep."""
+
+    def restore(self, saved: Any, repeats: int) -> None:
+        """Go back to that, with each world repeated so many times."""
+
+
 class State(Shared):
     """Named arrays whose last axis is the world. Components add theirs when they are attached."""
 
@@ -46,6 +56,7 @@ class State(Shared):
         self.populations: dict[str, Any] = {}
         # By the role of a component: what its NumPy hooks remember.
         self.memories: dict[str, Memory] = {}
+        self.keepers: dict[str, Keeper] = {}
         # By role: stages for the `initialise` and `start` phases of a reset. The first complete the
         # world, and so come before anything measures it.
         self.initialisers: dict[str, list[Stage]] = {}
@@ -105,6 +116,10 @@ class State(Shared):
             self.memories[role] = Memory(component, self.worlds, resets_itself)
         return self.memories[role]
 
+    def keep(self, role: str, keeper: Keeper) -> None:
+        """Have snapshots hold what it remembers."""
+        self.keepers[role] = keeper
+
     def _run_on_state(
         self, memory: Memory, function: Callable[[], None], outputs: tuple[Array, ...]
     ) -> None:
@@ -138,7 +153,7 @@ class State(Shared):
 
     def snapshot(self) -> Snapshot:
         snapshot: Snapshot = {name: array.copy() for name, array in self.arrays.items()}
-        for role, memory in self.memories.items():
+        for role, memory in (self.memories | self.keepers).items():
             if saved := memory.save():
                 snapshot[f"memory/{role}"] = saved
         return snapshot
@@ -160,5 +175,5 @@ class State(Shared):
         repeats = self.worlds // len(snapshot["seed"])
         for name, array in self.arrays.items():
             array[...] = snapshot[name].repeat(repeats, axis=-1)
-        for role, memory in self.memories.items():
+        for role, memory in (self.memories | self.keepers).items():
             memory.restore(snapshot.get(f"memory/{role}"), repeats)

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from swarmsim.engine import Array, Noise, Stage
-from swarmsim.state.batch import State
+from swarmsim.state.batch import Keeper, State
 from swarmsim.state.memory import Memory
 from swarmsim.state.seeds import stream
 from swarmsim.support.copies import Shared
@@ -43,6 +43,9 @@ class _Scope(Shared):
 
     def hook(self, role: str, *arguments: Any) -> Stage:
         return self.outer.hook(self._prefix + role, *arguments)
+
+    def keep(self, role: str, keeper: Keeper) -> None:
+        self.outer.keep(self._prefix + role, keeper)
 
     def memory_of(self, role: str, component: Any) -> Memory:
         return self.outer.memory_of(self._prefix + role, component)
