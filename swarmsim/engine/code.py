@@ -1,13 +1,13 @@
 """Reading a kernel's bytecode: the fields that it names, and the functions that it calls."""
 
 import dis
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from swarmsim.support.origins import is_ours, package_of
+from swarmsim.support.origins import is_ours, is_users, package_of
 
 Function = Callable[..., Any]
 
@@ -20,6 +20,12 @@ def is_native(code: Function | ModuleType) -> bool:
 def is_helper(value: Any) -> bool:
     """Any other plain function is compiled along with the kernel that calls it."""
     return isinstance(value, FunctionType) and not is_native(value)
+
+
+def source_of(value: object) -> Function | None:
+    """The plain function, if this is one that the user has compiled with `numba.njit`."""
+    source = getattr(value, "py_func", None) if hasattr(type(value), "recompile") else None
+    return source if source and is_users(source) else None
 
 
 def _with_inner(code: CodeType) -> Iterator[CodeType]:
@@ -77,6 +83,11 @@ def leaves_of(value: Any) -> Iterator[Any]:
         yield value
 
 
+def values_read_by(function: Function) -> Iterator[Any]:
+    """What its `references` hold now."""
+    return (leaf for _, read in references(function) for leaf in leaves_of(read()))
+
+
 def like(example: tuple[Any, ...], parts: Any) -> tuple[Any, ...]:
     """A tuple of these parts, which is named if the example is."""
     return type(example)(*parts) if hasattr(example, "_fields") else tuple(parts)
@@ -90,7 +101,7 @@ def reachable(function: Function) -> tuple[Function, ...]:
 def _reachable(function: Function) -> tuple[Function, ...]:
     found = [function]
     for each in found:
-        values = (leaf for _, read in references(each) for leaf in leaves_of(read()))
+        values = (source_of(value) or value for value in values_read_by(each))
         found += dict.fromkeys(v for v in values if is_helper(v) and v not in found)
     return tuple(found)
 
@@ -120,6 +131,16 @@ def attributes_of(code: CodeType, parameter: str) -> tuple[dict[str, int], bool]
                 lines[use.argval] = (use.positions and use.positions.lineno) or code.co_firstlineno
             only &= parameter not in others and (taken or last != parameter)
     return lines, only
+
+
+def only_appended_to(functions: Iterable[Function]) -> set[str]:
+    """The variables and attributes of which these functions use nothing but the method `append`."""
+    appended, used = set[str](), set[str]()
+    for code in (inner for each in functions for inner in _with_inner(each.__code__)):
+        for load, use in pairwise(_instructions(code)):
+            if load.opname.startswith("LOAD") and isinstance(load.argval, str):
+                (appended if use.argval == "append" else used).add(load.argval)
+    return appended - used
 
 
 @cache

@@ -8,6 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,10 +21,14 @@ from swarmsim.engine.code import (
     names_of,
     reachable,
     references,
+    source_of,
+    values_read_by,
 )
 from swarmsim.support.origins import is_ours
 
 _PLAIN_DATA = type(None), int, float, complex, str, np.number, np.bool_, np.dtype, Enum
+# For each function that the user has compiled: its fingerprint when it last was.
+_JITTED: WeakKeyDictionary[Function, str] = WeakKeyDictionary()
 
 
 def fingerprint(function: Function) -> str:
@@ -42,6 +47,18 @@ def _fingerprint(function: Function) -> str:
 
 
 _fingerprint_once = cache(_fingerprint)
+
+
+def refresh_jitted(function: Function) -> None:
+    """Compile again each `numba.njit` function that it calls, if what that reads may have changed.
+
+    Such a function keeps the globals that it was compiled with.
+    """
+    for value in values_read_by(function):
+        if (source := source_of(value)) and _JITTED.get(value) != (now := fingerprint(source)):
+            _JITTED[value] = now
+            refresh_jitted(source)
+            value.recompile()
 
 
 def fingerprint_of_file(path: Path) -> str:
@@ -159,6 +176,7 @@ class Translator:
         if key not in self._done and value not in self._under_way:
             self._under_way.add(value)
             try:
+                refresh_jitted(value)
                 translate = self if is_ours(value) else self._for_users
                 self._done[key] = self._jit(translated(value, translate))
             finally:

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from swarmsim.engine.code import leaves_of, references
+from swarmsim.engine.code import leaves_of, references, source_of, values_read_by
 from swarmsim.engine.fields import Row, Single, Vectors
 from swarmsim.engine.kernel import Call
 from swarmsim.engine.records import Selection, parts_of
+from swarmsim.engine.translation import refresh_jitted
 from swarmsim.errors import FixedError
 
 
@@ -25,12 +26,18 @@ class Watch:
         calls = [each for each in dict.fromkeys(calls) if each.foreign]
         self._names: list[str] = []
         self._readers: list[Callable[[], Any]] = []
-        for function in dict.fromkeys(each for one in calls for each in one.foreign):
+        functions = dict.fromkeys(each for one in calls for each in one.foreign)
+        for function in functions:
+            refresh_jitted(function)
             self._names.append(function.__qualname__)
             self._readers.append(partial(getattr, function, "__code__"))
             for name, read in references(function):
                 self._names.append(name)
                 self._readers.append(read)
+        # `numba.njit` compiles the entries of a global array in, so those are watched too.
+        jitted = filter(None, (source_of(x) for each in functions for x in values_read_by(each)))
+        self._compiled_in = tuple(x for each in jitted for x in values_read_by(each))
+        self._entries = _bytes_in(self._compiled_in)
         parts = (x for each in calls for given in each.arguments.values() for x in parts_of(given))
         owned = {id(x): x for x in parts if isinstance(x, Selection) and x.owner is not None}
         self._attributes = [
@@ -53,6 +60,8 @@ class Watch:
         """Whether a name stands for another object now. The calls must then be prepared again."""
         for attribute in self._copied:
             attribute.check()
+        if self._entries and _bytes_in(self._compiled_in) != self._entries:
+            return True
         return not all(map(is_, map(call, self._readers), self._seen))
 
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
@@ -19,7 +20,9 @@ from swarmsim.evaluation.tally import Tally, Totals
 from swarmsim.policies import Policy
 from swarmsim.policies.functions import global_generators_kept
 from swarmsim.policies.given import with_given
+from swarmsim.policies.leaks import CommonData
 from swarmsim.policies.planning import BudgetSpent
+from swarmsim.sensing.percepts import are_built_in
 from swarmsim.simulators.phases import StepStages
 from swarmsim.tasks import Task, TaskConfig
 
@@ -67,6 +70,14 @@ class Episodes:
 
             refuse_host_work([*self.acting.decide, *self.acting.drive], f"policy {policy.name!r}")
             refuse_host_work([*given.decide, *given.drive], "a policy of the teams")
+        self._local = self.acting.local
+        team = [
+            *self.acting.decide,
+            *self.acting.drive,
+            *(() if task.side.is_whole else given.decide),
+        ]
+        may_leak = self._local and task.senses.herders.count > 1 and not are_built_in(team)
+        self._common = CommonData(team if may_leak else ())
         self._tally = tally = Tally(task)
         self.totals = tally.totals
         if model := self.acting.model:
@@ -89,13 +100,28 @@ class Episodes:
         """Pauses at the start and after each step. `first` numbers the first of these episodes."""
         with global_generators_kept() if self.policy.runs_users_code else nullcontext():
             self._begin(seeds, first)
+            self._common.look()
             yield
+            step = 0
             while self.totals.running.any():
                 self._choose_actions()
+                step += 1
+                if step.bit_count() == 1:  # ever less often, since the data may be large
+                    self._check_local()
                 running = self.totals.running.copy()
                 self.step.run()
                 self._check_finite(running)
                 yield
+            self._check_local()
+
+    def _check_local(self) -> None:
+        if self._local and self._common and (name := self._common.changed()):
+            problem = f"policy {self.policy.name!r} changes data that all herders share ({name})"
+            advice = "keep what a herder remembers in `self`"
+            if self.acting.certified:
+                raise PolicyError(f"{problem}, so it cannot be certified as local; {advice}")
+            warnings.warn(f"{problem}, so its score counts as central; {advice}", stacklevel=1)
+            self._local = False
 
     def finish(self, seeds: Array, first: int = 0) -> None:
         """`play`, with no pauses."""
@@ -194,7 +220,7 @@ class Episodes:
             "episode": self._first + world,
             "seed": int(self._seeds[world]),
             **({"drawn": ", ".join(drawn)} if drawn else {}),
-            "information": "local" if self.acting.local else "central",
+            "information": "local" if self._local else "central",
             "map": self.task.rules.map,
             "success": totals.success,
             "return": totals.reward,

@@ -199,12 +199,12 @@ def _copy_of(value: Any, earlier: Array | Pickled | None) -> Array | Pickled | N
         return earlier if unchanged else value.copy()  # comparing is much the quicker
     if isinstance(value, _UNCHANGING) or not _is_container(value):
         return None
-    return pickled(value, _is_foreign)
+    return pickled(value, is_foreign)
 
 
 def _is_as_copied(value: Any, copy: Array | Pickled) -> bool:
     if isinstance(copy, Pickled):
-        return (now := pickled(value, _is_foreign)) is not None and now.content == copy.content
+        return (now := pickled(value, is_foreign)) is not None and now.content == copy.content
     bits = f"u{copy.itemsize}"  # so that NaN equals itself
     return value.dtype == copy.dtype and np.array_equal(value.view(bits), copy.view(bits))
 
@@ -221,7 +221,7 @@ def _is_container(value: Any) -> bool:
 
 
 def _is_live(value: Any) -> bool:
-    return _is_foreign(value) or (isinstance(value, np.ndarray) and not value.flags.writeable)
+    return is_foreign(value) or (isinstance(value, np.ndarray) and not value.flags.writeable)
 
 
 def _is_attached(value: Any) -> bool:
@@ -235,7 +235,8 @@ def _is_plain_object(value: Any) -> bool:
     return all(is_users(kind) or ours(kind) for kind in type(value).__mro__[:-1])
 
 
-def _is_foreign(value: Any) -> bool:
+def is_foreign(value: Any) -> bool:
+    """Whether it is neither data nor a plain object of the user's, and so is never looked into."""
     if isinstance(value, (*_UNCHANGING, bytes, np.dtype, np.generic)) or _is_container(value):
         return False
     return type(value).__module__ not in ("builtins", "pickle") and not _is_plain_object(value)

@@ -6,6 +6,7 @@ from enum import IntEnum
 from types import ModuleType
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -171,3 +172,21 @@ def test_a_classs_array_may_be_edited_but_a_copy_of_the_env_would_miss_that(fee)
     assert pay(env) == 211
     with pytest.raises(ss.FixedError, match=r"Fee\.table has changed"):
         pay(twin)
+
+
+@pytest.mark.parametrize("backend", ["python", "cpu"])
+def test_a_function_that_the_user_has_compiled_follows_its_globals(backend):
+    scope = kernel_reading("outer()", gain=1.0, table=np.ones(1))
+    exec("def inner(): return gain * table[0]\ndef outer(): return inner()", scope)
+    scope.update({name: numba.njit(scope[name]) for name in ("inner", "outer")})
+    assert scope["outer"]() == 1
+    scope["gain"], out = 2.0, np.zeros(1)
+    schedule = Schedule([bind(over("worlds")(scope["kernel"]), out=out)], 1, backend_named(backend))
+    schedule.run()
+    assert out == 2
+    scope["gain"] = 3.0
+    schedule.run()
+    assert out == 3
+    scope["table"][0] = 2
+    schedule.run()
+    assert out == 6
