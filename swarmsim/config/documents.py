@@ -11,7 +11,10 @@ from swarmsim.config import formats
 from swarmsim.config.yaml_io import Located, parse_yaml, read_yaml
 from swarmsim.errors import ConfigError, Key, unknown
 
+# Plain data by name, as YAML and JSON hold it: a config, a block of one, or a result.
 Document = dict[str, Any]
+# New values for the dotted keys of a config.
+Overrides = Mapping[str, object]
 # A built-in task's name, the path of a YAML file, or the content of one.
 Source = str | Path | Mapping[str, Any]
 
