@@ -2,7 +2,6 @@
 
 import sys
 import warnings
-from typing import Any
 
 import typer
 
@@ -46,7 +45,7 @@ for _command in (
 app.command("map")(maps.draw_map)
 
 
-def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+def _show_warning(message: object, *_: object, **__: object) -> None:
     note(f"warning: {message}")
 
 

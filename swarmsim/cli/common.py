@@ -39,7 +39,7 @@ def load_config(task: str, assignments: list[str] | None) -> TaskConfig:
     return Suite(task, parse_assignments(assignments or [])).config
 
 
-def parse_policy(text: str) -> Any:
+def parse_policy(text: str) -> object:
     return parse_yaml(text, "--policy") if text.startswith("{") else text
 
 

@@ -19,7 +19,7 @@ from swarmsim.cli.common import (
     progress_bar,
 )
 from swarmsim.config import formats
-from swarmsim.config.documents import parse_assignments
+from swarmsim.config.documents import Document, parse_assignments
 from swarmsim.engine import using_backend
 from swarmsim.evaluation import evaluate, record_video
 from swarmsim.policies import load_policy
@@ -58,7 +58,7 @@ def train(
 
 
 def _train(
-    task: TaskSource, overrides: dict[str, Any], out: Path, resume: bool, **options: Any
+    task: TaskSource, overrides: dict[str, object], out: Path, resume: bool, **options: Any
 ) -> None:
     if not resume:
         check_free(out, "choose another, or go on with --resume")
@@ -105,7 +105,7 @@ def demo(
     note(f"Training on {DEMO_TASK}. The first run also compiles the kernels.")
     # Most is learned early, and the recipe's own validation would take longer than the training.
     halvings = [int(steps) >> times for times in range(1, 8)]
-    brief: dict[str, Any] = {"also_at": [0, *halvings], "every": max(1, int(steps)), "episodes": 64}
+    brief: Document = {"also_at": [0, *halvings], "every": max(1, int(steps)), "episodes": 64}
     _train(DEMO_TASK, SPRINT | {"training.validation": brief}, out, resume, seed=0, steps=steps)
     history = formats.HISTORY.read(out / "history.json")["evaluations"]
     rival = evaluate(DEMO_RIVAL, DEMO_TASK, brief["episodes"], split="validation").summary

@@ -107,7 +107,7 @@ class Table:
         """
         codes, texts = self.texts(column)
         whole = all(re.fullmatch(r"(-?\d+([.,]0*)?)?", text) for text in texts)
-        found: dict[Any, int] = {}
+        found: dict[object, int] = {}
         spellings: dict[str, str] = {}
         places = np.full(len(texts), -1, np.int32)
         for n, text in enumerate(unicodedata.normalize("NFC", x.strip("\0")) for x in texts):

@@ -16,6 +16,7 @@ from swarmsim.config.fixed import fixed
 from swarmsim.config.imports import import_named
 from swarmsim.config.units import Quantity, Units
 from swarmsim.config.yaml_io import read_yaml
+from swarmsim.engine.code import Function
 from swarmsim.engine.kernel import is_kernel
 from swarmsim.errors import ConfigError, FixedError, KernelError, Key, unknown
 from swarmsim.support.origins import is_ours
@@ -37,7 +38,7 @@ class Settings:
     Every public annotation of a subclass is a parameter; what is assigned to it is its default.
     """
 
-    def __init__(self, *, config_path: str | Path | None = None, **parameters: Any) -> None:
+    def __init__(self, *, config_path: str | Path | None = None, **parameters: object) -> None:
         if config_path is not None:
             parameters = merge(read_yaml(config_path), parameters)
             if parameters.get("type") == type(self).__name__:
@@ -50,7 +51,7 @@ class Settings:
         """Raise a `ConfigError` if parameters contradict one another."""
 
     @classmethod
-    def from_config(cls, block: Any) -> Self:
+    def from_config(cls, block: object) -> Self:
         if isinstance(block, cls):
             return block
         if not isinstance(block, Mapping):
@@ -70,7 +71,7 @@ class Settings:
         """A new object with some parameters changed."""
         return type(self)(**self._keywords() | changes)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name in parameters_of(type(self)):  # kernels hold the old value, and would keep it
             raise FixedError(f"{name} is fixed once the component is made; make a new one")
         super().__setattr__(name, value)
@@ -80,11 +81,11 @@ class Settings:
         return f"{type(self).__name__}({listed})"
 
     @classmethod
-    def __get_pydantic_core_schema__(cls, _source: Any, _handler: Any) -> Any:
+    def __get_pydantic_core_schema__(cls, _source: object, _handler: object) -> object:
         return core_schema.no_info_plain_validator_function(cls.from_config)
 
     @classmethod
-    def __get_pydantic_json_schema__(cls, _schema: Any, _handler: Any) -> Any:
+    def __get_pydantic_json_schema__(cls, _schema: object, _handler: object) -> object:
         return {"component": cls.__name__}
 
 
@@ -138,14 +139,14 @@ class Component(Settings):
         """Kernels have been given these attributes, and would not see new values."""
         self._compiled_attributes = {*names, *fixed_attributes(self)}
 
-    def overrides(self, hook: Callable[..., Any]) -> bool:
+    def overrides(self, hook: Function) -> bool:
         """Whether it has its own version of a base class's method, to run in place of kernels."""
         if getattr(getattr(self, hook.__name__), "__func__", None) is not hook:
             return True
         self._compiled_hooks = {hook.__name__, *vars(self).get("_compiled_hooks", ())}
         return False
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name in vars(self).get(DECLARED, ()):
             getattr(self, name)[...] = value
             return
@@ -166,7 +167,7 @@ class Component(Settings):
         return found
 
     @classmethod
-    def from_config(cls, block: Any) -> Self:
+    def from_config(cls, block: object) -> Self:
         if not isinstance(block, Mapping):
             return super().from_config(block)
         parameters = dict(block)
@@ -176,7 +177,7 @@ class Component(Settings):
         return chosen(**parameters)
 
     @classmethod
-    def _find_type(cls, name: Any) -> type[Self]:
+    def _find_type(cls, name: object) -> type[Self]:
         builtin = cls.builtin_types()
         if not isinstance(name, str):
             raise ConfigError(f"name a type: {', '.join(builtin)}, or your own as module:Class")
@@ -256,7 +257,7 @@ def _builtin_parameters(kind: type) -> set[str]:
     return set(parameters_of(base))
 
 
-def _validate(kind: type, parameters: Mapping[str, Any]) -> dict[str, Any]:
+def _validate(kind: type, parameters: Mapping[str, Any]) -> dict[str, object]:
     builtin = _builtin_parameters(kind)
     _refuse_unknown_keys(kind, parameters)
     try:
@@ -284,7 +285,7 @@ def explain(error: ValidationError) -> ConfigError:
     return ConfigError(f"{problem}, found {detail['input']!r:.60}", key)
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """As data that YAML and JSON can hold."""
     if isinstance(value, Settings):
         return value.to_config()

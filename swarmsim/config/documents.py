@@ -48,7 +48,7 @@ def named_tasks() -> list[str]:
     return [*builtin_tasks(), *open_tasks()]
 
 
-def is_builtin_key(key: Any) -> bool:
+def is_builtin_key(key: object) -> bool:
     """Whether a built-in task's file was the last to set it."""
     return isinstance(key, Located) and key.file.parent in (BUILTIN_FOLDER, OPEN_FOLDER)
 
@@ -69,7 +69,7 @@ def find_task(name: str | Path) -> Path:
     raise ConfigError(unknown("task", builtin, named_tasks()))
 
 
-def layer_of(document: Mapping[str, Any], *path: str) -> float:
+def layer_of(document: Mapping[str, object], *path: str) -> float:
     """Which layer was the last to set a key, or anything within it; minus infinity if none has.
 
     The user's own file or dict is layer 0. Each set of overrides lies above the last, and each file
@@ -119,7 +119,7 @@ def load_document(source: Source, _layer: int = 0, _descendants: tuple[Path, ...
     return merge(base, own)
 
 
-def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Document:
+def merge(base: Mapping[str, object], changes: Mapping[str, Any]) -> Document:
     """Merge key by key, except that a block whose `type` changes is replaced whole."""
     if changes.get("type", base.get("type")) != base.get("type", changes.get("type")):
         base = {}
@@ -148,7 +148,7 @@ def _removing(key: Any) -> Any:
     return key
 
 
-def override(document: Document, overrides: Mapping[str, Any] | None) -> Document:
+def override(document: Document, overrides: Overrides | None) -> Document:
     """Apply overrides such as `{"populations.targets.count": 20}`. A number indexes a list."""
     # Types go first, since a new type empties its block.
     ordered = sorted((overrides or {}).items(), key=lambda item: not str(item[0]).endswith(".type"))
@@ -179,7 +179,7 @@ def _set(block: Any, path: list[str], value: Any, dotted: str, layer: int) -> An
     return {**block, key: changed}
 
 
-def _as_overridden(block: Any, layer: int) -> Any:
+def _as_overridden(block: object, layer: int) -> Any:
     """With each key marked as set in this layer."""
     if not isinstance(block, Mapping):
         return block
@@ -204,7 +204,7 @@ def parse_assignments(assignments: Iterable[str]) -> Document:
 
 
 @contextmanager
-def traced(document: Mapping[str, Any], fallback: str = "") -> Iterator[None]:
+def traced(document: Mapping[str, object], fallback: str = "") -> Iterator[None]:
     """Name the user's file and line, or overrides, that a `ConfigError` is about."""
     try:
         yield
@@ -215,7 +215,7 @@ def traced(document: Mapping[str, Any], fallback: str = "") -> Iterator[None]:
         raise ConfigError(error.problem, error.key, source) from None
 
 
-def _source_of(path: Key, document: Mapping[str, Any], fallback: str) -> str:
+def _source_of(path: Key, document: Mapping[str, object], fallback: str) -> str:
     """A built-in task is sound by itself, so one of its keys clashes with some change to it."""
     source, inherited = fallback, False
     block: Any = document
@@ -234,7 +234,7 @@ def _source_of(path: Key, document: Mapping[str, Any], fallback: str) -> str:
     return source
 
 
-def _overridden_in(block: Any) -> Iterator[tuple[str, ...]]:
+def _overridden_in(block: object) -> Iterator[tuple[str, ...]]:
     for key, value in block.items() if isinstance(block, Mapping) else ():
         if isinstance(key, _Overridden):
             yield (key,)

@@ -11,21 +11,21 @@ from swarmsim.config.documents import has_removed, resolve_path
 from swarmsim.errors import ConfigError, unknown
 
 
-def _number(value: Any) -> Any:
+def _number(value: object) -> object:
     if isinstance(value, str | bytes | bool | np.bool_):
         raise ValueError(f"expected a number, found {value!r}")
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _sequence(value: Any) -> Any:
+def _sequence(value: object) -> object:
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
-def _path(value: Any) -> Any:
+def _path(value: object) -> object:
     return resolve_path(value) if isinstance(value, str | Path) else value
 
 
-def without_nulls(block: Any, own: Collection[str] = ()) -> Any:
+def without_nulls(block: object, own: Collection[str] = ()) -> object:
     """Less the entries that nulls remove. Nulls for the names that are a component's `own` stay."""
     if not isinstance(block, Mapping):
         return {} if block is None else block
@@ -37,13 +37,13 @@ def without_nulls(block: Any, own: Collection[str] = ()) -> Any:
     return kept
 
 
-def _section(block: Any) -> Any:
+def _section(block: object) -> object:
     if not isinstance(block, Mapping | None):
         raise ValueError(f"expected a block of 'key: value' pairs, found {block!r:.60}")
     return block
 
 
-def _names(value: Any) -> Any:
+def _names(value: object) -> Any:
     if isinstance(value, list | tuple) and value and all(isinstance(x, str) for x in value):
         if len(set(value)) < len(value):
             raise ValueError("a name is repeated")

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from swarmsim.errors import FixedError
 
 
-def _refuse(*_: Any, **__: Any) -> NoReturn:
+def _refuse(*_: object, **__: object) -> NoReturn:
     raise FixedError("this is fixed once a component or simulator is made; make a new one")
 
 
@@ -17,7 +17,7 @@ class FixedList(list[Any]):
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
     append = extend = insert = pop = remove = clear = sort = reverse = _refuse
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return FixedList, (list(self),)
 
 
@@ -25,11 +25,11 @@ class FixedDict(dict[Any, Any]):
     __setitem__ = __delitem__ = __ior__ = _refuse
     pop = popitem = clear = update = setdefault = _refuse
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return FixedDict, (dict(self),)
 
 
-def fixed(value: Any) -> Any:
+def fixed(value: object) -> Any:
     """The value, with every list and dict in it fixed."""
     if type(value) is dict:
         return FixedDict({key: fixed(item) for key, item in value.items()})

@@ -25,13 +25,13 @@ class Format:
     # A file goes through the step under its own version, and then through those of later ones.
     steps: Mapping[int, Callable[[Content], Content]] = field(default_factory=dict)
 
-    def check(self, version: Any) -> None:
+    def check(self, version: object) -> None:
         if version not in range(1, self.version + 1):
             found = "is missing" if version is None else f"is {version!r}"
             problem = f"{found}, and this swarmsim reads version {self.version}"
             raise ConfigError(problem, ("format_version",))
 
-    def stamped(self, content: Mapping[str, Any]) -> Content:
+    def stamped(self, content: Mapping[str, object]) -> Content:
         """The content, with the present version as its first key."""
         return {"format_version": self.version, **content}
 
@@ -52,11 +52,11 @@ class Format:
             except ConfigError as error:
                 raise ConfigError(error.problem, error.key, str(path)) from None
 
-    def write(self, path: Path, content: Mapping[str, Any]) -> None:
+    def write(self, path: Path, content: Mapping[str, object]) -> None:
         """As JSON."""
         write_text(path, json.dumps(self.stamped(content), indent=1, allow_nan=False) + "\n")
 
-    def write_csv(self, path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    def write_csv(self, path: Path, rows: Iterable[Mapping[str, object]]) -> None:
         rows = list(map(self.stamped, rows))
         columns = list({column: None for row in rows for column in row})
         text = io.StringIO()
@@ -96,7 +96,7 @@ GEOJSON = Format()
 EXPORT = Format()  # controller.py and controller.npz
 
 
-def _read_json(path: Path) -> Any:
+def _read_json(path: Path) -> object:
     if path.stat().st_size > MAX_JSON_BYTES:
         raise ConfigError(f"larger than {MAX_JSON_BYTES:,} bytes")
     try:
@@ -107,7 +107,7 @@ def _read_json(path: Path) -> Any:
         raise ConfigError(f"not valid JSON: {error}") from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Content:
+def _without_repeats(pairs: list[tuple[str, object]]) -> Content:
     content: Content = {}
     for key, value in pairs:
         if key in content:

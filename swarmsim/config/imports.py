@@ -14,7 +14,7 @@ from swarmsim.config.yaml_io import Located
 from swarmsim.errors import ConfigError, unknown
 
 
-def import_named(reference: str, *, classes_only: bool = True) -> Any:
+def import_named(reference: str, *, classes_only: bool = True) -> object:
     """Look beside the file that names it, in the working folder, and among installed packages.
 
     Importing runs a module, so its source is first checked to define what is asked for, or to

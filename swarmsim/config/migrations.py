@@ -35,7 +35,7 @@ def _with_pooled_sensing(config: Content) -> Content:
     )
 
 
-def _limits_sensing(part: Any) -> bool:
+def _limits_sensing(part: object) -> bool:
     """At any depth, since a sweep, a test or a recipe may set a limit by its dotted key."""
     if isinstance(part, Mapping):
         return any(_limits_sensing([key, value]) for key, value in part.items() if value)
@@ -67,7 +67,7 @@ def policy_v2(description: Content) -> Content:
     return description
 
 
-def _with_added_parameters(owner: Mapping[str, Any], *kinds: str) -> Content:
+def _with_added_parameters(owner: Mapping[str, object], *kinds: str) -> Content:
     """Fill in the owner's `observation`, if that is of one of these kinds."""
     block = owner.get("observation")
     if not isinstance(block, Mapping):

@@ -18,6 +18,8 @@ from swarmsim.errors import ConfigError, unknown
 from swarmsim.support.files import reading
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from swarmsim.config.cells import Table
 
 MAX_BYTES = 200_000_000
@@ -92,7 +94,7 @@ def read_csv(
         raise ConfigError("not UTF-8 text; save it as 'CSV UTF-8'") from None
 
 
-def _parsed(source: Path | bytes, header: Header, is_label: Callable[[str], bool]) -> Any:
+def _parsed(source: Path | bytes, header: Header, is_label: Callable[[str], bool]) -> "DataFrame":
     import pandas as pd
 
     from swarmsim.config.cells import MISSING
@@ -130,7 +132,7 @@ def _too_many_cells(line: int, count: int, header: Header) -> ConfigError:
     return ConfigError(f"line {line}: {problem}")
 
 
-def _tidied(frame: Any, header: Header) -> "Table":
+def _tidied(frame: "DataFrame", header: Header) -> "Table":
     """Without blank rows, and without the header again where files have been joined."""
     from swarmsim.config.cells import Table
 

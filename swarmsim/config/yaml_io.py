@@ -89,7 +89,7 @@ class _Dumper(yaml.SafeDumper):
         yaml.SafeDumper.yaml_implicit_resolvers | _RESOLVERS
     )
 
-    def ignore_aliases(self, data: Any) -> bool:
+    def ignore_aliases(self, data: object) -> bool:
         return True
 
 
@@ -107,7 +107,7 @@ def _refuse_repeated_keys(mapping: yaml.MappingNode) -> None:
             lines[key.value] = key.start_mark.line + 1
 
 
-def parse_yaml(text: str | bytes, source: str, file: Path | None = None, layer: int = 0) -> Any:
+def parse_yaml(text: str | bytes, source: str, file: Path | None = None, layer: int = 0) -> object:
     try:
         return _Loader(text, file, layer).get_single_data()
     except yaml.MarkedYAMLError as error:
@@ -136,5 +136,5 @@ def read_yaml(path: str | Path, layer: int = 0) -> dict[str, Any]:
     return content
 
 
-def to_yaml(content: Any) -> str:
+def to_yaml(content: object) -> str:
     return yaml.dump(content, Dumper=_Dumper, sort_keys=False, default_flow_style=None)

@@ -1,7 +1,7 @@
 """`Assign`, with its stations revised by learned weights."""
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -86,7 +86,7 @@ class Evolved(Assign):
 
     def _revising(self, senses: Measurements, stations: Stations) -> list[Stage]:
         cues, stages = describing(senses, stations)
-        scope: dict[str, Any] = {
+        scope: dict[str, object] = {
             "weights": self._in_each_world(senses.worlds),
             "outputs": zeros(len(OUTPUTS), senses.targets.count, senses.worlds),
             "cues": cues,

@@ -1,7 +1,5 @@
 """Keeping herders from pushing a target into a zone that it must avoid."""
 
-from typing import Any
-
 from swarmsim.controllers.coasting import Coasting, in_velocities
 from swarmsim.engine import Stage, Vec, between, bind, capped, cross, dot, norm, over, unit
 from swarmsim.environments.zones import Zones, nearest_zone, zones_of
@@ -23,7 +21,7 @@ def sparing(senses: Measurements) -> list[Stage]:
     if not zones:
         return []
     senses.controls.require_limit()
-    scope: dict[str, Any] = {"targets": senses.targets, "gaps": senses.gaps, "zones": zones}
+    scope: dict[str, object] = {"targets": senses.targets, "gaps": senses.gaps, "zones": zones}
     scope |= {"length": scenario.length, "time": scenario.reaction_time}
     sparing = in_velocities(senses, lambda herders: [bind(_spare, herders=herders, **scope)])
     return [*senses.gaps.stages, *sparing]

@@ -1,13 +1,14 @@
 """Exporting a policy, and replaying the simulator's episodes through the written file."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from swarmsim.config.documents import Overrides
 from swarmsim.deployment.pipeline import Pipeline
 from swarmsim.deployment.runtime import velocity_of
 from swarmsim.deployment.writing import CODE, describe_inputs, read_controller, write_controller
@@ -51,7 +52,7 @@ def decisions(pipeline: Pipeline, seed: int) -> Iterator[Decision]:
     measured |= {velocity_of(x): port for x, port in ports.velocities.items() if x in measured}
     task.reset(task.state.everywhere, [seed])
     drawn = {name: port.read() for name, port in inputs.items() if port.needed == "reset"}
-    reset: dict[str, Any] | None = {"seed": seed, **drawn}
+    reset: dict[str, object] | None = {"seed": seed, **drawn}
     while not task.ended[0]:
         given = {name: port.read() for name, port in measured.items()}
         noted.clear()
@@ -91,12 +92,12 @@ class Export:
 
 
 def export(
-    policy: Any,
+    policy: object,
     task: TaskSource,
     out: str | Path,
     *,
     episodes: int = 2,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     backend: str | None = None,
     trust: bool = False,
     progress: Callable[[int, int], None] | None = None,

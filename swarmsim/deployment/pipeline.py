@@ -1,9 +1,10 @@
 """The calls that lie between a robot's measurements and its commands."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any
 
+from swarmsim.config.documents import Overrides
 from swarmsim.deployment.ports import Ports, team_port
 from swarmsim.deployment.runtime import Boxes, Deployed, Program, Rule
 from swarmsim.deployment.sensors import alone, without_errors
@@ -108,11 +109,11 @@ class Pipeline:
 
 
 def deploy(
-    policy: Any,
+    policy: object,
     task: TaskSource,
     *,
     herder: int | None = None,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     backend: str | None = None,
     trust: bool = False,
 ) -> Deployed:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from swarmsim.engine import Array, Call, Constant, Noise, over
 from swarmsim.engine.primitives.arrays import entry_to_row
@@ -61,6 +60,6 @@ def _has(call: Call, argument: str, field: str) -> bool:
     return isinstance(record, Selection) and field in record and not call.foreign
 
 
-def _with_fields(call: Call, argument: str, **fields: Any) -> Call:
+def _with_fields(call: Call, argument: str, **fields: object) -> Call:
     record = Selection(call.arguments[argument] | fields)
     return replace(call, arguments=call.arguments | {argument: record}, on_cpu=())

@@ -47,13 +47,13 @@ class Source:
     def __init__(
         self,
         reserved: Iterable[str],
-        substitutes: Mapping[Any, Any],
+        substitutes: Mapping[object, object],
         array: Callable[[Any, str], str],
     ) -> None:
         self.definitions: list[str] = []
         self._taken = {*reserved, *MODULES.values(), *vars(builtins), *keyword.kwlist}
         self._substitutes, self._array = substitutes, array
-        self._names: dict[Any, str] = {}
+        self._names: dict[object, str] = {}
 
     def new_name(self, like: str) -> str:
         self._taken.add(name := identifier(like, self._taken))
@@ -139,7 +139,7 @@ class Source:
         return ast.fix_missing_locations(tree)
 
 
-def _in_library(value: Any) -> str:
+def _in_library(value: object) -> str:
     name = getattr(value, "__name__", "")
     if isinstance(value, np.dtype):
         return f"np.dtype({value.name!r})"
@@ -202,7 +202,7 @@ class _Renaming(ast.NodeTransformer):
         self._outside = function.__globals__ | {name: x.cell_contents for name, x in cells}
         self.line, self._replaced = code.co_firstlineno, {} if is_ours(function) else _LENIENT
 
-    def value(self, value: Any, like: str) -> ast.expr:
+    def value(self, value: object, like: str) -> ast.expr:
         text = self._source.expression(self._replaced.get(id(value), value), like)
         if not (callable(value) or isinstance(value, ModuleType)):
             text = self._source.constant(like, text)
@@ -210,7 +210,7 @@ class _Renaming(ast.NodeTransformer):
             text = self._source.constant(f"outer_{like}", text)
         return ast.parse(text, mode="eval").body
 
-    def _looked_up(self, node: ast.expr) -> list[Any]:
+    def _looked_up(self, node: ast.expr) -> list[object]:
         """What a name stands for, or a member of a module. Empty if it is neither."""
         if isinstance(node, ast.Name) and node.id not in self._local:
             return [self._outside[node.id]] if node.id in self._outside else []

@@ -7,13 +7,13 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 import swarmsim
 from swarmsim.config import formats
+from swarmsim.config.documents import Document
 from swarmsim.deployment import loops, runtime
 from swarmsim.deployment.pipeline import Pipeline
 from swarmsim.deployment.ports import identifier
@@ -150,7 +150,7 @@ class _Writer:
     def _global_array(self, array: Array, like: str) -> str:
         return self.arrays.expression(array, like).replace("arrays[", "stored()[")
 
-    def _value(self, value: Any, like: str) -> str:
+    def _value(self, value: object, like: str) -> str:
         if isinstance(value, np.ndarray):
             return self.arrays.expression(value, like)
         if isinstance(value, Selection):
@@ -176,7 +176,7 @@ class _Writer:
         parts += [] if call.where is None else [f"where={self._value(call.where, 'mask')}"]
         return _wrapped("call(", [*parts, _wrapped("arguments=dict(", given)])
 
-    def _field(self, name: str, value: Any) -> str:
+    def _field(self, name: str, value: object) -> str:
         if isinstance(value, dict):
             ports = [f"{key!r}: {self._field(key, port)}" for key, port in value.items()]
             return _wrapped("{", ports, "}")
@@ -193,7 +193,7 @@ class _Writer:
         return value if isinstance(value, str) else self._value(value, name)
 
 
-def _named_arrays(value: Any, name: str) -> list[tuple[Array, str]]:
+def _named_arrays(value: object, name: str) -> list[tuple[Array, str]]:
     if isinstance(value, Selection):
         return [pair for key, each in value.items() for pair in _named_arrays(each, key)]
     if isinstance(value, tuple):
@@ -264,7 +264,7 @@ def write_controller(pipeline: Pipeline, folder: Path) -> None:
     write_text(folder / CODE, text)
 
 
-def read_controller(folder: Path) -> dict[str, Any]:
+def read_controller(folder: Path) -> Document:
     """The names that its file defines. Unlike an import, this leaves no cache behind."""
     path = (folder / CODE).absolute()
     names = {"__name__": path.stem, "__file__": str(path)}

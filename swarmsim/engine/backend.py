@@ -29,7 +29,7 @@ class Backend(Protocol):
     def prepare(self, calls: Sequence[Call], worlds: int, needed: Array | None) -> Program:
         """Worlds outside the mask `needed` may be left out."""
 
-    def routine(self, function: Callable[..., Any], *examples: Any) -> Callable[..., Any]:
+    def routine(self, function: Callable[..., object], *examples: Any) -> Callable[..., Any]:
         """A function of our own that is no kernel, for arguments of exactly these types."""
 
     def close(self) -> None: ...
@@ -43,7 +43,7 @@ class Python:
     def prepare(self, calls: Sequence[Call], worlds: int, needed: Array | None) -> Program:
         return _Loops(calls, worlds)
 
-    def routine(self, function: Callable[..., Any], *examples: Any) -> Callable[..., Any]:
+    def routine(self, function: Callable[..., object], *examples: Any) -> Callable[..., Any]:
         return function
 
     def close(self) -> None:
@@ -70,6 +70,6 @@ class _Loops:
                     call.kernel(*arguments, *items, w)
 
 
-def _numpy_number(value: Any) -> Any:
+def _numpy_number(value: object) -> Any:
     """Divided by zero it gives infinity, as compiled code does."""
     return np.float64(value) if type(value) is float else value

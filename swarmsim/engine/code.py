@@ -17,7 +17,7 @@ def is_native(code: Function | ModuleType) -> bool:
     return package_of(code) in ("math", "numba", "numpy")
 
 
-def is_helper(value: Any) -> bool:
+def is_helper(value: object) -> bool:
     """Any other plain function is compiled along with the kernel that calls it."""
     return isinstance(value, FunctionType) and not is_native(value)
 
@@ -74,7 +74,7 @@ def references(function: Function) -> Iterator[tuple[str, Callable[[], Any]]]:
             found += [(f"{name}.{each}", partial(vars(module).get, each)) for each in members]
 
 
-def leaves_of(value: Any) -> Iterator[Any]:
+def leaves_of(value: object) -> Iterator[object]:
     """The value itself or, for a tuple, all that it holds at any depth."""
     if isinstance(value, tuple):
         for each in value:
@@ -88,7 +88,7 @@ def values_read_by(function: Function) -> Iterator[Any]:
     return (leaf for _, read in references(function) for leaf in leaves_of(read()))
 
 
-def like(example: tuple[Any, ...], parts: Any) -> tuple[Any, ...]:
+def like(example: tuple[Any, ...], parts: Any) -> tuple[object, ...]:
     """A tuple of these parts, which is named if the example is."""
     return type(example)(*parts) if hasattr(example, "_fields") else tuple(parts)
 

@@ -7,6 +7,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from swarmsim.engine.vectors import Vec
 
@@ -26,7 +27,7 @@ else:
     _Field = NamedTuple
 
 
-def zeros(*shape: int, dtype: Any = np.float64) -> Array:
+def zeros(*shape: int, dtype: DTypeLike = np.float64) -> Array:
     """Zeros whose last axis is the world. Each row starts on a cache line, if the batch allows.
 
     Rows that lay a power of two apart would all compete for a few sets of the cache, so those get
@@ -69,7 +70,7 @@ class Record:
 _Record = TypeVar("_Record", bound=Record)
 
 
-def changed(record: _Record, **changes: Any) -> _Record:
+def changed(record: _Record, **changes: object) -> _Record:
     """A copy with some fields added or replaced."""
     return type(record)(**vars(record) | changes)
 

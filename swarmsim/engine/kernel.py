@@ -70,7 +70,7 @@ def over(
     return declare
 
 
-def is_kernel(value: Any) -> bool:
+def is_kernel(value: object) -> bool:
     return isinstance(value, FunctionType) and hasattr(value, "loops")
 
 
@@ -130,7 +130,7 @@ class Call:
         return tuple(map(len, self.ranges))
 
     @property
-    def leaves(self) -> list[Any]:
+    def leaves(self) -> list[object]:
         """The numbers, arrays and functions among its arguments, at any depth."""
         parts = (part for argument in self.arguments.values() for part in parts_of(argument))
         return [part for part in parts if not isinstance(part, Selection | tuple)]
@@ -178,7 +178,7 @@ def bind(kernel: Any, /, **offered: Any) -> Call:
     return Call(kernel, arguments, groups, tuple(map(range, counts)))
 
 
-def _check_form(kernel: Any, offered: dict[str, Any]) -> None:
+def _check_form(kernel: Any, offered: dict[str, object]) -> None:
     code, parameters, wanted = kernel.__code__, parameters_of(kernel), kernel.loops.indices
     indices = code.co_varnames[len(parameters) : code.co_argcount]
     misplaced = {"w", "world"} & {*parameters, *indices[:-1]}
@@ -198,5 +198,5 @@ def _refusal(kernel: Function, problem: str) -> KernelError:
 def once(stages: Iterable[Stage]) -> list[Stage]:
     """The stages without repeats, and with one that covers another in that one's place."""
     stages = list(stages)
-    fuller: dict[Any, Stage] = {each.covers: each for each in stages if isinstance(each, Call)}
+    fuller: dict[object, Stage] = {each.covers: each for each in stages if isinstance(each, Call)}
     return list(dict.fromkeys(fuller.get(each, each) for each in stages))

@@ -26,7 +26,7 @@ class Selection(dict[str, Any]):
     owner: Any = None
 
 
-def recorded(kernel: Function, arguments: dict[str, Any]) -> dict[str, Any]:
+def recorded(kernel: Function, arguments: dict[str, object]) -> dict[str, Any]:
     """A kernel's arguments, as numbers, arrays, functions, tuples and records of those."""
     given = (value for value in arguments.values() if isinstance(value, FunctionType))
     names, found = names_in(kernel).union(*map(names_in, given)), {}
@@ -42,7 +42,7 @@ def recorded(kernel: Function, arguments: dict[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _why_not(owner: Any, parameter: str, name: str) -> str:
+def _why_not(owner: object, parameter: str, name: str) -> str:
     value = inspect.getattr_static(owner, name, _MISSING)
     if value is _MISSING:
         known = [each for each in vars(owner) if not each.startswith("_")]
@@ -54,7 +54,7 @@ def _why_not(owner: Any, parameter: str, name: str) -> str:
     return f"a kernel cannot read {parameter}.{name}; make it a number, a tuple or an array"
 
 
-def _record(owner: Any, wanted: set[str], names: set[str], taken: Any = ()) -> Selection:
+def _record(owner: object, wanted: set[str], names: set[str], taken: Any = ()) -> Selection:
     """Properties may have side effects, so only those that are `taken` by name are read."""
     static = {name: inspect.getattr_static(owner, name, _MISSING) for name in wanted}
     functions = [each.__func__ for each in static.values() if isinstance(each, staticmethod)]
@@ -82,7 +82,7 @@ def _record(owner: Any, wanted: set[str], names: set[str], taken: Any = ()) -> S
     return record
 
 
-def _converted(value: Any, names: set[str]) -> Any:
+def _converted(value: object, names: set[str]) -> Any:
     if isinstance(value, Selection):
         return value
     if isinstance(value, list):
@@ -98,7 +98,7 @@ def _converted(value: Any, names: set[str]) -> Any:
     return value if isinstance(value, _LEAVES) else _MISSING
 
 
-def _is_component(value: Any) -> bool:
+def _is_component(value: object) -> bool:
     return hasattr(value, "to_config")
 
 
@@ -107,7 +107,7 @@ def _named_tuple(fields: tuple[str, ...]) -> Any:
     return namedtuple("Record", fields)
 
 
-def as_tuples(value: Any, leaf: Callable[[Any], Any] = lambda value: value) -> Any:
+def as_tuples(value: object, leaf: Callable[[Any], Any] = lambda value: value) -> Any:
     """With each record as a named tuple, and `leaf` applied to all that is neither."""
     if isinstance(value, Selection):
         return _named_tuple(tuple(value))(*(as_tuples(each, leaf) for each in value.values()))
@@ -116,7 +116,7 @@ def as_tuples(value: Any, leaf: Callable[[Any], Any] = lambda value: value) -> A
     return leaf(value)
 
 
-def parts_of(value: Any) -> Iterator[Any]:
+def parts_of(value: object) -> Iterator[Any]:
     """An argument and everything within it, outermost first."""
     yield value
     if isinstance(value, Selection | tuple):

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 
 def fma(a: Any, b: Any, c: Any) -> Any:
@@ -10,7 +11,7 @@ def fma(a: Any, b: Any, c: Any) -> Any:
     return type(a)(np.float64(a) * b + c)
 
 
-def bit_cast(value: Any, dtype: Any) -> Any:
+def bit_cast(value: Any, dtype: DTypeLike) -> Any:
     """The same bits, read as another type of the same size."""
     return value.view(dtype)
 

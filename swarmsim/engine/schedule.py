@@ -114,7 +114,7 @@ class Schedule(Shared):
             else:
                 yield from map(_Hook, stages)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """A copy has its arrays at other addresses, so it prepares its own programs."""
         kept = {
             name: vars(self)[name] for name in ("stages", "phases", "worlds", "backend", "needed")

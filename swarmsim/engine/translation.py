@@ -77,7 +77,7 @@ def is_self_contained(function: Function) -> bool:
     return all(isinstance(x, ModuleType) or all(map(_is_plain, leaves_of(x))) for x in values)
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: object) -> bool:
     if isinstance(value, np.ufunc):
         return getattr(np, value.__name__, None) is value
     if isinstance(value, BuiltinFunctionType):
@@ -85,7 +85,7 @@ def _is_plain(value: Any) -> bool:
     return isinstance(value, (*_PLAIN_DATA, FunctionType)) or type(value) in (type, EnumType)
 
 
-def _content(value: Any, helpers: tuple[Function, ...], placed: bool) -> Any:
+def _content(value: object, helpers: tuple[Function, ...], placed: bool) -> Any:
     """Plain data whose `repr` leaves nothing out. If `placed`, an array's address counts too."""
     inner = partial(_content, helpers=helpers, placed=placed)
     if isinstance(value, CodeType):
@@ -120,7 +120,7 @@ def translated(function: Function, translate: Callable[[Any], Any]) -> FunctionT
     """A copy in which all that it takes from outside is replaced by what `translate` gives."""
     names, modules = names_of(function.__code__), dict[ModuleType, ModuleType]()
 
-    def converted(value: Any) -> Any:
+    def converted(value: object) -> Any:
         if isinstance(value, tuple):
             return like(value, map(converted, value))
         if not isinstance(value, ModuleType):
@@ -160,12 +160,12 @@ class Translator:
     def __init__(
         self,
         jit: Callable[[Function], Any],
-        replacements: dict[Any, Any],
+        replacements: dict[object, object],
         users_array: Callable[[Any], Any] = lambda array: array,
     ) -> None:
         self._jit, self._users_array = jit, users_array
         self._replacements = {id(k): v for k, v in replacements.items()}
-        self._done: dict[tuple[Function, str], Any] = {}
+        self._done: dict[tuple[Function, str], object] = {}
         self._under_way: set[Function] = set()
 
     def __call__(self, value: Any) -> Any:
@@ -183,5 +183,5 @@ class Translator:
                 self._under_way.remove(value)
         return self._done.get(key, value)
 
-    def _for_users(self, value: Any) -> Any:
+    def _for_users(self, value: object) -> object:
         return self._users_array(value) if isinstance(value, np.ndarray) else self(value)

@@ -79,7 +79,7 @@ class Frozen(Watch):
                 raise _refusal(name, "make a new simulator")
 
 
-def _bytes_in(value: Any) -> list[bytes]:
+def _bytes_in(value: object) -> list[bytes]:
     arrays = (each for each in leaves_of(value) if isinstance(each, np.ndarray | list))
     return [np.asarray(each).tobytes() for each in arrays]
 
@@ -91,7 +91,7 @@ def _refusal(name: str, advice: str) -> FixedError:
 class _Attribute:
     """One of a component, and the value that a kernel `held` when it was bound."""
 
-    def __init__(self, owner: Any, name: str, held: Any) -> None:
+    def __init__(self, owner: object, name: str, held: object) -> None:
         self.name, self.held = f"{type(owner).__name__}.{name}", held
         self.read = partial(getattr, owner, name, None)
 
@@ -100,14 +100,14 @@ class _Attribute:
             raise _refusal(self.name, "make a new simulator, or edit a NumPy array in place")
 
 
-def _is_data(owner: Any, name: str) -> bool:
+def _is_data(owner: object, name: str) -> bool:
     """Not a field of the state, nor a property, which may have side effects."""
     value = inspect.getattr_static(owner, name, None)
     computed = hasattr(type(value), "__get__") and not callable(value)
     return not (computed or isinstance(value, Row | Single | Vectors))
 
 
-def _is_live(value: Any, held: Any) -> bool:
+def _is_live(value: object, held: object) -> bool:
     """Whether the kernel would see any edit that is made to the value in place."""
     if isinstance(value, tuple) and isinstance(held, tuple):
         return all(map(_is_live, value, held))

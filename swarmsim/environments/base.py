@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from swarmsim.config.component import Component, under
@@ -346,7 +347,7 @@ class ShepherdingEnvironment(Environment):
         return position[0] if self.state.worlds == 1 else position
 
     @goal.setter
-    def goal(self, position: Any) -> None:
+    def goal(self, position: ArrayLike) -> None:
         self.goal[...] = position
 
 

@@ -37,7 +37,7 @@ class FenceForce(Settings):
     who: Names | None = None
 
 
-def _block_for_flag(value: Any) -> Any:
+def _block_for_flag(value: object) -> object:
     return {} if value is True else None if value is False else value
 
 

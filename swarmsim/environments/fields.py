@@ -66,7 +66,7 @@ class Field(Component):
         return name in listed(self.who or name)
 
     def stages(
-        self, agents: Agents, name: str, dt: float, **more: Any
+        self, agents: Agents, name: str, dt: float, **more: object
     ) -> tuple[list[Stage], list[Stage]]:
         """Those among the forces, and those that follow the drift. `more` is offered to them."""
         state = agents.state
@@ -175,7 +175,7 @@ class BuiltinField(Field):
         return Patch(kind, shape_of(self.region) if self.region else None, constant, raster)
 
     def stages(
-        self, agents: Agents, name: str, dt: float, **more: Any
+        self, agents: Agents, name: str, dt: float, **more: object
     ) -> tuple[list[Stage], list[Stage]]:
         patch, box, sides, outline = self.patch, None, None, None
         if isinstance(self.region, Convex):

@@ -69,7 +69,7 @@ def centres_of(region: Obstacle) -> Start | None:
 
 def shape_of(region: Obstacle) -> Shape:
     """A rectangle with no angle lies along the x axis. A drawn centre is in the middle of all."""
-    changes: dict[str, Any] = {"angle": 0} if getattr(region, "angle", 0) is None else {}
+    changes: dict[str, object] = {"angle": 0} if getattr(region, "angle", 0) is None else {}
     if start := centres_of(region):
         changes["center"] = np.mean(box_round(extent_of(start.area())), axis=0)
     return (region.replace(**changes) if changes else region).to_shape()

@@ -121,7 +121,7 @@ def _look_up(start: Centres, drawing: Drawing, i: int, w: int) -> Vec:
 
 @over("worlds")
 def _lay_out(
-    start: Any,
+    start: Start,
     uses: Array,
     shape: Dimensions,
     k: int,
@@ -216,7 +216,7 @@ def _overlaps(bodies: Bodies | None, agents: AgentGroup, space: Space, i: int, w
 @over("agents")
 def _redraw(
     agents: AgentGroup,
-    start: Any,
+    start: Start,
     key: Array,
     uses: Array,
     rules: Rules,

@@ -17,11 +17,11 @@ from swarmsim.environments.levels import Cell, Levels, Passage
 Shape = Literal["backtracker", "kruskal", "prim", "division", "sidewinder"]
 
 
-def _listed(value: Any) -> Any:
+def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-def _one_of(items: Sequence[Any], random: Random) -> Any:
+def _one_of(items: Sequence[object], random: Random) -> Any:
     return items[int(random.random() * len(items))]
 
 

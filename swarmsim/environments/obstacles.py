@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import groupby
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
@@ -18,8 +18,11 @@ from swarmsim.maps.shapes import Centred, Mapped, Source
 from swarmsim.populations.starts import Disc, Start
 from swarmsim.state.draws import Drawing
 
+if TYPE_CHECKING:
+    from shapely import Geometry
 
-def _placement(value: Any) -> Point | Start:
+
+def _placement(value: object) -> Point | Start:
     if isinstance(value, Mapping | Start):
         return Start.from_config(value)
     try:
@@ -194,7 +197,7 @@ class _Outlined(Mapped, _OutlineSource, Barrier):
     points: Vertices
     parts: list[Vertices] = []  # noqa: RUF012
 
-    def _simplified(self, geometry: Any) -> Any:
+    def _simplified(self, geometry: "Geometry") -> "Geometry":
         """The parts of a map's geometry, once it has been thinned out by the tolerance."""
         import shapely
 
@@ -237,7 +240,7 @@ class Fence(_Outlined):
 
     width: NonNegative = 0
 
-    def from_geometry(self, geometry: Any) -> dict[str, Any]:
+    def from_geometry(self, geometry: "Geometry") -> dict[str, object]:
         points, *parts = (list(line.coords) for line in self._simplified(geometry))
         return {"points": points, "parts": parts}
 
@@ -267,7 +270,7 @@ class Polygon(_Outlined, Start):
 
     holes: list[Vertices] = []  # noqa: RUF012
 
-    def from_geometry(self, geometry: Any) -> dict[str, Any]:
+    def from_geometry(self, geometry: "Geometry") -> dict[str, object]:
         polygons = self._simplified(geometry)
         points, *parts = (each.exterior.coords[:-1] for each in polygons)
         holes = [ring.coords[:-1] for each in polygons for ring in each.interiors]
@@ -332,7 +335,7 @@ class Polygon(_Outlined, Start):
         return [self.to_shape()]
 
 
-def _pierced(outlines: list[Any], holes: list[Any]) -> Any:
+def _pierced(outlines: list[Any], holes: list[Any]) -> "Geometry":
     """Each hole is cut from the smallest outline round it, which may be an island in another."""
     import shapely
 

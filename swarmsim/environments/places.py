@@ -44,6 +44,7 @@ from swarmsim.errors import ConfigError
 from swarmsim.geometry.shapes import Shape
 from swarmsim.geometry.terrain import Terrain, contains, wall_gap
 from swarmsim.populations.groups import Group, group_of
+from swarmsim.populations.starts import Start
 from swarmsim.state import State
 from swarmsim.state.draws import Drawing
 from swarmsim.state.seeds import streams
@@ -195,7 +196,10 @@ def drawing(
         reach[places] = farthest
         uses = streams(f"goals/{label}/{attempt}", _DRAWS if start.numbers_used(1) else 1)
         about = {"first": places.start, "copies": len(places), "reach": reach.copy()}
-        scope: dict[str, Any] = {"goal": group_of(state.arrays["goal"]), "terrain": state.terrain}
+        scope: dict[str, object] = {
+            "goal": group_of(state.arrays["goal"]),
+            "terrain": state.terrain,
+        }
         scope |= {"room": float(farthest) if wholly else 0.0}
         calls.append(bind(_draw, start=start, key=state.key, uses=uses, **about, **scope))
     return calls
@@ -223,7 +227,7 @@ def _start(goal: Group, rows: Array, p: int, w: int) -> None:
 @over("copies")
 def _draw(
     goal: Group,
-    start: Any,
+    start: Start,
     terrain: Terrain,
     key: Array,
     uses: Array,

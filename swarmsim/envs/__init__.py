@@ -1,11 +1,10 @@
 """Thin interfaces to one batched task: Gymnasium, Stable-Baselines3 (`.sb3`) and PettingZoo."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import gymnasium as gym
 
-from swarmsim.config.documents import named_tasks
+from swarmsim.config.documents import Overrides, named_tasks
 from swarmsim.envs.single import SwarmEnv
 from swarmsim.envs.vector import SwarmVectorEnv
 from swarmsim.tasks.config import TaskSource
@@ -18,7 +17,7 @@ __all__ = ["SwarmEnv", "SwarmVectorEnv", "parallel_env"]
 
 def parallel_env(
     task: TaskSource = "Gather-v0",
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     render_mode: str | None = None,
     backend: str | None = None,
 ) -> "SwarmParallelEnv":

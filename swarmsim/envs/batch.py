@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
+from numpy.typing import ArrayLike
 
+from swarmsim.config.documents import Overrides
 from swarmsim.engine import Array, Schedule, are_calls, once
 from swarmsim.envs.experts import Experts
 from swarmsim.errors import ConfigError, unknown
@@ -55,7 +57,7 @@ class Batch:
     def __init__(
         self,
         task: TaskSource,
-        overrides: Mapping[str, Any] | None = None,
+        overrides: Overrides | None = None,
         worlds: int = 1,
         threads: int = 1,
         per_herder: bool = False,
@@ -120,7 +122,7 @@ class Batch:
         self.accept(actions)
         self.stepping.run()
 
-    def step_and_observe(self, actions: Any, restarting: Array) -> Array:
+    def step_and_observe(self, actions: ArrayLike, restarting: Array) -> Array:
         """Step, and return the observations as a new array. The encoding's are left stale.
 
         In the worlds that are `restarting`, the step is only a reset.
@@ -182,7 +184,7 @@ class Batch:
         if not self.simulator.started:
             raise ResetNeeded("call reset before step")
 
-    def accept(self, actions: Any, batched: bool = True) -> None:
+    def accept(self, actions: ArrayLike, batched: bool = True) -> None:
         self.require_started()
         self.encoding.accept(actions, batched)
         if self.state.exposed:  # an edit is no progress
@@ -195,7 +197,7 @@ class Batch:
             self._observe.run()
         return self.encoding.observations.copy()
 
-    def expert(self, controller: Any, side: int = 0) -> Array:
+    def expert(self, controller: object, side: int = 0) -> Array:
         """`[slot, …]`: the actions that a policy would take now, for one of the `learners`."""
         self.require_started()
         known = len(self._experts.known)
@@ -239,7 +241,7 @@ class Batch:
             renderers[world] = self.task.config.renderer.replace()
         return renderers[world].draw(self.simulator.scene(world))
 
-    def info(self, world: int) -> dict[str, Any]:
+    def info(self, world: int) -> dict[str, object]:
         return {
             "fraction_captured": self.task.truth.herd.captured.item(world),
             "is_success": self.task.won.item(world),
@@ -258,7 +260,7 @@ class OnHost:
         vars(env)["batch"].state.backend.leave()
         return vars(env)[self.name]
 
-    def __set__(self, env: Any, value: Any) -> None:
+    def __set__(self, env: Any, value: object) -> None:
         vars(env)[self.name] = value
 
 
@@ -269,7 +271,7 @@ class HoldsBatch:
         self.batch, self.simulator, self.guard = batch, batch.simulator, batch.simulator.guard
 
     @exclusive
-    def expert(self, controller: Any = "heuristic") -> Array:
+    def expert(self, controller: object = "heuristic") -> Array:
         """The actions that any policy would take now. Its memory moves on with each call."""
         return self.batch.expert(controller)
 

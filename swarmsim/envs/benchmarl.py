@@ -1,15 +1,17 @@
 """Any task as one of BenchMARL's. It needs the extra `marl`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import torch
 from benchmarl.environments import TaskClass
+from benchmarl.experiment import Experiment
 from tensordict import TensorDict, TensorDictBase
 from torchrl.data import Categorical, Composite
 from torchrl.envs import EnvBase, ExplorationType, set_exploration_type
 
+from swarmsim.config.documents import Overrides
 from swarmsim.envs.torchrl import SwarmTorchRLEnv, group_name
 from swarmsim.errors import ConfigError, PolicyError, unknown
 from swarmsim.policies import Batched
@@ -46,7 +48,7 @@ class SwarmTask(TaskClass):
     def __init__(
         self,
         task: TaskSource = "Gather-v0",
-        overrides: Mapping[str, Any] | None = None,
+        overrides: Overrides | None = None,
         *,
         threads: int = 1,
         backend: str | None = None,
@@ -109,7 +111,7 @@ class SwarmTask(TaskClass):
     def action_mask_spec(self, env: EnvBase) -> None:
         """Every action is always allowed."""
 
-    def policy(self, experiment: Any, group: str = "herders") -> Batched:
+    def policy(self, experiment: Experiment, group: str = "herders") -> Batched:
         """A group's deterministic policy, as it is now, for `swarmsim.evaluate`.
 
         Args:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from swarmsim.engine.cuda.programs import refuse_host_work
@@ -64,7 +65,7 @@ class DeviceBatch:
         """Whether an expert has joined since, which must restart with the worlds too."""
         return self._starters != self.batch.state.starters.keys()
 
-    def tensor(self, array: Any) -> Tensor:
+    def tensor(self, array: object) -> Tensor:
         return torch.tensor(array, device=self.backend.gpu.device)
 
     def step(self, actions: Any) -> Outcome:
@@ -92,7 +93,7 @@ class DeviceBatch:
         left = absent if self._x is None else absent & ~self._was_absent
         return Outcome(self._observations.clone(), rewards, absent, left, *by_slot)
 
-    def step_slots(self, actions: Any) -> Outcome:
+    def step_slots(self, actions: ArrayLike) -> Outcome:
         """As in a `SwarmVecEnv`: one that leaves is done, and `absent` is as the step began."""
         outcome = self.step(actions)
         if self._x is None:
@@ -117,7 +118,7 @@ class DeviceBatch:
         self._unstick()
         return self._observations.clone()
 
-    def _accept(self, actions: Any) -> None:
+    def _accept(self, actions: ArrayLike) -> None:
         foreign = hasattr(actions, "__dlpack__") and not isinstance(actions, Tensor)
         on_host = hasattr(actions, "__array_interface__")
         given = torch.from_dlpack(actions) if foreign and not on_host else torch.as_tensor(actions)

@@ -20,7 +20,7 @@ _PREFIX = "expert/"
 class Experts:
     def __init__(self, state: State) -> None:
         self._state = state
-        self.known: list[tuple[Encoding, Any, Schedule]] = []
+        self.known: list[tuple[Encoding, object, Schedule]] = []
 
     def ask(self, policy: Any, task: Task, encoding: Encoding) -> Array:
         """`[slot, …]`: the actions that a policy would take now."""
@@ -36,7 +36,7 @@ class Experts:
         advising.run()
         return encoding.actions.astype(encoding.action_space.dtype)
 
-    def _join(self, policy: Any, task: Task, encoding: Encoding) -> Schedule:
+    def _join(self, policy: object, task: Task, encoding: Encoding) -> Schedule:
         """It joins the episodes under way as if they began now, and restarts with later ones."""
         state, role = self._state, f"{_PREFIX}{len(self.known)}"
         earlier = dict(state.starters)

@@ -20,7 +20,7 @@ class OverBatch(HoldsBatch):
         if is_ours(type(self)):  # a subclass may want these names
             self._fixed |= _parameter_names(self.config)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         """`env.horizon = 5` is refused, since it would have no effect: kernels hold the old one."""
         if name in vars(self).get("_fixed", ()):
             raise FixedError(f"{name} is fixed once the env is made; make another, with overrides")

@@ -101,7 +101,7 @@ class Infos(Sequence[Info]):
     def __repr__(self) -> str:
         return repr(self.listed)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """A copy is a plain list."""
         return list, (self.listed,)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
 from swarmsim.engine import Array
@@ -106,7 +107,7 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
             self._infos(told),
         )
 
-    def _step(self, actions: dict[str, Any]) -> None:
+    def _step(self, actions: dict[str, ArrayLike]) -> None:
         """An agent that has no action stands still."""
         for names, (_, encoding) in zip(self._names, self.batch.learners, strict=True):
             idle = np.zeros(shape := encoding.action_shape)
@@ -133,7 +134,7 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
         rows = (each.hand_out(each.observations.copy()) for _, each in self.batch.learners)
         return self._of(agents, chain(*rows))
 
-    def _infos(self, agents: list[str]) -> dict[str, Any]:
+    def _infos(self, agents: list[str]) -> dict[str, object]:
         return {agent: self.batch.info(0) for agent in agents}
 
     @exclusive
@@ -142,7 +143,7 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
         return super().state()[0]
 
     @exclusive
-    def expert(self, controller: Any = "heuristic", team: str | None = None) -> Any:
+    def expert(self, controller: object = "heuristic", team: str | None = None) -> Any:
         """By agent of one side, the action that a policy would take now.
 
         Args:
@@ -158,7 +159,7 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
         actions = zip(self._names[side], self.batch.expert(controller, side), strict=True)
         return {agent: action for agent, action in actions if agent in self.agents}
 
-    def render(self) -> Any:
+    def render(self) -> Array | None:
         return self.simulator.render()
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """The natively batched Stable-Baselines3 environment. Importing this module loads torch."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
+from swarmsim.config.documents import Overrides
 from swarmsim.engine import Array
 from swarmsim.envs.batch import Batch, HoldsBatch, OnHost, refuse_options
 from swarmsim.envs.infos import Endings, Info, Infos, Report
@@ -185,7 +186,7 @@ def make_vec_env(
     *,
     per_herder: bool = False,
     seed: int | None = None,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     threads: int = 1,
     render_mode: str | None = "rgb_array",
     backend: str | None = None,

@@ -47,7 +47,7 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
 
     @exclusive
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self, *, seed: int | None = None, options: dict[str, object] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """Start the episode of this `seed`, or else the next one. It takes no `options`."""
         refuse_options(options)
@@ -93,7 +93,7 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
         """Go back to a snapshot, and return its observation."""
         return self.batch.encoding.hand_out(self.batch.restore(snapshot)[0])
 
-    def expert(self, controller: Any = "heuristic") -> Array:
+    def expert(self, controller: object = "heuristic") -> Array:
         """The action that a `controller`, named as for `evaluate`, would take now."""
         return super().expert(controller)[0]
 
@@ -101,7 +101,7 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
         """The true state, whatever the herders sense, laid out as a `Positions` observation."""
         return super().state()[0]
 
-    def render(self) -> Any:
+    def render(self) -> Array | None:
         return self.simulator.render()
 
     def close(self) -> None:

@@ -1,6 +1,5 @@
 """The natively batched TorchRL environment. It needs the extra `marl`."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from tensordict import TensorDict, TensorDictBase
 from torchrl.data import Bounded, Categorical, Composite, TensorSpec, Unbounded
 from torchrl.envs import EnvBase
 
+from swarmsim.config.documents import Overrides
 from swarmsim.engine import Array
 from swarmsim.envs.batch import Batch
 from swarmsim.errors import ConfigError, unknown
@@ -84,7 +84,7 @@ class SwarmTorchRLEnv(EnvBase):
         self,
         task: TaskSource = "Gather-v0",
         num_envs: int = 1,
-        overrides: Mapping[str, Any] | None = None,
+        overrides: Overrides | None = None,
         *,
         seed: int | None = None,
         threads: int = 1,
@@ -156,7 +156,7 @@ class SwarmTorchRLEnv(EnvBase):
         outcomes = {name: group.outcome(acted[name]) for name, group in groups.items()}
         return self._packed(outcomes, **_endings(batch.task.terminated, batch.task.truncated))
 
-    def _packed(self, groups: dict[str, dict[str, Array]], **root: Any) -> TensorDictBase:
+    def _packed(self, groups: dict[str, dict[str, Array]], **root: object) -> TensorDictBase:
         task = self.batch.task
         root["state"] = self.batch.true_state()
         root["info"] = {

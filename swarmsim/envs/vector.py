@@ -1,6 +1,6 @@
 """The natively batched Gymnasium vector environment, on the host and on a GPU."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,9 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
 
+from swarmsim.config.documents import Overrides
 from swarmsim.engine import Array, default_backend
 from swarmsim.envs.batch import Batch, OnHost, refuse_options
 from swarmsim.envs.gymnasium_base import OverBatch
@@ -50,7 +52,7 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         self,
         task: TaskSource = "Gather-v0",
         num_envs: int = 1,
-        overrides: Mapping[str, Any] | None = None,
+        overrides: Overrides | None = None,
         threads: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
@@ -123,7 +125,7 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
         finally:
             lock.release()
 
-    def _step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
+    def _step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, Infos]:
         batch, task = self.batch, self.batch.task
         ended_before = task.ended.nonzero()[0]
         if len(ended_before):
@@ -233,19 +235,19 @@ class DeviceVectorEnv(SwarmVectorEnv):
             infos["absent"] = outcome.absent & mask
         return infos | {f"_{name}": mask.clone() for name in infos}
 
-    def restore(self, snapshot: Any) -> Any:
+    def restore(self, snapshot: Snapshot) -> Any:
         return self._device.tensor(super().restore(snapshot))
 
     def state(self) -> Any:
         return self._device.tensor(super().state())
 
-    def expert(self, controller: Any = "heuristic") -> Any:
+    def expert(self, controller: object = "heuristic") -> Any:
         actions = super().expert(controller)
         if self._device.outdated:
             self._device.check()
             del self._device
         return self._device.tensor(actions)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         self.batch.state.backend.leave()
         return {name: value for name, value in vars(self).items() if name != "_device"}

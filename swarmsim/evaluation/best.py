@@ -22,7 +22,7 @@ from swarmsim.support.origins import is_ours, is_users
 _SHARED_MODULES = "_thread", "stable_baselines3.common.logger", "stable_baselines3.common.buffers"
 
 
-def _is_shared(value: Any) -> bool:
+def _is_shared(value: object) -> bool:
     return isinstance(value, gym.Env) or type(value).__module__ in _SHARED_MODULES
 
 
@@ -33,14 +33,14 @@ class _FunctionWriter(Writer):
     """
 
     def __init__(self) -> None:
-        self._namespaces: dict[int, dict[str, Any]] = {}
+        self._namespaces: dict[int, dict[str, object]] = {}
         super().__init__(_is_shared)
 
-    def persistent_id(self, value: Any) -> int | None:
+    def persistent_id(self, value: object) -> int | None:
         copied = isinstance(value, FunctionType) and is_users(value)
         return None if copied else super().persistent_id(value)
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> Any:
         """Functions and cells are made empty and then filled: they may refer to themselves."""
         if isinstance(value, CellType):
             return CellType, (), (value.cell_contents,), None, None, _fill_cell
@@ -59,7 +59,7 @@ def _names_in(code: CodeType) -> list[str]:
     return [*code.co_names, *(name for each in inner for name in _names_in(each))]
 
 
-def _fill_cell(cell: CellType, content: tuple[Any]) -> None:
+def _fill_cell(cell: CellType, content: tuple[object]) -> None:
     (cell.cell_contents,) = content
 
 
@@ -72,7 +72,7 @@ def _fill_function(function: FunctionType, content: tuple[Any, ...]) -> None:
 class Candidate:
     """A policy as `given`, and as `loaded` from that, just before it is scored."""
 
-    def __init__(self, given: Any, loaded: Policy) -> None:
+    def __init__(self, given: object, loaded: Policy) -> None:
         self._given, self._loaded = given, loaded
         # A file may change, and a whole SB3 model would bring its env along.
         borrowed = isinstance(given, str | Path) or hasattr(given, "learn")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmsim.config import formats
+from swarmsim.config.documents import Document
 from swarmsim.errors import ConfigError, SwarmSimError, unknown
 from swarmsim.evaluation.best import Candidate
 from swarmsim.evaluation.metrics import METRICS, score_named
@@ -106,11 +107,11 @@ class Evaluator:
         """The mean return of `best_actor`."""
         return self.best.mean if self.best else -math.inf
 
-    def _score(self, policy: Any, episodes: int | None = None) -> Result:
+    def _score(self, policy: object, episodes: int | None = None) -> Result:
         evaluation = evaluate(policy, self.suite, episodes or self.episodes, split="validation")
         return evaluation.results[0]
 
-    def run(self, policy: Any) -> list[float]:
+    def run(self, policy: object) -> list[float]:
         """Score a `policy` and return each episode's return. Nothing is recorded."""
         return self._score(policy).values("return").tolist()
 
@@ -118,11 +119,11 @@ class Evaluator:
         """Whether, after these `steps` in all, `every` have passed since the last evaluation."""
         return steps - (self.history[-1].step if self.history else 0) >= self.every
 
-    def run_if_needed(self, steps: int, policy: Any) -> EvalResult | None:
+    def run_if_needed(self, steps: int, policy: object) -> EvalResult | None:
         """`record` the `policy` if that is due after these `steps`, and else return None."""
         return self.record(steps, policy) if self.is_due(steps) else None
 
-    def record(self, steps: int, policy: Any) -> EvalResult:
+    def record(self, steps: int, policy: object) -> EvalResult:
         """Score the `policy` as it is after these `steps`, and add the result to the history."""
         loaded = load_policy(policy, self.suite.config)
         candidate, scored = Candidate(policy, loaded), self._score(loaded)
@@ -146,7 +147,7 @@ class Evaluator:
         self._log(result)
         return result
 
-    def _replays(self, first_episode: dict[str, Any], policy: Any) -> bool:
+    def _replays(self, first_episode: Document, policy: object) -> bool:
         return self._score(policy, 1).episodes == [first_episode]
 
     def _rank(self, summary: dict[str, Estimate], step: int) -> list[float]:

@@ -9,6 +9,7 @@ from matplotlib.artist import setp
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from swarmsim.config.documents import Document
 from swarmsim.evaluation.metrics import score_named
 from swarmsim.evaluation.statistics import no_estimate, rate_bounds
 from swarmsim.evaluation.tables import headline, readable
@@ -17,7 +18,7 @@ from swarmsim.renderers.plots import add_legend, count_along, literal, new_axes,
 _PANELS = 3  # in a row
 
 
-def success_against_time(evaluation: dict[str, Any]) -> Figure:
+def success_against_time(evaluation: Document) -> Figure:
     """The share of episodes solved by each step, with Wilson bands."""
     axes = new_axes("steps", "episodes solved")
     steps = np.linspace(0, evaluation["config"]["task"]["horizon"], 201)
@@ -93,7 +94,7 @@ def _plot_estimates(
                 axes.margins(y=0.15)
 
 
-def learning_curves(series: Mapping[str, Sequence[tuple[int, Any]]]) -> Figure:
+def learning_curves(series: Mapping[str, Sequence[tuple[int, object]]]) -> Figure:
     """Where checkpoints crowd at the start, the axis is logarithmic from the first that learned."""
     figure = curves("herder-steps", series, bands=True)
     steps = [step for step, _ in next(iter(series.values())) if step]
@@ -105,7 +106,7 @@ def learning_curves(series: Mapping[str, Sequence[tuple[int, Any]]]) -> Figure:
     return figure
 
 
-def learning_curve(history: Sequence[dict[str, Any]], **rivals: Mapping[str, Any]) -> Figure:
+def learning_curve(history: Sequence[Document], **rivals: Mapping[str, object]) -> Figure:
     """The summary of each of the `rivals` is a level line."""
     series = {"learned": [(entry["step"], entry["summary"]) for entry in history]}
     for name, summary in rivals.items():

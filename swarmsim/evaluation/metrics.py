@@ -164,7 +164,7 @@ def score_named(name: str) -> Score:
     return Score(name, name, +1, ".3f", extra=True)
 
 
-def extras_of(*summaries: Mapping[str, Any] | None) -> list[str]:
+def extras_of(*summaries: Mapping[str, object] | None) -> list[str]:
     """The names in some summaries that not every task has."""
     return list({name: None for each in summaries for name in each or () if name not in METRICS})
 

@@ -1,9 +1,9 @@
 """`evaluate`, the one way in which every policy is scored."""
 
 import warnings
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
+from swarmsim.config.documents import Overrides
 from swarmsim.engine import using_backend
 from swarmsim.errors import PolicyError
 from swarmsim.evaluation.episodes import Budget, check_fits, run_episodes
@@ -18,13 +18,13 @@ from swarmsim.tasks.feasibility import why_never_solved
 
 
 def evaluate(
-    policy: Any,
+    policy: object,
     task: TaskSource | Suite,
     episodes: int | None = None,
     seed: int | None = None,
     *,
     split: str = "test",
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     batch_size: int | None = None,
     threads: int = 1,
     backend: str | None = None,

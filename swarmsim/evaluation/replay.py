@@ -3,7 +3,7 @@
 import base64
 import math
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from swarmsim.config.documents import Overrides
 from swarmsim.engine import Array
 from swarmsim.evaluation.episodes import Episodes
 from swarmsim.evaluation.suites import Suite
@@ -54,7 +55,7 @@ def _side_by_side(films: Sequence[Iterator[Array]]) -> Iterator[Array]:
 
 
 def record_video(
-    policy: Any,
+    policy: object,
     task: TaskSource,
     path: str | Path,
     *,
@@ -62,7 +63,7 @@ def record_video(
     split: str = "test",
     every: int = 1,
     fps: float | None = None,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     trust: bool = False,
 ) -> Path:
     """Film one episode, and return the file's path.

@@ -5,11 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from swarmsim.config import formats
+from swarmsim.config.documents import Document
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.episodes import Row
@@ -29,9 +29,7 @@ class Result:
     Its `knowledge` says whether its `information` was local or central, and the `map` known.
     """
 
-    def __init__(
-        self, policy: str, rows: list[Row], horizon: int, training: dict[str, Any]
-    ) -> None:
+    def __init__(self, policy: str, rows: list[Row], horizon: int, training: Document) -> None:
         self.policy, self.horizon, self.training = policy, horizon, training
         self._decision_ms = [row.pop("decision_ms") for row in rows]
         self.knowledge = {name: row.pop(name) for row in rows for name in KNOWLEDGE}
@@ -54,13 +52,13 @@ class Result:
         return columns[columns.index("over_budget") + 1 :]
 
     @cached_property
-    def timing(self) -> dict[str, Any]:
+    def timing(self) -> Document:
         """The time to choose one action in one world; within a batch, its share of the whole."""
         ms = mean(np.array(self._decision_ms))
         bounds = {"decision_ms_low": ms["low"], "decision_ms_high": ms["high"]}
         return {"decision_ms": ms["value"], **bounds, "episodes": self._decision_ms}
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         """Its entry in evaluation.json."""
         parts = {name: getattr(self, name) for name in ("summary", "episodes", "timing")}
         return {"policy": self.policy, **self.knowledge, **parts}
@@ -86,7 +84,7 @@ class Evaluation:
         return self.results[0].episodes
 
     @cached_property
-    def differences(self) -> list[dict[str, Any]]:
+    def differences(self) -> list[Document]:
         """Each later policy less the first, paired episode by episode."""
         baseline, *others = self.results
         return [
@@ -104,9 +102,9 @@ class Evaluation:
         ]
 
     @cached_property
-    def across_seeds(self) -> list[dict[str, Any]]:
+    def across_seeds(self) -> list[Document]:
         """Interquartile means of the policies that one recipe gave with different seeds."""
-        by_seed: dict[Any, dict[Any, Result]] = defaultdict(dict)
+        by_seed: dict[object, dict[object, Result]] = defaultdict(dict)
         for result in self.results:
             by_seed[result.training.get("recipe")].setdefault(result.training.get("seed"), result)
         return [
@@ -115,7 +113,7 @@ class Evaluation:
             if len(group := list(runs.values())) > 1
         ]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         """The content of evaluation.json."""
         return {
             "format_version": formats.EVALUATION.version,
@@ -158,10 +156,10 @@ class Evaluation:
         return "\n".join(map(as_text, evaluation_tables(self.to_dict())))
 
 
-def _holds(path: Path, content: dict[str, Any]) -> bool:
+def _holds(path: Path, content: Document) -> bool:
     """Whether a file holds this very evaluation, but for its timing."""
 
-    def essence(evaluation: dict[str, Any]) -> str:
+    def essence(evaluation: Document) -> str:
         rows = [(each["policy"], each["episodes"]) for each in evaluation["results"]]
         return json.dumps([evaluation["config"], rows])
 
@@ -183,7 +181,7 @@ def across_summaries(summaries: list[dict[str, Estimate]]) -> dict[str, Estimate
     }
 
 
-def flatten(summary: dict[str, Any]) -> dict[str, Any]:
+def flatten(summary: Document) -> Document:
     """A summary as the columns `name`, `name_low` and `name_high`."""
     return {
         name + suffix: estimate.get("censored", {}).get(part, estimate[part])

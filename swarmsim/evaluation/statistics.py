@@ -5,7 +5,7 @@ Resampling is seeded, so the same data give the same interval.
 
 import math
 from collections.abc import Callable
-from typing import Any, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -142,7 +142,7 @@ def _median_difference(a: Array, b: Array, horizon: float) -> Estimate:
 
 
 def paired_difference(
-    statistic: Callable[..., Any], a: Array, b: Array, horizon: float = math.inf
+    statistic: Callable[..., object], a: Array, b: Array, horizon: float = math.inf
 ) -> Estimate:
     """The mean or median of `a` less that of `b`, which were measured on the same episodes."""
     if statistic is np.median:

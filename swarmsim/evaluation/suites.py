@@ -1,13 +1,11 @@
 """A task with its episodes, either derived from a seed or frozen in a file."""
 
 import warnings
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from swarmsim.config import formats
 from swarmsim.config.component import Settings
-from swarmsim.config.documents import traced
+from swarmsim.config.documents import Overrides, traced
 from swarmsim.config.fields import Count, Natural
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError, unknown
@@ -40,7 +38,7 @@ def is_suite_file(path: str | Path) -> bool:
     return Path(path).suffix.lower() == ".json"
 
 
-def _check_files(content: Any, files: Digests) -> None:
+def _check_files(content: object, files: Digests) -> None:
     check_unchanged(content, files, "the suite was frozen; put it back, or freeze a new suite")
 
 
@@ -58,7 +56,7 @@ class Suite:
     def __init__(
         self,
         source: TaskSource,
-        overrides: Mapping[str, Any] | None = None,
+        overrides: Overrides | None = None,
         seed: int | None = None,
     ) -> None:
         self._frozen: _SuiteFile | None = None
@@ -86,7 +84,7 @@ class Suite:
                 _check_files(self.config.training, self._frozen.files)
         return self.config
 
-    def changed(self, overrides: Mapping[str, Any] | None, seed: int | None) -> "Suite":
+    def changed(self, overrides: Overrides | None, seed: int | None) -> "Suite":
         if not overrides and seed in (None, self.seed):
             return self
         source = self._source if self._frozen else self.config

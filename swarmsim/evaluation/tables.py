@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from swarmsim.config.documents import Document
 from swarmsim.evaluation.metrics import METRICS, extras_of, score_named
 
 HEADLINE = "success_rate", "settling_steps", "return"
@@ -42,7 +43,7 @@ def _by_metric(title: str, columns: Sequence[tuple[str, Any]], names: Iterable[s
     return Table(title, ["", *(label for label, _ in columns)], rows)
 
 
-def _title(evaluation: dict[str, Any]) -> str:
+def _title(evaluation: Document) -> str:
     count = f"{len(evaluation['results'][0]['episodes'])} {evaluation['split']} episodes"
     if held_out := evaluation.get("held_out"):
         count += f" (held out: {', '.join(held_out)})"
@@ -53,14 +54,14 @@ def _title(evaluation: dict[str, Any]) -> str:
     return f"{task}: {count}, seed {evaluation['seed']}, with 95% intervals"
 
 
-def main_table(evaluation: dict[str, Any]) -> Table:
+def main_table(evaluation: Document) -> Table:
     """A row for each policy."""
     results = evaluation["results"]
     return table_of_results(_title(evaluation), ["policy"], [([x["policy"]], x) for x in results])
 
 
 def table_of_results(
-    title: str, labels: Sequence[str], rows: Sequence[tuple[Sequence[Any], dict[str, Any]]]
+    title: str, labels: Sequence[str], rows: Sequence[tuple[Sequence[Any], Document]]
 ) -> Table:
     """A `summary_table`, which says what the policies knew unless all were local, with the map."""
     usual = {"information": "local", "map": "known"}
@@ -69,7 +70,7 @@ def table_of_results(
     return summary_table(title, [*labels, *told], labelled)
 
 
-def evaluation_tables(evaluation: dict[str, Any]) -> list[Table]:
+def evaluation_tables(evaluation: Document) -> list[Table]:
     results = evaluation["results"]
     plans = any(result["summary"]["model_calls"]["value"] for result in results)
     names = [name for name in METRICS if plans or name not in ("model_calls", "over_budget_rate")]

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from swarmsim.config import formats
-from swarmsim.config.documents import override
+from swarmsim.config.documents import Overrides, override
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError, OutputError
 from swarmsim.evaluation.episodes import Episodes
@@ -35,14 +35,14 @@ _ID = re.compile(r"(?!(.*/)?data/)([-\w][-\w/]*[-\w]/)?[-\w]+-v\d+")
 
 
 def collect(
-    policy: Any,
+    policy: object,
     task: TaskSource,
     episodes: int,
     out: str | Path,
     *,
     seed: int = 0,
     per_herder: bool = False,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Any:
     """Write a policy's episodes as a Minari data set, and return the `MinariDataset`.

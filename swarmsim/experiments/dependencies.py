@@ -49,7 +49,7 @@ def watch_files() -> int:
     return time.time_ns()
 
 
-def files_used(parameters: Any, scratch: Path) -> dict[str, str | None]:
+def files_used(parameters: object, scratch: Path) -> dict[str, str | None]:
     """The digests of what users' code may have depended on in this process.
 
     That is the modules that are loaded, the files that were read, and the files and folders that

@@ -1,9 +1,10 @@
 """A fit of a robot's drive to its log: the changes to the task, and what is told of them."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from swarmsim.config.documents import Document
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.tables import Table
 from swarmsim.experiments.fit_figures import estimates_table
@@ -14,6 +15,9 @@ from swarmsim.tracks.drive_fitting import IDEAL, STANDING, Plant, Windows, estim
 from swarmsim.tracks.robot_logs import read_runs
 from swarmsim.tracks.section import DriveFit, Fit
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 # The default window is so many steps of the task.
 _WINDOW = 30
 # So many windows are kept for the figure.
@@ -21,7 +25,7 @@ _SHOWN = 900
 _MODELS = {"fitted": "the fitted drive", "ideal": "an ideal drive", "standing": "standing still"}
 
 
-def fit_drive(config: TaskConfig, log: Any, seed: int) -> tuple[TaskConfig, dict[str, Any]]:
+def fit_drive(config: TaskConfig, log: object, seed: int) -> tuple[TaskConfig, Document]:
     """The task with the estimates in it, and the content of drive.json."""
     section, step = Fit.of(config), config.integrator.step_duration
     drive = section.drive or DriveFit()
@@ -37,7 +41,7 @@ def fit_drive(config: TaskConfig, log: Any, seed: int) -> tuple[TaskConfig, dict
     windows = Windows(runs, robot, drive.window or _WINDOW * step, section.columns.max_gap)
     plant, resampled = estimate_plant(windows, section.resamples, seed)
 
-    changes: dict[str, Any] = {f"populations.{name}.lag": plant.lag}
+    changes: Document = {f"populations.{name}.lag": plant.lag}
     changes[f"populations.{name}.slip"] = max(plant.slip, 0.0)
     if name in config.scenario.herders:
         sensing = typical(config.task.sensing_delay)
@@ -67,7 +71,7 @@ def fit_drive(config: TaskConfig, log: Any, seed: int) -> tuple[TaskConfig, dict
     return config.overridden(changes), content
 
 
-def drive_tables(content: dict[str, Any]) -> list[Table]:
+def drive_tables(content: Document) -> list[Table]:
     rows = [[_MODELS[key], *(f"{x:.3g}" for x in pair)] for key, pair in content["errors"].items()]
     title = f"Errors after {content['windows']:,} windows of {content['window']:.3g}"
     about = f"The drive of the {content['population']}, and its spread over resampled stretches"
@@ -75,7 +79,7 @@ def drive_tables(content: dict[str, Any]) -> list[Table]:
     return [errors, estimates_table(about, content["parameters"])]
 
 
-def drive_figure(content: dict[str, Any]) -> Any:
+def drive_figure(content: Document) -> "Figure":
     """The distance and the turn in each of the first windows: measured, ideal and fitted."""
     from matplotlib.figure import Figure
 

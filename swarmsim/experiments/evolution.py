@@ -1,15 +1,15 @@
 """Learning the weights of `Evolved` by an evolution strategy, with a candidate in each world."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
 
 from swarmsim.config import formats
 from swarmsim.config.component import parameters_of
+from swarmsim.config.documents import Overrides
 from swarmsim.controllers import Assign, Evolved
 from swarmsim.controllers.evolved import SHAPE
 from swarmsim.engine import Array, zeros
@@ -65,7 +65,7 @@ def _losses(episodes: Episodes, seeds: Array) -> Array:
     return np.array([loss_of(x, horizon) + horizon * x.get("failed", 0) for x in episodes.rows()])
 
 
-def _starting_point(policy: Any, config: TaskConfig) -> Evolved:
+def _starting_point(policy: object, config: TaskConfig) -> Evolved:
     if config.learner.team:
         raise ConfigError("must be herders, whose success is what evolves", ("task", "learners"))
     loaded = load_policy(policy, config)
@@ -77,7 +77,7 @@ def _starting_point(policy: Any, config: TaskConfig) -> Evolved:
 
 
 def evolve(
-    policy: Any,
+    policy: object,
     task: TaskSource,
     out: str | Path | None = None,
     *,
@@ -85,7 +85,7 @@ def evolve(
     generations: int = 100,
     episodes: int = 256,
     seed: int | None = None,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     threads: int = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> Tuned:

@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from swarmsim.config import formats
+from swarmsim.config.documents import Document
 from swarmsim.evaluation.tables import Table
 from swarmsim.policies.archives import read_archive
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _ROWS = {
     "windows": "windows",
@@ -36,7 +40,7 @@ def scores_table(window: float, columns: Mapping[str, Any]) -> Table:
     )
 
 
-def estimates_table(title: str, estimates: dict[str, Any]) -> Table:
+def estimates_table(title: str, estimates: Document) -> Table:
     rows = []
     for key, estimate in estimates.items():
         value, (low, high), again = estimate["value"], estimate["bounds"], estimate["resampled"]
@@ -49,14 +53,14 @@ def estimates_table(title: str, estimates: dict[str, Any]) -> Table:
     return Table(title, header, rows)
 
 
-def fit_tables(content: dict[str, Any]) -> list[Table]:
+def fit_tables(content: Document) -> list[Table]:
     columns = {"left out of the fit": content["left_out"], "fitted to": content["fitted"]}
     scores = scores_table(content["window"], {name: x for name, x in columns.items() if x})
     title = "Estimates, and their spread over resampled episodes"
     return [scores, estimates_table(title, content["parameters"])]
 
 
-def paths_figure(file: Path) -> Any:
+def paths_figure(file: Path) -> "Figure":
     """Each episode's real tracks, beside those that the model makes of its start and herders."""
     from matplotlib.figure import Figure
 

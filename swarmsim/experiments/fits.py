@@ -1,6 +1,6 @@
 """`fit` and `compare`: a model against recorded tracks, and the files that tell of it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from swarmsim.config import formats
-from swarmsim.config.documents import resolve_path
+from swarmsim.config.documents import Document, Overrides, resolve_path
 from swarmsim.config.yaml_io import to_yaml
 from swarmsim.errors import ConfigError
 from swarmsim.experiments.drive_fits import fit_drive
@@ -40,9 +40,7 @@ def tracks_for(config: TaskConfig, tracks: Any) -> Tracks:
     return load_tracks(tracks, **({} if from_log else Fit.of(config).columns.given))
 
 
-def _inputs(
-    task: TaskSource, tracks: Any, overrides: Mapping[str, Any] | None, seed: int
-) -> FitInputs:
+def _inputs(task: TaskSource, tracks: Any, overrides: Overrides | None, seed: int) -> FitInputs:
     """The tracks are moved onto the task's ground."""
     config = TaskConfig.load(task, overrides)
     section, environment = Fit.of(config), config.environment
@@ -58,12 +56,12 @@ def _inputs(
     return FitInputs(config, section, tracks, list(episodes.values()), ids, seed, allowed_cpus())
 
 
-def _plain(means: dict[str, Any]) -> dict[str, Any]:
+def _plain(means: dict[str, Any]) -> Document:
     numbers = {name: float(x) if np.isfinite(x) else None for name, x in means.items()}
     return numbers | {"windows": int(means["windows"])}
 
 
-def _scores(sums: Sums, tracks: Tracks) -> dict[str, Any]:
+def _scores(sums: Sums, tracks: Tracks) -> Document:
     rows = (
         _plain(Sums(*(each[n : n + 1] for each in sums)).means())
         for n in range(len(tracks.episodes))
@@ -76,9 +74,9 @@ def compare(
     task: TaskSource,
     tracks: Any,
     *,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     seed: int = 0,
-) -> dict[str, Any]:
+) -> Document:
     """Score a model's predictions of some tracks, beside standing still and constant velocity.
 
     Args:
@@ -101,10 +99,10 @@ def fit(
     tracks: Any,
     out: str | Path,
     *,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     seed: int = 0,
     progress: Callable[[int, int], None] | None = None,
-) -> dict[str, Any]:
+) -> Document:
     """Estimate the parameters that a config's `fit` section names, and return fit.json's content.
 
     The estimates are written as soon as they are known, so a fit that is stopped later keeps them.
@@ -142,7 +140,7 @@ def fit(
     return content
 
 
-def _fit_drive(config: TaskConfig, log: Any, out: Path, seed: int) -> dict[str, Any]:
+def _fit_drive(config: TaskConfig, log: object, out: Path, seed: int) -> Document:
     fitted, content = fit_drive(config, log, seed)
     with _held(out):
         formats.DRIVE_FIT.write(out / "drive.json", content)
@@ -169,11 +167,11 @@ def _held(out: Path) -> Iterator[None]:
                     out.rmdir()
 
 
-def _document(config: TaskConfig, section: Fit, recipe: Recipe) -> dict[str, Any]:
+def _document(config: TaskConfig, section: Fit, recipe: Recipe) -> Document:
     return config.resolved() | {"training": recipe.to_config(), "fit": section.to_config()}
 
 
-def _content(inputs: FitInputs, found: Estimates) -> dict[str, Any]:
+def _content(inputs: FitInputs, found: Estimates) -> Document:
     estimates = {
         key: {
             "value": value,

@@ -1,12 +1,10 @@
 """Writing a suite: a task, its recipe and its episodes, frozen in one file."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from swarmsim.config import formats
 from swarmsim.config.component import plain
-from swarmsim.config.documents import Document
+from swarmsim.config.documents import Document, Overrides
 from swarmsim.errors import ConfigError, OutputError
 from swarmsim.evaluation.suites import Suite, is_suite_file
 from swarmsim.support.digests import digests_of
@@ -24,7 +22,7 @@ def write_suite(
     validation: int = 200,
     test: int = 1000,
     seed: int = 0,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
 ) -> Path:
     """Freeze a task, its recipe and its episodes in one file, with every default filled in.
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from swarmsim.config.component import schema_of
+from swarmsim.config.documents import Document
 from swarmsim.controllers import Controller
 
 # A number ranges from so many times less to so many times more.
@@ -32,14 +33,14 @@ def axes_of(controller: Controller) -> dict[str, Axis]:
     return axes
 
 
-def _choice(start: Any, others: Sequence[Any], x: float) -> Any:
+def _choice(start: object, others: Sequence[object], x: float) -> Any:
     beyond = (abs(x) - 2 * _UNCHANGED) / (1 - 2 * _UNCHANGED)
     if beyond <= 0 or not others:
         return start
     return others[int((0.5 + beyond / 2 * (1 if x > 0 else -1)) * 0.999 * len(others))]
 
 
-def _number(start: float | None, kind: dict[str, Any], x: float) -> float | None:
+def _number(start: float | None, kind: Document, x: float) -> float | None:
     """On a logarithmic scale, to two digits. One that is 0 or None has no size, so 1 stands in."""
     if x == 0 or (not start and abs(x) < _UNCHANGED):
         return start

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from swarmsim.config import formats
 from swarmsim.config.component import Component, under
+from swarmsim.config.documents import Document
 from swarmsim.config.fields import Count, FilePath, Natural
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.evaluation import evaluate
@@ -20,6 +21,9 @@ from swarmsim.policies.loading import checkpoints
 from swarmsim.renderers.plots import save_figure
 from swarmsim.support.folders import check_free, claim_folder, numbered_folder
 from swarmsim.tasks import TaskConfig
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -144,14 +148,14 @@ def tests_of(config: TaskConfig) -> dict[str, NamedTest]:
         return tests
 
 
-def results_table(content: dict[str, Any]) -> Table:
+def results_table(content: Document) -> Table:
     rows = [([row["case"]], row) for row in content["rows"]]
     unfinished = "" if content["complete"] else " (unfinished)"
     title = f"{content['test']} on {content['task']}{unfinished}"
     return table_of_results(title, [content["axis"]], rows)
 
 
-def results_figure(content: dict[str, Any]) -> Any:
+def results_figure(content: Document) -> "Figure":
     return curves(content["axis"], {"": [(row["case"], row["summary"]) for row in content["rows"]]})
 
 
@@ -162,7 +166,7 @@ def run_test(
     *,
     trust: bool = False,
     progress: Callable[[int, int], None] | None = None,
-) -> tuple[Path, dict[str, Any]]:
+) -> tuple[Path, Document]:
     """Run a test, the first by default. Its files are rewritten as each row is finished."""
     tests = tests_of(config)
     if not tests:
@@ -187,7 +191,7 @@ def run_test(
             raise ConfigError("this test has no cases")
 
     folder = numbered_folder("runs", name) if out is None else claim_folder(out)
-    content: dict[str, Any] = {"test": name, "task": config.name, "axis": test.axis, "rows": []}
+    content: Document = {"test": name, "task": config.name, "axis": test.axis, "rows": []}
     content |= {"settings": test.to_config(), "config": config.resolved()}
     for case, suite, policy in prepared:
         if progress:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import jinja2
 
@@ -38,6 +38,9 @@ from swarmsim.support.files import (
 from swarmsim.tasks import Task, TaskConfig
 from swarmsim.training.run_folder import RunFolder
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _MOST_FRAMES = 500
 # The head of each of our reports has this.
 _OUR_TITLE = " · swarmsim</title>".encode()
@@ -66,7 +69,7 @@ class Page:
             path.unlink(missing_ok=True)
         return path
 
-    def add_figure(self, name: str, heading: str, figure: Any) -> None:
+    def add_figure(self, name: str, heading: str, figure: "Figure") -> None:
         save_figure(figure, self.make_room(f"figures/{name}.pdf"))
         image = save_figure(figure, self.make_room(f"figures/{name}.png"))
         self.figures[heading] = _inlined(image)

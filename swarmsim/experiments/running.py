@@ -7,6 +7,7 @@ from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
+from swarmsim.config.documents import Document
 from swarmsim.config.imports import searching
 from swarmsim.engine import using_backend
 from swarmsim.evaluation import evaluate
@@ -16,7 +17,7 @@ from swarmsim.support.digests import check_unchanged
 from swarmsim.training.run_folder import RunFolder
 
 
-def run_trial(trial: Trial) -> dict[str, Any]:
+def run_trial(trial: Trial) -> Document:
     """The trial's result, with the zipped run folder if it trained; or else its error."""
     if trial.modules:
         watch_files()
@@ -36,7 +37,7 @@ def run_trial(trial: Trial) -> dict[str, Any]:
         return {"error": f"{type(error).__name__}: {error}"}
 
 
-def _run(trial: Trial, scratch: Path) -> dict[str, Any]:
+def _run(trial: Trial, scratch: Path) -> Document:
     policy, extras = trial.policy, dict[str, Any]()
     if policy is None:
         from swarmsim.training.trainer import train

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema
 
 from swarmsim.config.component import Component, Settings, schema_of
-from swarmsim.config.documents import named_tasks
+from swarmsim.config.documents import Document, named_tasks
 from swarmsim.experiments.named_tests import NamedTest
 from swarmsim.experiments.sweep_section import Sweep
 from swarmsim.support.origins import is_ours
@@ -29,7 +29,7 @@ def _descendants(kind: type[Settings]) -> dict[str, Any]:
 
 
 class _Definitions(dict[str, Any]):
-    def refer(self, kind: type[Settings]) -> dict[str, Any]:
+    def refer(self, kind: type[Settings]) -> Document:
         if kind.__name__ not in self:
             self[kind.__name__] = {}  # components may contain their own kind
             self[kind.__name__] = (
@@ -46,7 +46,7 @@ class _Definitions(dict[str, Any]):
             "additionalProperties": False,
         }
 
-    def _choice(self, kind: type[Component]) -> dict[str, Any]:
+    def _choice(self, kind: type[Component]) -> Document:
         """A block with no `type` inherits one, so it may have the keys of any."""
         types = {name: self.fields(each) for name, each in kind.builtin_types().items()}
         for name, fields in types.items():

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swarmsim.config.documents import Document
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.evaluation.aggregates import probability_of_improvement, stratified_iqm
@@ -97,7 +98,7 @@ class Scores:
             ]
         return points
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         """The content of methods.json."""
         learning = self.learning()
         methods = {
@@ -131,7 +132,7 @@ class Scores:
         means = {name: self.interquartile_means(name) for name in HEADLINE}
         return {method: {name: means[name][method] for name in means} for method in self.methods}
 
-    def _improvements(self) -> list[dict[str, Any]]:
+    def _improvements(self) -> list[Document]:
         pairs = combinations(self.methods, 2)
         return [
             {

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from swarmsim.config.documents import Document
 from swarmsim.evaluation.figures import curves, learning_curves
 from swarmsim.evaluation.metrics import score_named
 from swarmsim.evaluation.tables import readable
@@ -21,23 +22,23 @@ _MOST_CURVES = 12
 _MOST_LABELLED_CELLS = 150
 
 
-def _value(row: dict[str, Any], column: str) -> Any:
+def _value(row: Document, column: str) -> Any:
     value = row["labels"].get(column, "default")
     return value if type(value) in (int, float) else str(value)
 
 
-def _levels(rows: list[dict[str, Any]], column: str) -> list[Any]:
+def _levels(rows: list[Document], column: str) -> list[object]:
     return list(dict.fromkeys(_value(row, column) for row in rows))
 
 
-def _grouped(rows: list[dict[str, Any]], columns: list[str]) -> dict[str, list[dict[str, Any]]]:
+def _grouped(rows: list[dict[str, Any]], columns: list[str]) -> dict[str, list[Document]]:
     groups = defaultdict(list)
     for row in rows:
         groups[", ".join(spoken(column, _value(row, column)) for column in columns)].append(row)
     return groups
 
 
-def sweep_figures(content: dict[str, Any]) -> Iterator[tuple[str, str, Figure]]:
+def sweep_figures(content: Document) -> Iterator[tuple[str, str, Figure]]:
     """Curves against the first key that varies, and heat maps over the first two.
 
     Each comes after its file's name and its heading.
@@ -73,7 +74,7 @@ def learning_figures(scores: Scores) -> Iterator[tuple[str, str, Figure]]:
             yield f"learning-curves{suffix}", heading, learning_curves(series)
 
 
-def _heat_maps(rows: list[dict[str, Any]], x: str, y: str, title: str) -> Figure:
+def _heat_maps(rows: list[Document], x: str, y: str, title: str) -> Figure:
     """A cell is the mean over seeds."""
     xs, ys = _levels(rows, x), _levels(rows, y)
     figure = Figure(figsize=(11, 4), layout="constrained")

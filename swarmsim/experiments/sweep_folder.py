@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmsim.config import formats
+from swarmsim.config.documents import Document
 from swarmsim.errors import ConfigError, OutputError, SwarmSimError
 from swarmsim.evaluation.metrics import METRICS
 from swarmsim.evaluation.results import flatten
@@ -90,7 +91,7 @@ class SweepFolder:
         formats.TRIAL.write(file, about | result)
         self.results[trial.key] = {k: result[k] for k in _LISTED if k in result}
 
-    def write_table(self) -> dict[str, Any]:
+    def write_table(self) -> Document:
         """Only the present config's trials are listed, so no row is ever stale."""
         rows = [
             _row(trial) | result for trial in self.trials if (result := self.results[trial.key])
@@ -106,7 +107,7 @@ class SweepFolder:
         return content
 
 
-def _row(trial: Trial) -> dict[str, Any]:
+def _row(trial: Trial) -> Document:
     return {
         "trial": trial.key,
         "labels": trial.labels,
@@ -116,7 +117,7 @@ def _row(trial: Trial) -> dict[str, Any]:
     }
 
 
-def _tidy(row: dict[str, Any], columns: list[str]) -> dict[str, Any]:
+def _tidy(row: Document, columns: list[str]) -> Document:
     return {
         **{name: row["labels"].get(name) for name in columns},
         "trial": row["trial"],

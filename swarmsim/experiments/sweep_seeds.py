@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmsim.config import formats
+from swarmsim.config.documents import Document
 from swarmsim.evaluation.results import across_summaries
 from swarmsim.evaluation.tables import Table, readable, summary_table
 from swarmsim.experiments.scores import Run, Scores
@@ -16,7 +17,7 @@ Row = dict[str, Any]
 _OF_A_METHOD = "training", "observation", "action"
 
 
-def _seed_groups(content: dict[str, Any]) -> Iterator[tuple[dict[str, Any], list[Row]]]:
+def _seed_groups(content: Document) -> Iterator[tuple[Document, list[Row]]]:
     """The labels and rows of each set of runs that differ in their training seed alone."""
     groups = defaultdict(list)
     for row in content["rows"]:
@@ -27,7 +28,7 @@ def _seed_groups(content: dict[str, Any]) -> Iterator[tuple[dict[str, Any], list
             yield {k: v for k, v in rows[0]["labels"].items() if k != "seed"}, rows
 
 
-def _seeds_table(content: dict[str, Any]) -> Table | None:
+def _seeds_table(content: Document) -> Table | None:
     columns = [name for name in content["columns"] if name != "seed"]
     rows = []
     for labels, runs in _seed_groups(content):
@@ -37,14 +38,14 @@ def _seeds_table(content: dict[str, Any]) -> Table | None:
     return summary_table(title, [*columns, "seeds"], rows) if rows else None
 
 
-def seeds_tables(content: dict[str, Any], folder: Path) -> list[Table]:
+def seeds_tables(content: Document, folder: Path) -> list[Table]:
     """There are none unless it trained with several seeds."""
     if not (for_each_task := _seeds_table(content)):
         return []
     return [for_each_task, *sweep_scores(content, folder).tables()]
 
 
-def spoken(column: str, value: Any) -> str:
+def spoken(column: str, value: object) -> str:
     return str(value) if column in ("policy", "task") else f"{readable(column)} {value}"
 
 
@@ -52,7 +53,7 @@ def _named(row: Row, columns: Sequence[str]) -> str:
     return ", ".join(spoken(x, row["labels"][x]) for x in columns if x in row["labels"])
 
 
-def sweep_scores(content: dict[str, Any], folder: Path) -> Scores:
+def sweep_scores(content: Document, folder: Path) -> Scores:
     """A method is a policy, with those keys of its training that vary within a task."""
     rows, swept = content["rows"], [x for x in content["columns"] if x not in ("policy", "seed")]
     of_task = [column for column in swept if column.partition(".")[0] not in _OF_A_METHOD]

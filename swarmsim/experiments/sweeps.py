@@ -1,12 +1,12 @@
 """Running a sweep, and gathering its trials into one table."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from swarmsim.config.documents import Document, Overrides
 from swarmsim.engine import default_backend, using_backend
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.tables import Table, table_of_results
@@ -27,9 +27,9 @@ def run_sweep(
     workers: int | None = None,
     ray: str | None = None,
     backend: str | None = None,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> dict[str, Any]:
+) -> Document:
     """Run the trials that `out` has no result for, and write results.csv and sweep.json.
 
     Args:
@@ -60,7 +60,7 @@ def run_trials(
     ray: str | None,
     backend: str | None,
     progress: Callable[[int, int], None] | None,
-) -> dict[str, Any]:
+) -> Document:
     """As `run_sweep`, for the trials that `plan` gives once the arguments have been checked."""
     if ray is not None and workers is not None:
         raise ConfigError("give a number of workers or a Ray address, not both")
@@ -104,7 +104,7 @@ def _is_a_sweeps(name: str) -> bool:
     return name in ("trials", "results.csv", "methods.json") or name.startswith((".", "earlier-"))
 
 
-def sweep_table(content: dict[str, Any]) -> Table:
+def sweep_table(content: Document) -> Table:
     columns = content["columns"]
     rows = [([row["labels"].get(name, "") for name in columns], row) for row in content["rows"]]
     unfinished = " (unfinished)" if len(content["rows"]) < content["trials"] else ""

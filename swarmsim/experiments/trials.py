@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmsim.config.component import Component, under
+from swarmsim.config.documents import Document
 from swarmsim.engine import default_backend, using_backend
 from swarmsim.errors import ConfigError, PolicyError
 from swarmsim.evaluation.episodes import Episodes
@@ -113,7 +114,7 @@ def plan_trials(config: TaskConfig) -> list[Trial]:
     return trials
 
 
-def _refuse_own_attributes(content: Any) -> None:
+def _refuse_own_attributes(content: object) -> None:
     """A component reaches a worker as its parameters, from which it is made again."""
     if isinstance(content, Component):
         if name := beyond_parameters(content):
@@ -125,7 +126,7 @@ def _refuse_own_attributes(content: Any) -> None:
 
 
 @contextmanager
-def _at(point: dict[str, Any]) -> Iterator[None]:
+def _at(point: Document) -> Iterator[None]:
     try:
         yield
     except (ConfigError, PolicyError) as error:
@@ -142,8 +143,8 @@ def _build(config: TaskConfig) -> Task:
 
 
 def _evaluation(
-    config: TaskConfig, scored: Task, named: Any, local: bool
-) -> tuple[str, dict[str, Any]]:
+    config: TaskConfig, scored: Task, named: object, local: bool
+) -> tuple[str, Document]:
     policy: Policy = load_policy(named, scored.config, from_config=True)
     if not isinstance(policy, ControllerPolicy | Saved):
         raise PolicyError(f"{policy.name!r} cannot reach a worker; give a controller or weights")
@@ -152,7 +153,7 @@ def _evaluation(
     return policy.name, {"config": config.resolved(), "policy": portable}
 
 
-def _training(config: TaskConfig, local: bool) -> tuple[str, dict[str, Any]]:
+def _training(config: TaskConfig, local: bool) -> tuple[str, Document]:
     from swarmsim.training.trainer import dry_run
 
     plan = Plan.of(config)
@@ -165,7 +166,7 @@ def _training(config: TaskConfig, local: bool) -> tuple[str, dict[str, Any]]:
     return TRAIN, {"config": resolved, "policy": None, "start_from": start}
 
 
-def _user_modules(content: Any) -> Iterator[str]:
+def _user_modules(content: object) -> Iterator[str]:
     if isinstance(content, dict):
         for key in "type", "algorithm":
             name, colon, _ = str(content.get(key, "")).partition(":")

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import differential_evolution
 
 from swarmsim.config import formats
+from swarmsim.config.documents import Overrides
 from swarmsim.controllers import Controller
 from swarmsim.engine import Array, are_calls
 from swarmsim.errors import ConfigError, OutputError, PolicyError, SwarmSimError
@@ -153,14 +154,14 @@ def check_new_file(path: Path) -> None:
 
 
 def tune(
-    policy: Any,
+    policy: object,
     task: TaskSource,
     out: str | Path | None = None,
     *,
     episodes: int = 32,
     generations: int = 20,
     seed: int | None = None,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     threads: int = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> Tuned:

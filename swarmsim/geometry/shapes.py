@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swarmsim.engine import Array, Pair
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 Box = tuple[Pair, Pair]
 Polyline = tuple[Pair, ...]
@@ -64,13 +68,13 @@ class Shape(NamedTuple):
         vertices = self.vertices
         return [vertices.min(axis=0) - self.radius, vertices.max(axis=0) + self.radius]
 
-    def moved(self, shift: Any) -> Self:
+    def moved(self, shift: ArrayLike) -> Self:
         if not np.any(shift):
             return self
         first, *others = (_line(np.add(line, shift)) for line in self.lines)
         return self._replace(points=first, other_lines=tuple(others))
 
-    def skeleton(self) -> Any:
+    def skeleton(self) -> "Geometry":
         """As a shapely geometry, without its radius."""
         import shapely
 
@@ -114,7 +118,7 @@ Shapes = tuple[Shape, ...]
 Layouts = Sequence[Shapes]
 
 
-def _line(points: Any) -> Polyline:
+def _line(points: ArrayLike) -> Polyline:
     return tuple((x, y) for x, y in np.array(points, float).tolist())
 
 

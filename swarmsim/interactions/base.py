@@ -31,7 +31,7 @@ from swarmsim.support.checks import checked_result, name_of
 from swarmsim.support.origins import is_ours
 
 
-def _population_or_name(value: Any) -> Population | str:
+def _population_or_name(value: object) -> Population | str:
     if not isinstance(value, Population | str):
         raise ValueError(f"expected a population or its name, found {value!r:.60}")
     return value

@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable
 from dataclasses import astuple
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from swarmsim.config import formats
 from swarmsim.config.component import Component
+from swarmsim.config.documents import Document
 from swarmsim.config.fields import Count
 from swarmsim.engine import Array, Stage, bind, over
 from swarmsim.errors import ConfigError
@@ -28,7 +28,7 @@ _OPTIONAL = "field_of_view", "opaque", "layouts", "goals", "bodies", "headings",
 class Logbook(Shared):
     """The folders that one simulator's loggers write to, made when they are first needed."""
 
-    def __init__(self, describe: Callable[[], dict[str, Any]]) -> None:
+    def __init__(self, describe: Callable[[], Document]) -> None:
         self.describe = describe
         # A folder that takes the place of the loggers' own.
         self.fixed: Path | None = None
@@ -53,7 +53,7 @@ class Logbook(Shared):
             self._folders[parent] = folder
         return self._folders[parent]
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """A copy of a simulator must not write to the original's files."""
         return vars(self) | {"fixed": None, "_folders": {}}
 

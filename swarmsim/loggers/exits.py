@@ -6,7 +6,6 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any
 
 from swarmsim.errors import OutputError
 
@@ -45,7 +44,7 @@ def _flush_all() -> None:
             print(f"error: {error}", file=sys.stderr)
 
 
-def _flush_and_end(number: int, _frame: Any) -> None:
+def _flush_and_end(number: int, _frame: object) -> None:
     try:
         _flush_all()
     finally:

@@ -5,12 +5,12 @@ import json
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from swarmsim.config import formats
-from swarmsim.config.documents import traced
+from swarmsim.config.documents import Document, traced
 from swarmsim.engine import Array
 from swarmsim.environments.places import ResolvedGoal
 from swarmsim.errors import ConfigError
@@ -21,6 +21,10 @@ from swarmsim.loggers.writers import coordinate_names
 from swarmsim.renderers import Renderer, write_video
 from swarmsim.renderers.scene import Scene
 from swarmsim.support.files import reading
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
 
 _CLOCK = "episode", "seed", "step", "time", "goal_x", "goal_y"
 
@@ -37,7 +41,7 @@ def _columns_of_samples(names: Iterable[str]) -> list[str]:
     ]
 
 
-def _static(stored: dict[str, Any]) -> dict[str, Any]:
+def _static(stored: Document) -> Document:
     """A scene's constant parts, with their shapes made from lists again."""
 
     def to_shapes(rows: list[Any]) -> tuple[Shape, ...]:
@@ -71,10 +75,10 @@ class Run:
         self.folder = Path(folder)
         self._about = formats.LOG.read(self.folder / "log.json")
         with reading(self.folder / "log.json"):
-            self.config: dict[str, Any] = self._about["config"]
+            self.config: Document = self._about["config"]
             self.seed: int = self._about["seed"]
 
-    def _table(self, stem: str) -> Any:
+    def _table(self, stem: str) -> "DataFrame":
         import pandas as pd
 
         with reading(path := self.folder / f"{stem}.csv"):
@@ -176,9 +180,9 @@ class Run:
                 yield self._scene(part, int(t), obstacles)
             latest = part["episode"][-1] if len(part["episode"]) else latest
 
-    def _obstacles(self) -> dict[str, Any]:
+    def _obstacles(self) -> dict[str, object]:
         """By the number of the episode."""
-        obstacles: dict[str, Any] = {}
+        obstacles: dict[str, object] = {}
         if (path := self.folder / "obstacles.jsonl").exists():
             with reading(path):
                 for line in _whole_lines(path).splitlines():
@@ -186,11 +190,11 @@ class Run:
         return obstacles
 
     @cached_property
-    def _static(self) -> dict[str, Any]:
+    def _static(self) -> Document:
         with_velocity = tuple(self._about["with_velocity"])
         return _static(self._about["scene"]) | {"with_velocity": with_velocity}
 
-    def _scene(self, part: dict[str, Array], t: int, obstacles: dict[str, Any]) -> Scene:
+    def _scene(self, part: dict[str, Array], t: int, obstacles: dict[str, object]) -> Scene:
         goal = np.array([part["goal_x"][t], part["goal_y"][t]])
         names = list(enumerate(self._about["populations"]))
         places = [column[t] for name, column in part.items() if name.startswith("place_")]
@@ -214,7 +218,7 @@ class Run:
             raise ConfigError(f"{self.folder} holds no trajectory of episode {episode}")
         return self.scenes(episode)
 
-    def plot(self, episode: int = 0) -> Any:
+    def plot(self, episode: int = 0) -> "Figure":
         """A matplotlib figure of the agents' paths in an `episode`."""
         from swarmsim.renderers.plots import plot_paths
 

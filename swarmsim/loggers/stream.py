@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from swarmsim.errors import OutputError
 from swarmsim.loggers import exits
@@ -31,7 +30,7 @@ class Stream(Shared):
         self._sizes: dict[Path, int] = {}  # of the files that grow, as of the last whole flush
         self._flushed, self._process = time.monotonic(), os.getpid()
 
-    def __setstate__(self, content: dict[str, Any]) -> None:
+    def __setstate__(self, content: dict[str, object]) -> None:
         """A copy starts files of its own, and leaves the samples so far to the original."""
         vars(self).update(content)
         self._start_afresh()

@@ -22,7 +22,7 @@ from swarmsim.support.files import atomic, inert_cell
 
 def progress_columns(scenes: list[Scene]) -> dict[str, Array]:
     """What a replay needs of tasks with layouts or named goals."""
-    columns: dict[str, Any] = {
+    columns: dict[str, object] = {
         f"leg_{n}": [x.legs[n] for x in scenes] for n in range(len(scenes[0].legs))
     }
     if scenes[0].places is not None:
@@ -107,13 +107,13 @@ class FileLogger(Logger):
                 _write_parquet(columns, draft)
 
 
-def _write_parquet(columns: dict[str, Any], file: Path | io.BytesIO) -> None:
+def _write_parquet(columns: dict[str, object], file: Path | io.BytesIO) -> None:
     import pyarrow.parquet
 
     pyarrow.parquet.write_table(pyarrow.table(columns), file)
 
 
-def _write_mat(arrays: dict[str, Any], file: str | io.BytesIO) -> None:
+def _write_mat(arrays: dict[str, object], file: str | io.BytesIO) -> None:
     from scipy.io import savemat
 
     savemat(file, arrays)
@@ -200,7 +200,7 @@ class TrajectoryLogger(FileLogger):
         states: dict[str, Array],
         controls: dict[str, Array],
         with_velocity: tuple[str, ...],
-    ) -> dict[str, Any]:
+    ) -> dict[str, object]:
         counts = [x.shape[1] for x in states.values()]
         samples = len(columns["step"])
         named = {

@@ -73,7 +73,7 @@ def check_depth(depth: int) -> None:
         raise ConfigError(f"nested more than {MAX_DEPTH} levels deep")
 
 
-def _choice(value: Any) -> Any:
+def _choice(value: object) -> Any:
     choices = value if isinstance(value, list | tuple) else [value]
     for each in choices or [None]:
         plain = each.values() if isinstance(each, Mapping) else [each]
@@ -91,7 +91,7 @@ Choice = Annotated[
 ]
 
 
-def choose(features: Sequence[Feature], choice: Any, kinds: Sequence[Kind]) -> list[Feature]:
+def choose(features: Sequence[Feature], choice: object, kinds: Sequence[Kind]) -> list[Feature]:
     """The features that a `feature` keyword picks, with only their parts of these kinds."""
     catalogue = _Catalogue(features, kinds)
     choices = choice if isinstance(choice, list | tuple) else [choice]
@@ -117,7 +117,7 @@ class _Catalogue:
         properties, parts = self.features[place]
         return Feature(properties, [part for part in parts if part.kind in self.kinds])
 
-    def find(self, choice: Any) -> list[int]:
+    def find(self, choice: object) -> list[int]:
         if isinstance(choice, Mapping):
             return self._suitable(self._having(choice))
         if choice is None:
@@ -138,7 +138,7 @@ class _Catalogue:
             raise ConfigError(f"{problem}; {one}, and `feature: {{{key}: {choice}}}` all of them")
         return found
 
-    def _having(self, wanted: Mapping[Any, Any]) -> list[int]:
+    def _having(self, wanted: Mapping[object, object]) -> list[int]:
         found = list(self.features)
         for key, value in wanted.items():
             values = {n: self.features[n].properties.get(folded(key)) for n in found}
@@ -151,7 +151,7 @@ class _Catalogue:
                 raise ConfigError(_unknown(str(key), value, list(known)))
         return found
 
-    def _valued(self, value: Any) -> list[int]:
+    def _valued(self, value: object) -> list[int]:
         """For maps that keep their names under a property such as FIELD_NAME."""
         found = [
             place
@@ -177,7 +177,7 @@ class _Catalogue:
         return ", ".join([*names[:_MOST_LISTED], *["..."] * (len(names) > _MOST_LISTED)])
 
 
-def _unknown(what: str, name: Any, choices: list[str]) -> str:
+def _unknown(what: str, name: object, choices: list[str]) -> str:
     """A map may have thousands of names, of which only the nearest are listed."""
     if len(choices) > _MOST_LISTED:
         what = f"{what} (of {len(choices):,})"

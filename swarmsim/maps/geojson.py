@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from swarmsim.config.documents import Document
 from swarmsim.errors import ConfigError
 from swarmsim.maps.features import (
     MAX_DEPTH,
@@ -33,7 +34,7 @@ def read_geojson(content: bytes) -> MapFile:
     return MapFile(features, systems.pop() if len(systems) == 1 else None)
 
 
-def _type(member: Any, systems: set[str | None]) -> Any:
+def _type(member: object, systems: set[str | None]) -> Any:
     """That of a GeoJSON object. Any of them may name a `crs`, which is added to the `systems`."""
     if not isinstance(member, dict) or not isinstance(member.get("type"), str):
         raise ConfigError(f'expected a GeoJSON object with a "type", found {member!r:.60}')
@@ -48,7 +49,7 @@ def _type(member: Any, systems: set[str | None]) -> Any:
     return member["type"]
 
 
-def _list(member: dict[str, Any], key: str) -> list[Any]:
+def _list(member: Document, key: str) -> list[Any]:
     if not isinstance(member.get(key), list):
         raise ConfigError(f'a {member["type"]} needs a list of "{key}"')
     return member[key]

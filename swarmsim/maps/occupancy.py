@@ -2,7 +2,7 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import BeforeValidator
@@ -15,6 +15,9 @@ from swarmsim.engine import Array
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.maps.features import MAX_POINTS, folded
 from swarmsim.support.files import reading
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 MAX_PIXELS = 50_000_000
 _CELLS = "free", "occupied", "unknown"
@@ -33,7 +36,7 @@ class _Description(Settings):
     mode: Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(folded)] = "trinary"
 
 
-def read_occupancy(path: Path, feature: Any) -> Any:
+def read_occupancy(path: Path, feature: object) -> "Geometry":
     """The outline of some kinds of cell, in metres: by default, of all that are not free."""
     import shapely
 
@@ -102,7 +105,7 @@ def _pixels(path: Path) -> Array:
             return np.asarray(image.convert("RGBA"))
 
 
-def _outline(chosen: Array) -> Any:
+def _outline(chosen: Array) -> "Geometry":
     """The union of the chosen cells, each a unit square, with no points but its corners."""
     import shapely
 

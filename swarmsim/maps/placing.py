@@ -40,7 +40,7 @@ def share_origin(environment: Any, parts: dict[str, Any]) -> dict[str, Any]:
     return _moved_members(parts, origin)
 
 
-def _members(value: Any) -> dict[Any, Any]:
+def _members(value: object) -> dict[Any, Any]:
     """Those that may be settings, or hold some. Long lists of numbers are not gone through."""
     if isinstance(value, Settings):
         return {name: getattr(value, name) for name in parameters_of(type(value))}
@@ -52,7 +52,7 @@ def _members(value: Any) -> dict[Any, Any]:
     return {} if isinstance(first, int | float) else dict(enumerate(value))
 
 
-def _georeferenced(value: Any) -> Iterator[Georeferenced]:
+def _georeferenced(value: object) -> Iterator[Georeferenced]:
     if isinstance(value, Georeferenced) and (value.is_from_map or value.home):
         yield value
     for member in _members(value).values():

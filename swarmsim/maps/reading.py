@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from swarmsim.maps.occupancy import read_occupancy
 from swarmsim.maps.systems import MAX_REACH, converter, reach, unwrapped
 from swarmsim.maps.wkt import read_wkt
 from swarmsim.support.files import reading
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 _READERS: dict[str, Callable[[bytes], MapFile]] = {
     ".geojson": read_geojson,
@@ -72,7 +75,7 @@ def is_occupancy(path: Path | None) -> bool:
     return path is not None and path.suffix.lower() in _OCCUPANCY
 
 
-def read_geometry(path: Path, feature: Any, crs: str | None, kind: Kind) -> MapGeometry:
+def read_geometry(path: Path, feature: object, crs: str | None, kind: Kind) -> MapGeometry:
     """The chosen features as points, as lines or as an area."""
     import shapely
 
@@ -120,13 +123,13 @@ def _points(features: list[Feature]) -> Array:
     return np.concatenate([x for each in features for part in each.parts for x in part.lines])
 
 
-def _joined(features: list[Feature], kind: Kind, longitude: float | None) -> Any:
+def _joined(features: list[Feature], kind: Kind, longitude: float | None) -> "Geometry":
     """Degrees are joined near a `longitude`, so that they do not jump at the antimeridian."""
     import shapely
 
     if kind == "point":
         return shapely.MultiPoint(_points(features))
-    pieces: list[Any] = []
+    pieces: list[object] = []
     for feature in features:
         parts = feature.parts
         is_cut = longitude is not None and (abs(_points([feature])[:, 0]) == 180).any()
@@ -150,7 +153,7 @@ def _lines(part: Part) -> list[Array]:
     return [x if np.array_equal(x[0], x[-1]) else np.vstack([x, x[:1]]) for x in lines]
 
 
-def _area(part: Part) -> Any:
+def _area(part: Part) -> "Geometry":
     import shapely
 
     outline, *holes = part.lines
@@ -167,7 +170,7 @@ def _area(part: Part) -> Any:
     return inside
 
 
-def mended(geometry: Any) -> Any:
+def mended(geometry: "Geometry") -> "Geometry":
     """For an area whose points have moved a little, so that lines that touched may just cross."""
     import shapely
 
@@ -176,7 +179,7 @@ def mended(geometry: Any) -> Any:
     return shapely.make_valid(geometry, method="structure", keep_collapsed=False)
 
 
-def check_valid(area: Any, digits: int) -> None:
+def check_valid(area: "Geometry", digits: int) -> None:
     import shapely
 
     if not area.is_valid:  # the reason ends in the place, as in "Self-intersection[1 2]"

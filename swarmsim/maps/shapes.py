@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from swarmsim.config.component import Settings, parameters_of
-from swarmsim.config.documents import merge, traced
+from swarmsim.config.documents import Document, merge, traced
 from swarmsim.config.fields import FilePath
 from swarmsim.config.geography import Origin
 from swarmsim.config.yaml_io import read_yaml
@@ -14,6 +14,9 @@ from swarmsim.errors import ConfigError
 from swarmsim.maps.features import Choice, Kind
 from swarmsim.maps.placing import Georeferenced
 from swarmsim.maps.reading import MapGeometry, read_geometry
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 
 class Source(Settings):
@@ -44,17 +47,17 @@ class Mapped(Source, Georeferenced):
     _map: MapGeometry | None = None
     _origin: Origin | None = None
 
-    def __init__(self, *, config_path: str | Path | None = None, **parameters: Any) -> None:
+    def __init__(self, *, config_path: str | Path | None = None, **parameters: object) -> None:
         stated = merge(read_yaml(config_path), parameters) if config_path else parameters
         with traced(stated, str(config_path or "")):
             taken = self._read(stated)
         super().__init__(config_path=config_path, **parameters | taken)
 
-    def from_geometry(self, geometry: Any) -> dict[str, Any]:
+    def from_geometry(self, geometry: "Geometry") -> Document:
         """The parameters that it takes from a shapely geometry in metres."""
         raise NotImplementedError
 
-    def _read(self, stated: dict[str, Any]) -> dict[str, Any]:
+    def _read(self, stated: Document) -> dict[str, Any]:
         given = {name: stated[name] for name in stated if stated[name] is not None}
         keywords = {name: given[name] for name in parameters_of(self.source) if name in given}
         if "file" not in given:
@@ -105,7 +108,7 @@ class Centred(Mapped):
     reads = "point"
     takes = ("center",)
 
-    def from_geometry(self, geometry: Any) -> dict[str, Any]:
+    def from_geometry(self, geometry: "Geometry") -> Document:
         if len(geometry.geoms) > 1:
             raise ConfigError(f"it gives {len(geometry.geoms):,} points, and a center is one")
         return {"center": geometry.geoms[0].coords[0]}

@@ -2,23 +2,27 @@
 
 import json
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from swarmsim.config.documents import Document
 from swarmsim.config.geography import Origin
 from swarmsim.engine import Array
 from swarmsim.maps.systems import unwrapped
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 # Of a degree: about a millimetre.
 _DECIMALS = 8
 
 
-def _feature(geometry: dict[str, Any], properties: dict[str, Any]) -> dict[str, Any]:
+def _feature(geometry: Document, properties: Document) -> Document:
     return {"type": "Feature", "properties": properties, "geometry": geometry}
 
 
-def shape_feature(shape: Any, origin: Origin, properties: dict[str, Any]) -> dict[str, Any]:
+def shape_feature(shape: "Geometry", origin: Origin, properties: Document) -> Document:
     """Of a shapely geometry. Outlines run anticlockwise, and are cut at the antimeridian."""
     import shapely
 
@@ -33,8 +37,8 @@ def shape_feature(shape: Any, origin: Origin, properties: dict[str, Any]) -> dic
 
 
 def path_feature(
-    path: Array, times: list[Any], origin: Origin, properties: dict[str, Any]
-) -> dict[str, Any]:
+    path: Array, times: list[object], origin: Origin, properties: Document
+) -> Document:
     """Of positions `[time, axis]`: a line for each stretch between gaps or antimeridian crossings.
 
     `coordinateProperties` holds the time of each position, as converters of GPX write it.

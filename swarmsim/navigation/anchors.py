@@ -4,10 +4,11 @@ import cmath
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import shapely
+from shapely import Geometry
 
 from swarmsim.engine import Array
 from swarmsim.geometry.shapes import Shape
@@ -77,7 +78,7 @@ def _away_from(angles: list[float]) -> tuple[float, float]:
     return angle + math.pi / 2, opening - math.pi
 
 
-def _refined(arc: _Arc, solid: Any) -> list[_Arc]:
+def _refined(arc: _Arc, solid: Geometry) -> list[_Arc]:
     """Halve an arc for as long as its corner might close a gap. One that is buried needs none."""
     if not arc.radius or arc.span < 2 * _LEAST_TURN:
         return [arc]

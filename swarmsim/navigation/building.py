@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from swarmsim.engine import Array, Schedule, Vec, backend_named, between, bind, norm
+from swarmsim.engine.code import Function
 from swarmsim.geometry.convex import ROUNDING
 from swarmsim.geometry.mazes import Mazes
 from swarmsim.geometry.patches import Patch
@@ -143,7 +144,7 @@ def fixed_goals(graph: Graph) -> Destinations | None:
 
 def empty_tables(
     tables: int, rows: int, corners: int, goals: Destinations | None
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """The fields of a `Graph` that hold its tables, with room for so many corners in each."""
     regions = len(goals.kind) if goals else 0
     check_memory("the routes", 8 * tables * corners * (rows + regions))
@@ -158,7 +159,7 @@ def empty_tables(
     }
 
 
-def run_compiled(kernel: Any, **arguments: Any) -> None:
+def run_compiled(kernel: Function, **arguments: Any) -> None:
     """Tables are compiled whatever the back end: in Python they would take minutes."""
     Schedule([bind(kernel, **arguments)], 1, backend_named("cpu")).run()
 

@@ -1,7 +1,7 @@
 """The graph of a terrain that stands still, which is built once."""
 
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,6 +28,9 @@ from swarmsim.navigation.hubs import HUBS, MOST_TABLED, hubs_of
 from swarmsim.navigation.lookup import Lookup, lookup_of
 from swarmsim.navigation.passages import anchor_of, fitted
 from swarmsim.navigation.scenario import Scenario
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # Cells to a side: for lists of the corners in sight, and for the first corner of each route home.
 _COARSE, _FINE = 64, 256
@@ -114,7 +117,7 @@ def _links(graph: Graph, layer: Layer) -> Any:
     return lower + lower.T
 
 
-def _list_corners(graph: Graph, layers: list[Layer], links: list[Any]) -> None:
+def _list_corners(graph: Graph, layers: list[Layer], links: "list[csr_array]") -> None:
     """For each cell, the corners that any of its vertices sees.
 
     A cell that is wide beside the clearance may hold a gate that no vertex looks through. A small
@@ -143,14 +146,14 @@ def _list_corners(graph: Graph, layers: list[Layer], links: list[Any]) -> None:
     graph.listed = np.concatenate(lists)
 
 
-def _marks(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:
+def _marks(rows: Any, columns: Any, shape: tuple[int, int]) -> "csr_array":
     """A sparse matrix that is true at these places."""
     from scipy.sparse import csr_array
 
     return csr_array((np.ones(len(rows), bool), (rows, columns)), shape)
 
 
-def _find_onward(graph: Graph, layer: Layer, goals: Destinations, links: Any) -> None:
+def _find_onward(graph: Graph, layer: Layer, goals: Destinations, links: "csr_array") -> None:
     """Each corner's distance from each region, which stands in the graph as one more node."""
     from scipy.sparse import csr_array, vstack
     from scipy.sparse.csgraph import dijkstra

@@ -6,11 +6,14 @@ distance oracle of Thorup and Zwick.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from swarmsim.engine import Array
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # Up to so many corners, all pairs are tabled.
 MOST_TABLED = 600
@@ -42,7 +45,7 @@ def corner_distance(apart: Array, hubs: Hubs | None, table: int, a: int, b: int)
     return apart[table, hubs.row[table, b], a] + hubs.distance[table, b]
 
 
-def hubs_of(links: Sequence[Any], corners: Array, apart: Array) -> Hubs:
+def hubs_of(links: "Sequence[csr_array]", corners: Array, apart: Array) -> Hubs:
     """Fill `apart[table, hub, corner]`, given each table's links as a sparse matrix."""
     from scipy.sparse.csgraph import dijkstra
 
@@ -62,7 +65,7 @@ def hubs_of(links: Sequence[Any], corners: Array, apart: Array) -> Hubs:
     return Hubs(apart.argmin(axis=1), apart.min(axis=1), first, near, distance)
 
 
-def _thinned(links: Any, corners: Array) -> Any:
+def _thinned(links: "csr_array", corners: Array) -> "csr_array":
     """Yao's graph, whose routes are hardly longer. A spanning tree keeps it in one piece."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import minimum_spanning_tree
@@ -78,7 +81,7 @@ def _thinned(links: Any, corners: Array) -> Any:
     return few.maximum(few.T).tocsr()
 
 
-def _within(links: Any, reach: Array) -> tuple[Array, Array, Array]:
+def _within(links: "csr_array", reach: Array) -> tuple[Array, Array, Array]:
     """In order, each corner with each that is within its reach, and how far that is."""
     from scipy.sparse.csgraph import dijkstra
 

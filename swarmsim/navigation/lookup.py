@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -117,7 +116,7 @@ def _two_at_most(four: Array, two: bool) -> tuple[Array, Array]:
     return np.hstack([low, high]), known
 
 
-def _lengths(scope: dict[str, Any], vertices: Array, found: Array) -> Array:
+def _lengths(scope: dict[str, object], vertices: Array, found: Array) -> Array:
     lengths = np.zeros(len(vertices))
     run_compiled(_measure, at=vertices, found=found, lengths=lengths, points=len(found), **scope)
     return lengths

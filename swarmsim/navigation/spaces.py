@@ -1,10 +1,10 @@
 """The free space between fixed shapes: its pieces, and the corners that shortest routes turn at."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import shapely
+from shapely import Geometry
 
 from swarmsim.engine import Array
 from swarmsim.geometry.shapes import Shape, box_round
@@ -14,7 +14,7 @@ from swarmsim.navigation.scenario import Scenario
 _NARROWING, _NARROWINGS = 0.85, 30
 
 
-def covered(shapes: Sequence[Shape], margin: float, square: bool = False) -> Any:
+def covered(shapes: Sequence[Shape], margin: float, square: bool = False) -> Geometry:
     return shapely.union_all([each.to_shapely(margin, square) for each in shapes])
 
 
@@ -49,7 +49,7 @@ def passable_clearance(scenario: Scenario, shapes: Sequence[Shape], clearance: f
     return clearance
 
 
-def _convex_vertices(solid: Any, tolerance: float) -> Array:
+def _convex_vertices(solid: Geometry, tolerance: float) -> Array:
     found, simple = [np.zeros((0, 2))], shapely.orient_polygons(shapely.simplify(solid, tolerance))
     for ring in shapely.get_rings(shapely.get_parts(simple)):
         points = shapely.get_coordinates(ring)[:-1]
@@ -58,12 +58,12 @@ def _convex_vertices(solid: Any, tolerance: float) -> Array:
     return np.concatenate(found)
 
 
-def goal_shapes(scenario: Scenario) -> list[Any]:
+def goal_shapes(scenario: Scenario) -> list[Geometry]:
     regions = (region for course in scenario.courses for leg in course.legs for region in leg)
     return [region.to_shapely() for region in dict.fromkeys(regions)]
 
 
-def _entrances(scenario: Scenario, grown: Any) -> Array:
+def _entrances(scenario: Scenario, grown: Geometry) -> Array:
     """Where the edges of the goals run into the terrain. A route in may end at such a point."""
     edges = shapely.get_parts(shapely.difference(shapely.boundary(goal_shapes(scenario)), grown))
     ends = shapely.get_parts(shapely.boundary(edges[~shapely.is_empty(edges)]))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from swarmsim.config.documents import traced
+from swarmsim.config.documents import Document, traced
 from swarmsim.config.formats import Format
 from swarmsim.config.tables import npz_arrays
 from swarmsim.engine import Array
@@ -19,7 +19,7 @@ _DESCRIPTION = "description.json"
 
 
 def write_archive(
-    path: Path, format: Format, description: Mapping[str, Any], arrays: Mapping[str, Any]
+    path: Path, format: Format, description: Mapping[str, object], arrays: Mapping[str, Any]
 ) -> None:
     text = json.dumps(format.stamped(description), indent=1)
     with atomic(path) as draft:
@@ -29,9 +29,7 @@ def write_archive(
             archive.writestr(zipfile.ZipInfo(_DESCRIPTION), text)
 
 
-def read_archive(
-    path: Path, format: Format, advice: str = ""
-) -> tuple[dict[str, Any], dict[str, Array]]:
+def read_archive(path: Path, format: Format, advice: str = "") -> tuple[Document, dict[str, Array]]:
     with reading(path, advice), traced({}, str(path)), npz_arrays(path, MAX_BYTES) as arrays:
         description = format.upgraded(json.loads(bytes(arrays[_DESCRIPTION])))
         return description, {name: arrays[name] for name in arrays if name != _DESCRIPTION}

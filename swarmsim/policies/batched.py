@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from swarmsim.errors import ActionError, PolicyError
 from swarmsim.policies.functions import FunctionPolicy, is_module
 from swarmsim.tasks import Action, Observation, Task
 from swarmsim.tasks.encoding import Encoding
+
+if TYPE_CHECKING:
+    from torch.nn import Module
 
 # Takes observations and a state, which is None when episodes begin. Returns actions and a state.
 Stateful = Callable[[Array, Any], tuple[Any, Any]]
@@ -121,7 +124,7 @@ class Batched(FunctionPolicy):
         encoding.accept(self._chunked(encoding.observations))
 
 
-def _run_module(module: Any, observations: Array, *state: Any) -> Any:
+def _run_module(module: "Module", observations: Array, *state: object) -> Any:
     import torch
 
     device = next((each.device for each in module.parameters()), None)

@@ -33,7 +33,7 @@ NETWORKS: dict[str, type[Settings]] = {
 }
 
 
-def reference_to(kind: Any) -> Any:
+def reference_to(kind: object) -> Any:
     """`module:Class` for a class, and anything else as it is."""
     return f"{kind.__module__}:{kind.__name__}" if isinstance(kind, type) else kind
 
@@ -47,7 +47,7 @@ def module_class(reference: str) -> Any:
     return found
 
 
-def network_block(given: Any) -> dict[str, Any]:
+def network_block(given: object) -> dict[str, Any]:
     """A name or a block, as a checked block. A built-in's has every default filled in."""
     parameters = dict(given) if isinstance(given, Mapping) else {"type": given}
     name = reference_to(parameters.pop("type", None))

@@ -30,7 +30,7 @@ class Followers:
     def _encodings(self) -> list[Encoding]:
         return [self._encoding.of_world(world) for world in range(self._state.worlds)]
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """Views would come back as copies."""
         return {name: value for name, value in vars(self).items() if name != "_encodings"}
 

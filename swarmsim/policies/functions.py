@@ -86,7 +86,7 @@ class FunctionPolicy(Policy):
         return act, [reset]
 
 
-def is_module(candidate: Any) -> bool:
+def is_module(candidate: object) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(candidate, torch.nn.Module)
 

@@ -16,7 +16,7 @@ from swarmsim.tasks.encoding import Encoding
 class Label(dict[str, Any]):
     """An encoding's parameters. When SB3 saves it, the model's lineage takes its place."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         saving = _being_saved()
         if saving is None:
             return Label, (dict(self),)
@@ -33,10 +33,10 @@ class Label(dict[str, Any]):
 class _OnLoad:
     """Unpickles as the result of a call."""
 
-    def __init__(self, function: Any, *arguments: Any) -> None:
+    def __init__(self, function: object, *arguments: Any) -> None:
         self.call = function, arguments
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return self.call
 
 

@@ -4,8 +4,8 @@ The learner has its own forward pass, which works on torch's memory and keeps wh
 This one runs on every back end, as part of a step, and fixes how stored policies round.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32
@@ -81,7 +81,13 @@ def only_where(stages: Sequence[Stage], worlds: Array) -> list[Stage]:
 
 @over("slots", parallel=True, by_world=True)
 def dense(
-    x: Array, weight: Array, bias: Array, activation: Any, out: Array, slot: int, w: int
+    x: Array,
+    weight: Array,
+    bias: Array,
+    activation: Callable[[float], float],
+    out: Array,
+    slot: int,
+    w: int,
 ) -> None:
     total = out[w, slot]
     affine(x[w, slot], weight, bias, total)

@@ -54,7 +54,7 @@ class Composite(Policy):
         self.name = ""
 
     @classmethod
-    def from_config(cls, block: Mapping[str, Any]) -> Self:
+    def from_config(cls, block: Mapping[str, object]) -> Self:
         return cls(**vars(cls._schema.from_config(block)))
 
     def loaded(self, load: Callable[[Any], Policy]) -> Self:

@@ -10,14 +10,14 @@ from swarmsim.policies.loading import load_policy
 from swarmsim.tasks import TaskConfig
 
 
-def is_named(policies: Any) -> bool:
+def is_named(policies: object) -> bool:
     """Whether it maps names to policies. A block has a `type`, a `name` or a number."""
     if not isinstance(policies, Mapping) or not policies or {"type", "name"} & policies.keys():
         return False
     return not any(isinstance(each, int | float | None) for each in policies.values())
 
 
-def entries_of(policies: Any) -> Iterator[tuple[int, str | None, Any]]:
+def entries_of(policies: Any) -> Iterator[tuple[int, str | None, object]]:
     """Each one's place in the list, its name if it was given one, and the policy."""
     listed = policies if isinstance(policies, list | tuple) else [policies]
     for place, entry in enumerate(listed):
@@ -25,7 +25,7 @@ def entries_of(policies: Any) -> Iterator[tuple[int, str | None, Any]]:
             yield place, name, policy
 
 
-def load_policies(policies: Any, config: TaskConfig, **options: Any) -> list[Policy]:
+def load_policies(policies: object, config: TaskConfig, **options: Any) -> list[Policy]:
     """From one policy, a list of them, or a mapping from their names."""
     entries = list(entries_of(policies))
     given = [name for _, name, _ in entries]
@@ -56,7 +56,7 @@ def _described(policy: Policy) -> str:
     return f"{policy.name}({', '.join(changed)})" if changed else policy.name
 
 
-def distinct(labels: Sequence[str], given: Sequence[Any]) -> list[str]:
+def distinct(labels: Sequence[str], given: Sequence[object]) -> list[str]:
     """A label that is taken gets a number. Those whose names were `given` choose first."""
     result: dict[int, str] = {}
     for place in sorted(range(len(labels)), key=lambda place: given[place] is None):

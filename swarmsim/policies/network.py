@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from swarmsim.config import formats
+from swarmsim.config.documents import Document
 from swarmsim.engine import Array, Call, Schedule, backend_named, bind, default_backend, zeros
 from swarmsim.engine.primitives.arrays import fill
 from swarmsim.errors import PolicyError
@@ -33,7 +34,7 @@ class Saved(Policy):
 
     about: dict[str, Any]
 
-    def description(self) -> dict[str, Any]:
+    def description(self) -> Document:
         """All but the weights, as plain data."""
         raise NotImplementedError
 
@@ -133,7 +134,12 @@ class Network(Saved):
         return self.predict(observation)[0]
 
     def predict(
-        self, observation: Array, state: Any = None, episode_start: Any = None, *_: Any, **__: Any
+        self,
+        observation: Array,
+        state: Any = None,
+        episode_start: Any = None,
+        *_: object,
+        **__: object,
     ) -> tuple[Array, Array | None]:
         """As an SB3 model's deterministic `predict`.
 
@@ -203,7 +209,7 @@ class Network(Saved):
         taking = bind(take_actions, outputs=outputs, values=actions, **sizes)
         return [*attending, *recalling, *calls, taking]
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_bound"}
 
     def encoding(self, task: Task) -> Encoding:
@@ -241,7 +247,7 @@ class Network(Saved):
             decide, encoding.actuator.drive, encoding=encoding, local=encoding.is_local
         )
 
-    def description(self) -> dict[str, Any]:
+    def description(self) -> Document:
         """All but the weights, as plain data."""
         activations = {
             f"{prefix}activations": [layer.activation for layer in getattr(self, part)]
@@ -271,9 +277,7 @@ class Network(Saved):
         return cls.from_archive(path, *read_archive(Path(path), formats.POLICY))
 
     @classmethod
-    def from_archive(
-        cls, path: str | Path, saved: dict[str, Any], arrays: dict[str, Array]
-    ) -> Self:
+    def from_archive(cls, path: str | Path, saved: Document, arrays: dict[str, Array]) -> Self:
         """From the description that was `saved` at `path`, and its `arrays`."""
         if "design" in saved:
             raise PolicyError(f"{path} holds a torch module's weights; open it with load_policy")

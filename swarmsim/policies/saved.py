@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from swarmsim.config import formats
+from swarmsim.config.documents import Document
 from swarmsim.engine import Array
 from swarmsim.errors import PolicyError
 from swarmsim.policies.archives import read_archive
@@ -48,7 +49,7 @@ class SavedModel(Saved):
         spaces = Box(-bound, bound, (inputs,)), action_space_of(outputs, self.choices)
         return rebuilt(self.design, self.observation, spaces, self.weights)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_policy"}
 
     def __call__(self, observation: Array) -> Array:
@@ -59,7 +60,12 @@ class SavedModel(Saved):
         return actions
 
     def predict(
-        self, observation: Array, state: Any = None, episode_start: Any = None, *_: Any, **__: Any
+        self,
+        observation: Array,
+        state: object = None,
+        episode_start: Any = None,
+        *_: object,
+        **__: object,
     ) -> tuple[Array, Any]:
         """As an SB3 model's deterministic `predict`."""
         if misfit := self._sources.misfit(np.asarray(observation), self.observation, self.action):
@@ -74,7 +80,7 @@ class SavedModel(Saved):
         lineage = Lineage(self.observation, self.action, self.per_herder)
         return ModelPolicy(self._policy, self.name, True, lineage).stages(task)
 
-    def description(self) -> dict[str, Any]:
+    def description(self) -> Document:
         parts = {"observation": self.observation.to_config(), "action": self.action.to_config()}
         return parts | {name: getattr(self, name) for name in _PLAIN}
 

@@ -1,10 +1,10 @@
 """Noticing that a saved policy is being called on the observations of another encoding."""
 
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from swarmsim.config.documents import Document
 from swarmsim.engine import Array
 from swarmsim.support.origins import is_ours
 from swarmsim.tasks import Action, Observation
@@ -20,7 +20,7 @@ class SourceCheck:
     def __init__(self) -> None:
         self._differences: WeakKeyDictionary[Encoding, str | None] = WeakKeyDictionary()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return SourceCheck, ()
 
     def misfit(
@@ -62,7 +62,7 @@ def _difference(encoding: Encoding, observation: Observation, action: Action | N
     return None
 
 
-def _shows_velocities(encoding: Encoding, parameters: dict[str, Any]) -> bool:
+def _shows_velocities(encoding: Encoding, parameters: Document) -> bool:
     switches = [on for name, on in parameters.items() if name.endswith("_velocity")]
     return any(switches) if switches else encoding.has_velocities
 

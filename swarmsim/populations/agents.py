@@ -124,7 +124,7 @@ class Agents(Store):
 
     def fields(self) -> AgentGroup:
         inputs = {"control": Vectors(self.u)} if len(self.u) >= 2 else {}
-        fixed: dict[str, Any] = {
+        fixed: dict[str, object] = {
             "force": Vectors(self.f),
             "inputs": self.u,
             "limit": self.limit,

@@ -147,7 +147,7 @@ class Population(Component, LiveArrays):
         battery = () if self.battery_life is None else _OF_BATTERIES
         return [*(name for name in names if name not in _OF_BATTERIES), *battery]
 
-    def _check_length(self, name: str, value: Any) -> None:
+    def _check_length(self, name: str, value: object) -> None:
         values = value.values if isinstance(value, Column) else value
         if isinstance(values, list) and len(values) != self.count:
             source = f"{value.file} " if isinstance(value, Column) else ""

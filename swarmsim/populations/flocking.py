@@ -109,7 +109,7 @@ class Flocking(Population):
 
 def steering_by(entries: Sequence[Entry], survey: Survey) -> Steering:
     """With no moods or heading. It ends the `survey`, which may hold other tallies already."""
-    alike: dict[Any, list[Entry]] = defaultdict(list)
+    alike: dict[object, list[Entry]] = defaultdict(list)
     for entry in entries:
         alike[_kind_of(entry)].append(entry)
     drawing: list[Stage] = []

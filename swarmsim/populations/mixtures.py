@@ -22,7 +22,7 @@ _TAIL = 3
 MAX_PARTS = 32
 
 
-def _for_both_axes(value: Any) -> Any:
+def _for_both_axes(value: Any) -> object:
     return list(value) if np.ndim(value) else [value, value]
 
 
@@ -99,7 +99,7 @@ class Mixture(Start):
         return super().in_numpy or any(part.in_numpy for part in self.parts)
 
     @staticmethod
-    def draw(mixture: Any, drawing: Any, i: int, w: int) -> Vec:
+    def draw(mixture: Any, drawing: Drawing, i: int, w: int) -> Vec:
         """The halves read the same numbers of the stream, but never for the same agent."""
         noise, count, terrain = drawing
         rest = Drawing(skipping(noise, count), count, terrain)

@@ -77,7 +77,9 @@ class _FirstOrder(Driven, PointMasses):
         return _steered
 
     @over("agents", parallel=True)
-    def move(self, agents: AgentGroup, rate: Group, law: Any, i: int, w: int) -> None:
+    def move(
+        self, agents: AgentGroup, rate: Group, law: Callable[..., Vec], i: int, w: int
+    ) -> None:
         rate.position[i, w] = law(agents, i, w)
 
     def kernels(self, dt: float, **more: Any) -> list[Stage]:

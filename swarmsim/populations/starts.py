@@ -1,7 +1,7 @@
 """Where agents and obstacles start."""
 
 import math
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from swarmsim.engine import (
     Array,
     Call,
     Noise,
+    Period,
     Vec,
     between,
     direction,
@@ -28,6 +29,9 @@ from swarmsim.geometry.terrain import Terrain
 from swarmsim.maps.reading import SUFFIXES
 from swarmsim.maps.shapes import Centred, Mapped
 from swarmsim.state.draws import Drawing, Draws, Sampler
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 
 class Start(Sampler):
@@ -61,7 +65,7 @@ class Start(Sampler):
         return []
 
 
-def corners(center: Any, half: float) -> list[Any]:
+def corners(center: Point, half: float) -> list[Any]:
     """Two opposite corners of a square."""
     return [np.subtract(center, half), np.add(center, half)]
 
@@ -188,7 +192,7 @@ class Explicit(Mapped, _Listed):
 
     positions: Points
 
-    def from_geometry(self, geometry: Any) -> dict[str, Any]:
+    def from_geometry(self, geometry: "Geometry") -> dict[str, object]:
         return {"positions": [point.coords[0] for point in geometry.geoms]}
 
     def check(self) -> None:
@@ -229,7 +233,7 @@ class FromFile(_Listed):
         return {"type": "Explicit", "positions": self.positions.tolist()}
 
 
-def _near(anchor: Vec | None, point: Vec, period: Any) -> Vec:
+def _near(anchor: Vec | None, point: Vec, period: Period) -> Vec:
     if anchor is None:
         return point
     return beside(anchor, point, period)

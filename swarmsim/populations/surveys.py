@@ -42,7 +42,7 @@ class Survey:
         self._state = agents.state
         self._searches: dict[Search, list[Tally]] = defaultdict(list)
         self._needs: dict[Search, set[str]] = defaultdict(set)
-        self._fields: dict[tuple[tuple[str, ...], str], Any] = {}
+        self._fields: dict[tuple[tuple[str, ...], str], object] = {}
         self._velocities: dict[str, Vectors] = {}
         # The stages that come before the searches.
         self._preparing: list[Stage] = []
@@ -192,7 +192,7 @@ def _convert(field: Any, convert: Any, joined: Vectors, first: int, i: int, w: i
 
 
 @over("agents", parallel=True)
-def _foresee(agents: Group, law: Any, velocity: Vectors, i: int, w: int) -> None:
+def _foresee(agents: Group, law: Callable[..., Vec], velocity: Vectors, i: int, w: int) -> None:
     velocity[i, w] = law(agents, i, w)
 
 

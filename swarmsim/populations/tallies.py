@@ -29,17 +29,17 @@ class Sum(NamedTuple):
     items: tuple[Any, ...]
     add_up: Callable[..., Any]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """`add_up` is a closure, which cannot be pickled."""
         return sum_of, (self.function, self.items)
 
 
-def sum_of(function: Callable[..., Any], items: Sequence[Any]) -> Sum:
+def sum_of(function: Callable[..., object], items: Sequence[object]) -> Sum:
     return Sum(function, tuple(items), _adding(function, len(items)))
 
 
 @cache
-def _adding(function: Callable[..., Any], count: int) -> Callable[..., Any]:
+def _adding(function: Callable[..., Any], count: int) -> Callable[..., object]:
     """The items differ in type, so no compiled loop could go through them."""
     if count == 1:
         return lambda items, given, i, w: function(items[0], given, i, w)

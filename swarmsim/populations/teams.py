@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swarmsim.config.component import DECLARED
 from swarmsim.engine import Array, Constant, Row, Stage, Vectors, bind, over, zeros
@@ -116,7 +117,7 @@ class Team(Shared):
             state.starters["team"] = [fill(group.inputs).only(state.restarting)]
         return group
 
-    def _join_memory(self, stages: list[Stage], worlds: int) -> dict[str, Any]:
+    def _join_memory(self, stages: list[Stage], worlds: int) -> dict[str, object]:
         """What members declare for each agent. It is zero for an agent that has no such memory."""
         joint: dict[str, Any] = {}
         for population, span in self.spans():
@@ -175,7 +176,7 @@ class Team(Shared):
         return by_agent(self.group.inputs)
 
     @u.setter
-    def u(self, value: Any) -> None:
+    def u(self, value: ArrayLike) -> None:
         self.u[...] = value
 
 
@@ -188,7 +189,7 @@ def _hide(
 
 
 @over("agents", parallel=True)
-def _copy_in(own: Any, joint: Any, first: int, i: int, w: int) -> None:
+def _copy_in(own: Row | Vectors, joint: Row | Vectors, first: int, i: int, w: int) -> None:
     joint[first + i, w] = own[i, w]
 
 

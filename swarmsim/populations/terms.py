@@ -1,7 +1,7 @@
 """The terms of a flock, as users write them."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -16,7 +16,7 @@ TERRAIN = "terrain"
 MOST_TERMS = 32
 
 
-def _as_band(value: Any) -> Any:
+def _as_band(value: object) -> object:
     if isinstance(value, list | tuple | None):
         return value
     if isinstance(value, bool) or not isinstance(value, int | float) or not value > 0:

@@ -175,7 +175,7 @@ class Unicycles(Driven, Headed):
         response = super().response
         return response._replace(swerves=response != Response())
 
-    def _steering(self, period: float) -> dict[str, Any]:
+    def _steering(self, period: float) -> dict[str, object]:
         agents = self.agents
         scope = {"agents": agents.fields(), "direct": agents.direct, "wheel_base": None}
         return scope | {
@@ -231,7 +231,7 @@ class DifferentialDrive(Unicycles):
     def response(self) -> Response:
         return super().response._replace(swerves=True)  # a delay is enough for that
 
-    def _steering(self, period: float) -> dict[str, Any]:
+    def _steering(self, period: float) -> dict[str, object]:
         return super()._steering(period) | {"wheel_base": self.agents.parameters["wheel_base"]}
 
     def sending_stages(

@@ -134,7 +134,7 @@ def sensed(
     return believed, changed(believed, **vars(group_of(actual, group.scalars))), filling
 
 
-def _is_per_agent(field: Any, group: Group) -> bool:
+def _is_per_agent(field: object, group: Group) -> bool:
     """As opposed to what a population remembers of the whole herd."""
     if isinstance(field, Row | Vectors):
         return field.array.shape[1] == group.count

@@ -1,14 +1,13 @@
 """The names by which a component's kernels ask for measurements."""
 
 from functools import partial
-from typing import Any
 
 from swarmsim.config.component import Component
 from swarmsim.sensing.measurements import Measurements
 from swarmsim.state.own_kernels import has_users_kernels
 
 
-def kernel_scope(senses: Measurements, component: Component, **more: Any) -> dict[str, Any]:
+def kernel_scope(senses: Measurements, component: Component, **more: object) -> dict[str, object]:
     """What a component's kernels may name. A user's find NaN for a target that nobody sees."""
     component.fit(senses.scenario.units)
     if senses.hides and has_users_kernels(component):

@@ -17,7 +17,7 @@ def highest(value: Any) -> float:
     return value.highest() if isinstance(value, Distribution) else value
 
 
-def _for_episode(value: Any, least: float, most: float, whole: bool) -> Any:
+def _for_episode(value: object, least: float, most: float, whole: bool) -> object:
     if isinstance(value, Distribution):
         if value.lowest() < least or value.highest() > most:
             found = f"{value.lowest():g} and {value.highest():g}"

@@ -91,7 +91,7 @@ def view_of(senses: Any) -> View:
         moved[..., :2] = nearest_image(moved[..., :2] - origin[:, None], terrain.space.period)
         return moved
 
-    def by_world(array: Any) -> Any:
+    def by_world(array: object) -> Any:
         return np.moveaxis(array, -1, 0).copy() if isinstance(array, np.ndarray) else None
 
     def by_agent(field: Any, count: int) -> Array:

@@ -3,8 +3,6 @@
 Each move is followed in full, so that no speed skips over anything.
 """
 
-from typing import Any
-
 import numpy as np
 
 from swarmsim.engine import (
@@ -21,6 +19,7 @@ from swarmsim.engine import (
     over,
     zeros,
 )
+from swarmsim.engine.code import Function
 from swarmsim.engine.primitives.arrays import clearing, copy, fill
 from swarmsim.environments.places import ResolvedGoal
 from swarmsim.environments.zones import Zones, crosses, crosses_zone, zones_of
@@ -55,7 +54,7 @@ class Incidents:
                 self._watch(kernel, goal, populations[name], entered=self.entered, n=n)
         for g, goal in enumerate(scenario.goals):
             for name in goal.who if goal.removes else ():
-                row: dict[str, Any] = {"g": g, "kind": scenario.targets.index(name)}
+                row: dict[str, object] = {"g": g, "kind": scenario.targets.index(name)}
                 row |= {"legs": state.arrays.get("legs"), "waypoints": len(goal.holds)}
                 row["pen"] = populations[name].agents.fields().pen if goal.sorts else None
                 self._watch(_leave, goal, populations[name], left=state.arrays["left"], **row)
@@ -79,7 +78,9 @@ class Incidents:
         self.before += [*group.stages, copy(group.coordinates, start)]
         return Vectors(start)
 
-    def _watch(self, kernel: Any, goal: ResolvedGoal, population: Population, **more: Any) -> None:
+    def _watch(
+        self, kernel: Function, goal: ResolvedGoal, population: Population, **more: object
+    ) -> None:
         """Have a kernel follow a population's moves, past the copies of a goal's region."""
         state, agents = self._state, population.agents.fields()
         zones = zones_of([goal], goal.who, state.arrays["goal"], state.terrain.space)

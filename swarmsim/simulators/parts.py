@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from swarmsim.config.component import Component, under
 from swarmsim.config.fixed import FixedDict, FixedList
@@ -23,6 +23,7 @@ from swarmsim.sensing.measurements import Measurements
 from swarmsim.simulators.settings import SimulatorSettings
 from swarmsim.state import State
 
+_Part = TypeVar("_Part", bound=Component)
 One = int | str | Population
 Choice = One | Sequence[One] | None
 
@@ -183,7 +184,7 @@ class Parts:
         }
 
 
-def _named(parts: Any, prefix: str) -> dict[str, Any]:
+def _named(parts: Sequence[_Part] | Mapping[str, _Part], prefix: str) -> dict[str, _Part]:
     if isinstance(parts, Mapping):
         return FixedDict({str(name): part for name, part in parts.items()})
     return FixedDict({f"{prefix}{place}": part for place, part in enumerate(parts)})

@@ -64,7 +64,7 @@ class Scenes(Shared):
     def _progress(self, world: int) -> dict[str, Any]:
         """The reward, and those distances from the goal that a scene cannot work out itself."""
         truth, arrays = self._truth, self._truth.state.arrays
-        extras: dict[str, Any] = {}
+        extras: dict[str, object] = {}
         if not truth.plain:
             schedule, shown = self._measuring
             shown[:] = truth.state.everywhere == world % len(shown)
@@ -102,7 +102,7 @@ class Scenes(Shared):
         """The obstacles and the boundary."""
         environment, scenario = self._parts.environment, self._truth.scenario
         arrays = self._truth.state.arrays
-        extras: dict[str, Any] = {}
+        extras: dict[str, object] = {}
         if "layout" in arrays:
             extras |= {"layouts": scenario.fences, "layout": arrays["layout"].item(world)}
         if environment.obstacle_array is not None:

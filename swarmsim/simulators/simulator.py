@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swarmsim.config.component import parameters_of, under
 from swarmsim.controllers import Controller
@@ -159,7 +160,7 @@ class Simulator(Drawable, Shared):
         self.restarts = Restarts(parts, truth.scenario, self.state)
         self.started = False
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         is_part = isinstance(getattr(Simulator, name, None), _Part)
         if is_part or ("_parts" in vars(self) and name in _BUILT_FROM and name != "render_mode"):
             raise FixedError(f"{name} is fixed once the simulator is made; make a new one")
@@ -221,7 +222,7 @@ class Simulator(Drawable, Shared):
         """
         return self.state.schedule(stages, needed)
 
-    def check_finite(self, result: Any = None) -> None:
+    def check_finite(self, result: object = None) -> None:
         """After a step, raise a `DivergenceError` if any world's state is no longer finite.
 
         Args:
@@ -243,7 +244,7 @@ class Simulator(Drawable, Shared):
         self.reset_worlds(self.state.everywhere, seeds)
 
     @exclusive
-    def reset_worlds(self, worlds: Any, seeds: Sequence[int] | Array | None = None) -> None:
+    def reset_worlds(self, worlds: ArrayLike, seeds: Sequence[int] | Array | None = None) -> None:
         """Start new episodes in some worlds, and leave the others as they are.
 
         Args:
@@ -385,7 +386,7 @@ def _make_state(parts: Parts, worlds: int, threads: int, backend: str | None) ->
     return state, threads
 
 
-def _checked_worlds(worlds: Any, count: int) -> Array:
+def _checked_worlds(worlds: ArrayLike, count: int) -> Array:
     indices = np.asarray(worlds)
     valid = indices.ndim == 1 and len(indices) and indices.dtype.kind in "iu"
     if not valid or indices.min() < 0 or indices.max() >= count:

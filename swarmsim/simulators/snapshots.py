@@ -3,15 +3,15 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
+from swarmsim.config.documents import Document
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 
 
-def task_digest(config: dict[str, Any]) -> Array:
+def task_digest(config: Document) -> Array:
     """Bytes that tell whether two configs' episodes go the same way, up to their horizons."""
     sections = {name: config.get(name) for name in ("integrator", "environment", "reward")}
     sections |= {name: [*config[name].values()] for name in ("populations", "interactions")}

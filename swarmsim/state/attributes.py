@@ -49,7 +49,7 @@ class Changes:
     def leave(self, values: Values) -> None:
         self.left = {path: (value, _content_of(value)) for path, value in values.items()}
 
-    def edited(self, owner: Any) -> list[Path]:
+    def edited(self, owner: object) -> list[Path]:
         """Those that the user has assigned, or edited in place, since they were left."""
         return [
             path
@@ -57,20 +57,20 @@ class Changes:
             if not _is_same(read(owner, path), value) or _content_of(value) != content
         ]
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         """A copy's contents refer to other objects."""
         vars(self).update(state)
         self.leave({path: value for path, (value, _) in self.left.items()})
 
 
-def changes_of(owner: Any) -> Changes:
+def changes_of(owner: object) -> Changes:
     return vars(owner).setdefault(_CHANGES, Changes())
 
 
 class Watch:
     """Adds each attribute that changes for the first time to `initial`, with its earlier value."""
 
-    def __init__(self, owner: Any, initial: Values) -> None:
+    def __init__(self, owner: object, initial: Values) -> None:
         self._owner, self._initial = owner, initial
         self._values: Values = {}
         self._copies: dict[Path, Array | Pickled] = {}  # of those that may change in place
@@ -104,7 +104,7 @@ class Watch:
             self.look()
 
 
-def _attributes_of(owner: Any, skipped: Collection[Path] = (), prefix: Path = ()) -> Values:
+def _attributes_of(owner: object, skipped: Collection[Path] = (), prefix: Path = ()) -> Values:
     found, wiring = {}, getattr(type(owner), "wiring", ())
     for name, value in vars(owner).items():
         if name in _BOOKKEEPING or name in wiring or (path := (*prefix, name)) in skipped:
@@ -115,9 +115,9 @@ def _attributes_of(owner: Any, skipped: Collection[Path] = (), prefix: Path = ()
     return found
 
 
-def path_to(held: Any, owner: Any) -> tuple[Any, ...] | None:
+def path_to(held: object, owner: object) -> tuple[object, ...] | None:
     """The attributes, keys and places that lead from an object to another that it holds."""
-    level: list[tuple[tuple[Any, ...], Any]] = [((), owner)]
+    level: list[tuple[tuple[object, ...], object]] = [((), owner)]
     for _ in range(_DEPTH + 1):
         for path, value in level:
             if value is held:
@@ -126,7 +126,7 @@ def path_to(held: Any, owner: Any) -> tuple[Any, ...] | None:
     return None
 
 
-def _members(value: Any, is_root: bool) -> Iterable[tuple[Any, Any]]:
+def _members(value: object, is_root: bool) -> Iterable[tuple[Any, Any]]:
     if is_root or _is_plain_object(value):
         return ((name, each) for name, each in vars(value).items() if name not in _BOOKKEEPING)
     if isinstance(value, dict):
@@ -134,13 +134,13 @@ def _members(value: Any, is_root: bool) -> Iterable[tuple[Any, Any]]:
     return enumerate(value) if isinstance(value, list | tuple) else ()
 
 
-def read(owner: Any, path: Path) -> Any:
+def read(owner: object, path: Path) -> Any:
     for name in path:
         owner = getattr(owner, "__dict__", {}).get(name, Absent)
     return owner
 
 
-def write(owner: Any, path: Path, value: Any) -> None:
+def write(owner: object, path: Path, value: object) -> None:
     if len(path) > 1 and not _is_plain_object(owner := read(owner, path[:-1])):
         return
     vars(owner)[path[-1]] = value
@@ -148,7 +148,7 @@ def write(owner: Any, path: Path, value: Any) -> None:
         del vars(owner)[path[-1]]
 
 
-def copied(value: Any) -> Any:
+def copied(value: object) -> Any:
     return value if isinstance(value, _UNCHANGING) else copy_or_share(value, _is_attached)
 
 
@@ -188,11 +188,11 @@ def beyond_parameters(component: Component) -> str | None:
     return None
 
 
-def _is_same(a: Any, b: Any) -> bool:
+def _is_same(a: object, b: object) -> bool:
     return a is b or (type(a) is type(b) and type(a) in _NUMBERS and a == b)
 
 
-def _copy_of(value: Any, earlier: Array | Pickled | None) -> Array | Pickled | None:
+def _copy_of(value: object, earlier: Array | Pickled | None) -> Array | Pickled | None:
     """Of a container's data. A library's objects, such as networks and generators, are left out."""
     if type(value) is np.ndarray and value.dtype.kind in "biuf" and value.itemsize <= 8:
         unchanged = isinstance(earlier, np.ndarray) and _is_as_copied(value, earlier)
@@ -209,33 +209,33 @@ def _is_as_copied(value: Any, copy: Array | Pickled) -> bool:
     return value.dtype == copy.dtype and np.array_equal(value.view(bits), copy.view(bits))
 
 
-def _content_of(value: Any) -> bytes | None:
+def _content_of(value: object) -> bytes | None:
     """What tells an edit in place. A view of the state changes by itself, so it has none."""
     taken = pickled(value, _is_live) if _is_container(value) or _is_plain_object(value) else None
     return taken.content if taken else None
 
 
-def _is_container(value: Any) -> bool:
+def _is_container(value: object) -> bool:
     slotted = hasattr(value, "__slots__") and is_users(type(value))
     return slotted or isinstance(value, _CONTAINERS)
 
 
-def _is_live(value: Any) -> bool:
+def _is_live(value: object) -> bool:
     return is_foreign(value) or (isinstance(value, np.ndarray) and not value.flags.writeable)
 
 
-def _is_attached(value: Any) -> bool:
+def _is_attached(value: object) -> bool:
     return isinstance(value, Component) and bool(value.wiring)
 
 
-def _is_plain_object(value: Any) -> bool:
+def _is_plain_object(value: object) -> bool:
     if isinstance(value, _UNCHANGING) or _is_attached(value) or not hasattr(value, "__dict__"):
         return False
     ours = is_ours if isinstance(value, Component) else lambda kind: kind is SimpleNamespace
     return all(is_users(kind) or ours(kind) for kind in type(value).__mro__[:-1])
 
 
-def is_foreign(value: Any) -> bool:
+def is_foreign(value: object) -> bool:
     """Whether it is neither data nor a plain object of the user's, and so is never looked into."""
     if isinstance(value, (*_UNCHANGING, bytes, np.dtype, np.generic)) or _is_container(value):
         return False

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from swarmsim.engine import (
     Array,
@@ -78,7 +79,7 @@ class State(Shared):
         self.clock = Clock(self.add)
         self.seed, self.tick, self.key = self.clock.seed, self.clock.tick, self.clock.key
 
-    def add(self, name: str, *shape: int, dtype: Any = np.float64) -> Array:
+    def add(self, name: str, *shape: int, dtype: DTypeLike = np.float64) -> Array:
         if name in self.arrays:
             raise ConfigError(f"two parts of the state would be named {name!r}; rename one")
         self.arrays[name] = zeros(*shape, self.worlds, dtype=dtype)
@@ -96,7 +97,7 @@ class State(Shared):
         return mask
 
     def hook(
-        self, role: str, component: Any, function: Callable[[], None], *outputs: Array
+        self, role: str, component: object, function: Callable[[], None], *outputs: Array
     ) -> Stage:
         """A stage that runs a user's NumPy code, which writes to the state and to `outputs`.
 
@@ -105,7 +106,7 @@ class State(Shared):
         memory = self.memory_of(role, component)
         return partial(self._run_on_state, memory, function, outputs)
 
-    def memory_of(self, role: str, component: Any) -> Memory:
+    def memory_of(self, role: str, component: object) -> Memory:
         """What the NumPy hooks of the component in this role remember."""
         if self.backend.name == "cuda":
             problem = f"cuda cannot run {type(component).__name__}, which is written in NumPy"

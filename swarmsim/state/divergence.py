@@ -1,12 +1,10 @@
 """Reporting the worlds whose state has stopped being finite."""
 
-from typing import Any
-
 from swarmsim.errors import DivergenceError
 from swarmsim.state.batch import State
 
 
-def divergence(state: State, substeps: int = 1, result: Any = None) -> DivergenceError:
+def divergence(state: State, substeps: int = 1, result: object = None) -> DivergenceError:
     """The error for the worlds that are marked. It clears the marks, so that the rest may go on."""
     worlds, hook = state.diverged.nonzero()[0].tolist(), state.suspect
     state.diverged[:], state.suspect = False, None

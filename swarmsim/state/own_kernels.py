@@ -1,6 +1,6 @@
 """The kernels that a component has as methods, and the memory that it declares for them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,7 +8,7 @@ from typing import Any
 
 from swarmsim.config.component import DECLARED, Component
 from swarmsim.engine import Array, Call, Record, Row, Single, Stage, Vec, Vectors, bind, once, zeros
-from swarmsim.engine.code import names_in
+from swarmsim.engine.code import Function, names_in
 from swarmsim.engine.kernel import is_kernel, parameters_of
 from swarmsim.engine.primitives.arrays import fill
 from swarmsim.engine.primitives.neighbours import each_nearest, each_within
@@ -30,7 +30,7 @@ class _Declared:
     kind: type
     lasting: bool = True
 
-    def __get__(self, component: Any, owner: type) -> Any:
+    def __get__(self, component: object, owner: type) -> Any:
         if component is None:
             return self
         name = next(k for kind in owner.__mro__ for k, v in vars(kind).items() if v is self)
@@ -88,7 +88,7 @@ def names_field(component: Component, name: str) -> bool:
     return any(name in names_in(kernel) for kernel in kernels_of(component))
 
 
-def runs_in_numpy(component: Component, hook: Callable[..., Any]) -> bool:
+def runs_in_numpy(component: Component, hook: Function) -> bool:
     """Whether it has its own version of a NumPy hook, which then stands in for its kernels."""
     if not component.overrides(hook):
         return False
@@ -207,15 +207,15 @@ def _with_neighbours(
     return each_nearest(call, position, position, int(size), space)
 
 
-def _with_memory(group: Any) -> Any:
+def _with_memory(group: object) -> Any:
     """A population's group, with the memory that it declares among its fields."""
     declared = vars(group).get(DECLARED) if isinstance(group, Record) else None
     return type(group)(**declared | vars(group)) if declared else group
 
 
 def allocate_memory(
-    component: Component, state: State, role: str, groups: Mapping[str, Any]
-) -> dict[str, Any]:
+    component: Component, state: State, role: str, groups: Mapping[str, object]
+) -> dict[str, object]:
     """Give a component all the fields that it declares. Returns those of them that last."""
     declared = _declarations(component)
     fields = {k: _allocate(state, f"{role}/{k}", v, groups) for k, v in declared.items()}
@@ -242,7 +242,7 @@ def declare_for_hooks(
     return kept
 
 
-def _allocate(state: State, name: str, declared: _Declared, groups: Mapping[str, Any]) -> Any:
+def _allocate(state: State, name: str, declared: _Declared, groups: Mapping[str, object]) -> Any:
     count = 1 if declared.per == "worlds" else getattr(groups.get(declared.per), "count", None)
     if count is None:
         raise KernelError(f"{name} is declared for {declared.per!r}, which is no group here")

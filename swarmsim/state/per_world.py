@@ -54,7 +54,7 @@ class PerWorld:
             return NotImplemented
         return _by_numpy(partial(ufunc, **keywords), inputs)
 
-    def __array_function__(self, function: Any, _types: Any, inputs: Any, keywords: Any) -> Any:
+    def __array_function__(self, function: Any, _types: object, inputs: Any, keywords: Any) -> Any:
         if function not in (np.clip, np.where) or len(inputs) != 3 or keywords:
             return NotImplemented
         return _by_numpy(function, inputs)

@@ -47,7 +47,7 @@ class _Scope(Shared):
     def keep(self, role: str, keeper: Keeper) -> None:
         self.outer.keep(self._prefix + role, keeper)
 
-    def memory_of(self, role: str, component: Any) -> Memory:
+    def memory_of(self, role: str, component: object) -> Memory:
         return self.outer.memory_of(self._prefix + role, component)
 
 
@@ -61,7 +61,7 @@ class _Prefixed(MutableMapping[str, Any]):
         is_own = "/" in name or self._prefix + name in self._outer
         return self._outer[self._prefix + name if is_own else name]
 
-    def __setitem__(self, name: str, value: Any) -> None:
+    def __setitem__(self, name: str, value: object) -> None:
         self._outer[self._prefix + name] = value
 
     def __delitem__(self, name: str) -> None:

@@ -63,7 +63,7 @@ def derived_seed(seed: Any, use: np.uint64, counter: Any) -> Any:
     return bits >> np.uint64(64 - _TRAINING_BIT) | np.uint64(1 << _TRAINING_BIT)
 
 
-def derived_seeds(seeds: Array, label: str, counters: Any = 0) -> Array:
+def derived_seeds(seeds: Array, label: str, counters: object = 0) -> Array:
     return derived_seed(seeds, stream(label), counters)
 
 

@@ -22,7 +22,7 @@ class _Aliases(MetaPathFinder, Loader):
     def __init__(self, aliases: tuple[str, ...]) -> None:
         self._aliases = aliases
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
         for alias in self._aliases:
             real = alias.lower() + name.removeprefix(alias)
             if f"{name}.".startswith(f"{alias}.") and find_spec(real):

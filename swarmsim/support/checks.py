@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swarmsim.errors import ActionError, ConfigError, DivergenceError
 
 Array = np.ndarray[Any, Any]
 
 
-def numeric_action(action: Any, shape: tuple[int, ...]) -> Array:
+def numeric_action(action: ArrayLike, shape: tuple[int, ...]) -> Array:
     """The action as an array of real numbers with this shape."""
     try:
         array = np.asarray(action)
@@ -23,7 +24,7 @@ def numeric_action(action: Any, shape: tuple[int, ...]) -> Array:
     return array
 
 
-def checked_action(action: Any, shape: tuple[int, ...]) -> Array:
+def checked_action(action: ArrayLike, shape: tuple[int, ...]) -> Array:
     array = numeric_action(action, shape)
     if not np.isfinite(array).all():
         raise not_finite(array)
@@ -41,7 +42,7 @@ def name_of(hook: Callable[..., Any]) -> str:
 
 def checked_result(
     hook: Callable[..., Any],
-    result: Any,
+    result: object,
     shape: tuple[int, ...],
     *,
     broadcast: bool = False,
@@ -63,7 +64,7 @@ def checked_result(
     return array
 
 
-def check_count(name: str, value: Any, most: float = np.inf) -> None:
+def check_count(name: str, value: object, most: float = np.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or not 1 <= value <= most:
         bound = "1 or more" if most == np.inf else f"from 1 to {most:,}"
         raise ConfigError(f"must be a whole number, {bound}; found {value!r}", (name,))

@@ -31,14 +31,14 @@ class Writer(pickle.Pickler):
 
     def __init__(self, shares: Shares | None = None) -> None:
         self._file, self._shares = io.BytesIO(), shares
-        self._shared: dict[int, Any] = {}
+        self._shared: dict[int, object] = {}
         super().__init__(self._file, pickle.HIGHEST_PROTOCOL)
 
-    def pickled(self, value: Any) -> Pickled:
+    def pickled(self, value: object) -> Pickled:
         self.dump(value)
         return Pickled(self._file.getvalue(), self._shared)
 
-    def persistent_id(self, value: Any) -> int | None:
+    def persistent_id(self, value: object) -> int | None:
         kinds = FunctionType, type, ModuleType, CodeType, io.IOBase, Shared
         if isinstance(value, kinds) or (self._shares and self._shares(value)):
             self._shared[id(value)] = value
@@ -55,7 +55,7 @@ class _Reader(pickle.Unpickler):
         return self._shared[key]
 
 
-def pickled(value: Any, shares: Shares | None = None) -> Pickled | None:
+def pickled(value: object, shares: Shares | None = None) -> Pickled | None:
     """None for what can only be shared, such as a lock or a connection."""
     try:
         return Writer(shares).pickled(value)
@@ -63,6 +63,6 @@ def pickled(value: Any, shares: Shares | None = None) -> Pickled | None:
         return None
 
 
-def copy_or_share(value: Any, shares: Shares | None = None) -> Any:
+def copy_or_share(value: object, shares: Shares | None = None) -> Any:
     taken = pickled(value, shares)
     return value if taken is None else taken.copy()

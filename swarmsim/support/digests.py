@@ -27,7 +27,7 @@ def digest_of(path: str | Path) -> str | None:
         return None
 
 
-def digest_of_data(content: Any) -> str:
+def digest_of_data(content: object) -> str:
     """Of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
@@ -45,7 +45,7 @@ def _is_stored(path: str | Path) -> bool:
     return os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113
 
 
-def _possible_paths(content: Any, any_text: bool = False) -> Iterator[str]:
+def _possible_paths(content: object, any_text: bool = False) -> Iterator[str]:
     """Our own components resolve a path to an absolute one. A user's may open any text."""
     if isinstance(content, Mapping):
         any_text = any_text or ":" in str(content.get("type"))

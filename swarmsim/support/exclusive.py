@@ -16,7 +16,7 @@ class ThreadGuard:
     def __init__(self) -> None:
         self.lock = threading.RLock()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return ThreadGuard, ()
 
 

@@ -11,7 +11,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from swarmsim.errors import ConfigError, OutputError, SwarmSimError
 
@@ -92,7 +91,7 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
-def inert_cell(value: Any) -> Any:
+def inert_cell(value: object) -> object:
     """A table cell that a spreadsheet will not run."""
     if isinstance(value, list | tuple | dict):
         return json.dumps(value)

@@ -7,7 +7,6 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 _LIBRARY_FOLDERS = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
@@ -15,7 +14,7 @@ _LIBRARY_FOLDERS = (
 )
 
 
-def _module_name(code: Any) -> str:
+def _module_name(code: object) -> str:
     if isinstance(code, ModuleType | str):
         return getattr(code, "__name__", str(code))
     # `functools.wraps` gives a wrapper the `__module__` of the function that it wraps.
@@ -23,17 +22,17 @@ def _module_name(code: Any) -> str:
     return str(scope.get("__name__") if isinstance(scope, dict) else code.__module__)
 
 
-def package_of(code: Any) -> str:
+def package_of(code: object) -> str:
     """The name of its top-level package."""
     return _module_name(code).partition(".")[0]
 
 
-def is_ours(code: Any) -> bool:
+def is_ours(code: object) -> bool:
     """Of a class, a function, a module or a module's name."""
     return package_of(code) == "swarmsim"
 
 
-def is_users(code: Any) -> bool:
+def is_users(code: object) -> bool:
     """All code is the user's but ours, Python's, and that of an installed library.
 
     A library is a distribution that never mentions swarmsim. So an extension stays the user's when

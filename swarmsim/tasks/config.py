@@ -10,7 +10,15 @@ from pydantic import BeforeValidator
 
 from swarmsim.config import formats
 from swarmsim.config.component import Settings, under
-from swarmsim.config.documents import Document, Source, layer_of, load_document, override, traced
+from swarmsim.config.documents import (
+    Document,
+    Overrides,
+    Source,
+    layer_of,
+    load_document,
+    override,
+    traced,
+)
 from swarmsim.config.fields import Count, Names, Positive, Section, Sparse, listed
 from swarmsim.environments import Environment, ShepherdingEnvironment
 from swarmsim.environments.base import DISC_KEYS
@@ -41,7 +49,7 @@ RULE_SECTIONS = "integrator", "environment", "populations", "interactions", "tas
 SPLITS = "validation", "test"
 
 
-def _name_or_block(value: Any) -> Any:
+def _name_or_block(value: object) -> object:
     if isinstance(value, str) or (isinstance(value, Mapping) and "type" in value):
         return value
     raise ValueError(f"expected a controller's name, or a block with a type, found {value!r:.60}")
@@ -87,7 +95,7 @@ class Rules(Conditions):
         return sys.maxsize if self.hold is None else self.hold
 
 
-def _listed(value: Any) -> Any:
+def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [] if value is None else [value]
 
 
@@ -203,7 +211,7 @@ class TaskConfig(Settings):
         """Whether any of its events does more than to change who takes part."""
         return any(type(each) not in (Freeze, Join, Remove) for each in self.events.values())
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
         """It shares the `document`, which is never changed, and may hold a user's model."""
         twin = copy(self)
         vars(twin).update(deepcopy(vars(self) | {"document": None}, memo), document=self.document)
@@ -231,7 +239,7 @@ class TaskConfig(Settings):
         return cast | ({"held_out": self.held_out_keys} if self.held_out_keys else {})
 
     @classmethod
-    def load(cls, source: "TaskSource", overrides: Mapping[str, Any] | None = None) -> Self:
+    def load(cls, source: "TaskSource", overrides: Overrides | None = None) -> Self:
         """Read and check a config.
 
         Args:
@@ -288,7 +296,7 @@ class TaskConfig(Settings):
         ]
         return {name: block for name, block in content.items() if name not in unchosen}
 
-    def overridden(self, overrides: Mapping[str, Any]) -> Self:
+    def overridden(self, overrides: Overrides) -> Self:
         """For overrides that stand in a config, which the caller will blame for any error."""
         try:
             return self.load(self, overrides)

@@ -9,6 +9,7 @@ from weakref import WeakSet
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from swarmsim.engine import Array, once
 from swarmsim.errors import ActionError
@@ -129,7 +130,7 @@ class Encoding(Shared):
         values = self.actuator.values.ravel()
         return partial(self._backend.routine(_take, values, np.empty(0, dtype)), values)
 
-    def accept(self, actions: Any, batched: bool = True) -> None:
+    def accept(self, actions: ArrayLike, batched: bool = True) -> None:
         """Check actions and hold them for the next step. Bad ones leave the world as it is."""
         array = numeric_action(actions, self._batch_shape if batched else self.action_shape)
         if (take := self._takers.get(array.dtype)) is None:
@@ -142,11 +143,11 @@ class Encoding(Shared):
                 problem = f"a discrete action must be a whole number from 0 to {choices - 1}"
                 raise ActionError(problem, int(np.argwhere(~valid)[0, 0]))
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         views = "observations", "actions", "_first", "_takers"
         return {name: value for name, value in vars(self).items() if name not in views}
 
-    def __setstate__(self, content: dict[str, Any]) -> None:
+    def __setstate__(self, content: dict[str, object]) -> None:
         vars(self).update(content)
         self._make_views()
 

@@ -1,7 +1,7 @@
 """Tasks in which no policy could succeed, or none could fail."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from swarmsim.geometry.shapes import extent_of
 from swarmsim.support.origins import is_ours
 from swarmsim.tasks.config import TaskConfig
 from swarmsim.tasks.success import TargetsInside
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 # A paddock in degrees is less wide than this, and than a hundredth of a goal in metres.
 _WIDEST_IN_DEGREES = 0.5
@@ -62,7 +65,7 @@ def already_solved(
     return ConfigError(f"the task is solved before anyone moves: {cause}. {advice}", key)
 
 
-def _starts_and_goals(config: TaskConfig) -> list[tuple[Any, Any]]:
+def _starts_and_goals(config: TaskConfig) -> "list[tuple[Geometry, Geometry]]":
     """For each kind of target, as shapely geometries; none if any has more to do than stay."""
     import shapely
 

@@ -26,7 +26,9 @@ class Change(NamedTuple):
         return ".".join(self.path[:3])
 
 
-def changes_in(block: Mapping[str, Any] | None, within: tuple[str, ...] = ()) -> Iterator[Change]:
+def changes_in(
+    block: Mapping[str, object] | None, within: tuple[str, ...] = ()
+) -> Iterator[Change]:
     for key, value in (block or {}).items():
         path = *within, str(key)
         if "." in path[0]:
@@ -48,7 +50,7 @@ def refuse_lost_settings(document: Document) -> None:
             raise ConfigError(f"{problem}; {advice}", change.path)
 
 
-def _layer_replaced(block: Mapping[str, Any], path: tuple[str, ...], value: Any) -> float:
+def _layer_replaced(block: Mapping[str, object], path: tuple[str, ...], value: object) -> float:
     """The last layer to have set anything that this value replaces."""
     key, rest = path[0], path[1:]
     if not isinstance(old := block.get(key), Mapping):

@@ -1,10 +1,11 @@
 """Terrain that leaves agents no room to start, or no way to their goal."""
 
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError, Key
 from swarmsim.geometry.mazes import Mazes
 from swarmsim.geometry.shapes import Shapes
@@ -12,6 +13,9 @@ from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations import Population
 from swarmsim.support.origins import is_ours
 from swarmsim.tasks.config import TaskConfig
+
+if TYPE_CHECKING:
+    from shapely import Geometry
 
 # So small a share of a start's area may be cut off, as by the rounding of a sharp corner.
 _NEGLIGIBLE = 1e-3
@@ -94,7 +98,7 @@ def _check(
             raise ConfigError(error.problem + where, error.key) from None
 
 
-def _place(geometry: Any) -> str:
+def _place(geometry: "Geometry") -> str:
     point = geometry.centroid
     if geometry.area and not geometry.contains(point):
         point = geometry.representative_point()
@@ -107,12 +111,12 @@ class _Layout:
     def __init__(self, scenario: Scenario, barriers: Shapes, name: str) -> None:
         self.scenario, self.barriers, self.name = scenario, barriers, name
 
-    def _shape(self, shapes: Shapes) -> Any:
+    def _shape(self, shapes: Shapes) -> "Geometry":
         from swarmsim.navigation.spaces import covered
 
         return covered(shapes, 1e-6 * self.scenario.length)
 
-    def _rooms(self, body: float) -> Any:
+    def _rooms(self, body: float) -> Array:
         from swarmsim.navigation.spaces import pieces
 
         return pieces(self.scenario, self.barriers, body)
@@ -130,7 +134,7 @@ class _Layout:
                 if not room.intersects(region):
                     self._refuse(room.intersection(start), room, region, rooms, body, key)
 
-    def _destinations(self) -> list[tuple[Key, Any]]:
+    def _destinations(self) -> "list[tuple[Key, Geometry]]":
         """Herders are asked to get to each goal of the targets.
 
         A goal is not grown as the barriers are, or it would reach through a fence on its edge.
@@ -146,7 +150,13 @@ class _Layout:
         return found
 
     def _refuse(
-        self, start: Any, room: Any, region: Any, rooms: Any, body: float, key: Key
+        self,
+        start: "Geometry",
+        room: "Geometry",
+        region: "Geometry",
+        rooms: Array,
+        body: float,
+        key: Key,
     ) -> None:
         import shapely
 
@@ -162,7 +172,7 @@ class _Layout:
             )
             raise ConfigError(problem, key)
 
-    def _gate(self, room: Any, beyond: Any) -> Any:
+    def _gate(self, room: "Geometry", beyond: "Geometry") -> "Geometry":
         """The shortest line that a point could take from the one to the other."""
         import shapely
 

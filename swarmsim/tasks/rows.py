@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from swarmsim.engine import Array, Call, bind, over
+from swarmsim.engine.code import Function
 from swarmsim.tasks.actions import Actuator
 from swarmsim.tasks.observations.base import Observer
 
@@ -33,7 +34,7 @@ def regrouping(source: Array, target: Array) -> Call:
     return bind(_regroup, source=source, target=target, rows=rows, entries=entries)
 
 
-def _moving(kernel: object, whole: Array, agents: Sequence[int], part: Array) -> Call:
+def _moving(kernel: Function, whole: Array, agents: Sequence[int], part: Array) -> Call:
     sizes = {"rows": len(agents), "entries": part.shape[2]}
     return bind(kernel, whole=whole, agents=np.array(agents), part=part, **sizes)
 

@@ -36,16 +36,16 @@ class PolicyObject(Settings):
         named = getattr(self.policy, "name", getattr(self.policy, "__name__", None))
         return f"<{named or type(self.policy).__name__}>"
 
-    def __deepcopy__(self, _memo: Any) -> Self:
+    def __deepcopy__(self, _memo: object) -> Self:
         return self
 
 
-def is_composite(block: Mapping[str, Any]) -> bool:
+def is_composite(block: Mapping[str, object]) -> bool:
     """Whether it is that of a policy which is made of other `policies`."""
     return block.get("type") in ("MixedTeam", "mixedteam", "Pool", "pool")
 
 
-def _policy_source(value: Any) -> Any:
+def _policy_source(value: object) -> object:
     """As `load_policy` takes it from any folder, and with no code but a `Controller` to import."""
     value = getattr(value, "block", value)
     if isinstance(value, list | tuple):
@@ -117,7 +117,7 @@ class Given(NamedTuple):
         return f"{label} (the last {len(self.agents)})" if self.are_partners else label
 
 
-def _label(policy: Any) -> str:
+def _label(policy: object) -> str:
     if not isinstance(policy, Mapping):
         return str(policy).removeprefix(f"{Path.cwd()}/")
     parts = [_label(each) for each in policy.get("policies", ())]

@@ -1,6 +1,6 @@
 """One recording: where its agents were at each of its frames."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -13,7 +13,7 @@ from swarmsim.engine.space import nearest_image
 from swarmsim.renderers.scene import Scene
 
 
-def population_of(agent: Any) -> str:
+def population_of(agent: Hashable) -> str:
     """In one of our logs, an agent's id is `population/number`. Any other id has none."""
     return str(agent).rpartition("/")[0]
 
@@ -59,15 +59,15 @@ class Episode:
         return float(self.times[-1] - self.times[0])
 
     @cached_property
-    def _places(self) -> dict[Any, int]:
+    def _places(self) -> dict[Hashable, int]:
         return {agent: n for n, agent in enumerate(self.agents)}
 
-    def of(self, agents: Sequence[Any], frames: Any = slice(None)) -> Array:
+    def of(self, agents: Sequence[Hashable], frames: Any = slice(None)) -> Array:
         """The positions of some agents, who need not all be in this episode."""
         chosen = np.array([self._places.get(agent, -1) for agent in agents], int)
         return np.where(chosen[:, None] < 0, np.nan, self.positions[frames][..., chosen, :])
 
-    def frame_at(self, elapsed: Any) -> Array:
+    def frame_at(self, elapsed: object) -> Array:
         """The number of the frame at times from the start, with a fraction between two."""
         times, last = self.times[0] + np.asarray(elapsed, float), len(self.times) - 1
         before = (self.times.searchsorted(times, "right") - 1).clip(0, max(last - 1, 0))
@@ -76,13 +76,13 @@ class Episode:
         place = np.where(abs(place - np.rint(place)) < 1e-6, np.rint(place), place)
         return place.clip(0, last)
 
-    def at(self, elapsed: Any, agents: Sequence[Any]) -> Array:
+    def at(self, elapsed: object, agents: Sequence[Hashable]) -> Array:
         """Positions, interpolated at times from the episode's start. After its end they stay."""
         place = self.frame_at(elapsed)
         before, after = (self.of(agents, x.astype(int)) for x in (place, np.ceil(place)))
         return before + (place % 1)[..., None, None] * nearest_image(after - before, self.period)
 
-    def stretches(self, agents: Sequence[Any]) -> list[tuple[float, float]]:
+    def stretches(self, agents: Sequence[Hashable]) -> list[tuple[float, float]]:
         """From when to when, counted from the start, any of these agents is seen without a gap."""
         seen = np.isfinite(self.of(agents)[..., 0]).any(axis=1)
         firsts, ends = np.flatnonzero(np.diff(seen, prepend=False, append=False)).reshape(-1, 2).T

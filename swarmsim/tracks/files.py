@@ -40,13 +40,13 @@ def is_table(path: Path) -> bool:
     return not is_prose and (_unpacked(path).suffix.lower() in _TABLES or path.suffix == ".zip")
 
 
-def names_of(paths: Sequence[Path]) -> list[Any]:
+def names_of(paths: Sequence[Path]) -> list[object]:
     """Each without its suffixes, after the folders that tell them apart. Numbers, if all are."""
     parent = os.path.commonpath([path.parent for path in paths])
     names = [_unpacked(path).relative_to(parent) for path in paths]
     texts = [(x.with_suffix("") if x.suffix.lower() in _TABLES else x).as_posix() for x in names]
     labels: list[Any] = list(map(int, texts)) if all(map(str.isdecimal, texts)) else texts
-    firsts: dict[Any, int] = {}
+    firsts: dict[object, int] = {}
     for n, label in enumerate(labels):
         if firsts.setdefault(label, n) != n:
             raise ConfigError(f"{paths[firsts[label]]} and {paths[n]} have the same name")

@@ -1,6 +1,7 @@
 """From samples to episodes, in which all agents have the same frames and a gap stays a gap."""
 
 from collections import Counter
+from collections.abc import Hashable
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import Any
@@ -64,7 +65,7 @@ def _start(microseconds: float, samples: Samples) -> datetime | None:
     return datetime(1970, 1, 1, tzinfo=zone) + timedelta(microseconds=round(microseconds))
 
 
-def _group(samples: Samples, rows: Array, episode: Any) -> Any:
+def _group(samples: Samples, rows: Array, episode: Hashable) -> Any:
     groups = samples.group.codes[rows]
     for n in np.flatnonzero(groups != groups[0])[:1]:
         problem = f"episode {episode!r} is in two groups, here and on {samples.where(rows[0])}"

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -79,7 +78,7 @@ def _check_no_overlap(samples: Samples, file: Array, files: list[str]) -> None:
 def _merged(parts: list[Labels]) -> Labels:
     """Whole numbers become text, if the labels of another file are."""
     has_text = any(isinstance(name, str) for part in parts for name in part.names)
-    found: dict[Any, int] = {}
+    found: dict[object, int] = {}
     codes = []
     for part in parts:
         places = [found.setdefault(str(x) if has_text else x, len(found)) for x in part.names]

@@ -82,7 +82,7 @@ def _from_memory(table: Any, columns: Columns) -> Tracks:
 
 
 @lru_cache(maxsize=2)
-def _from_files(paths: Any, stamps: Any, keywords: tuple[tuple[str, Any], ...]) -> Tracks:
+def _from_files(paths: Any, stamps: object, keywords: tuple[tuple[str, Any], ...]) -> Tracks:
     """The `stamps` tell when a file has changed."""
     from swarmsim.tracks.files import is_table, names_of
 
@@ -108,7 +108,7 @@ def _log_folder(path: Path, columns: Columns) -> Path | None:
     return folder if is_log(folder) else None
 
 
-def _from_log(folder: Path, columns: Columns, named: Any) -> Tracks:
+def _from_log(folder: Path, columns: Columns, named: object) -> Tracks:
     for keyword in (name for name, value in columns.given.items() if value != name):  # as in x: x
         raise ConfigError("a log's folder takes no keywords", (keyword,))
     with reading(folder):
@@ -161,7 +161,7 @@ def _check_near(samples: Any) -> None:
     raise ConfigError(f"{samples.where(distances.argmax())}: {found}, and {limit}")
 
 
-def _samples(sources: list[Any], names: list[Any], columns: Columns) -> tuple[Any, list[str]]:
+def _samples(sources: list[object], names: list[object], columns: Columns) -> tuple[Any, list[str]]:
     """Those of all the tables, and the names of the files that have none."""
     from swarmsim.tracks.files import read_table
     from swarmsim.tracks.joining import joined

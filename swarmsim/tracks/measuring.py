@@ -1,6 +1,6 @@
 """Measuring tracks by the metrics of a simulation, with a frame in each world."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -25,7 +25,7 @@ from swarmsim.tracks.episodes import Episode
 _AGENTS_PER_BATCH = 16_384
 
 
-def _positions(episode: Episode, ids: list[Any]) -> Array:
+def _positions(episode: Episode, ids: list[Hashable]) -> Array:
     """Of those that it has. In a periodic box they count from the goal, as a simulation's do."""
     known = set(episode.agents)
     goal = episode.logged.scene.goal if episode.period and episode.logged else None

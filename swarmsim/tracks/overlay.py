@@ -2,14 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from swarmsim.config import formats
+from swarmsim.config.documents import Document
 from swarmsim.config.geography import Origin
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
@@ -22,6 +23,9 @@ from swarmsim.tracks.episodes import Episode, population_of
 from swarmsim.tracks.recorded import as_tracks
 from swarmsim.tracks.section import Fit
 from swarmsim.tracks.tracks import Tracks
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _PICTURES = ".png", ".pdf", ".svg"
 _GEOJSON = ".geojson", ".json"
@@ -51,7 +55,7 @@ class Map:
                 )
         self.tracks = {name: each.about(self.origin) for name, each in loaded.items()}
 
-    def plot(self) -> Any:
+    def plot(self) -> "Figure":
         """A matplotlib figure. Of several layouts it shows the first."""
         from swarmsim.renderers.plots import plot_map
 
@@ -68,7 +72,7 @@ class Map:
             )
         return plot_map(self._ground(), largest_first, labels)
 
-    def to_geojson(self) -> dict[str, Any]:
+    def to_geojson(self) -> Document:
         """A FeatureCollection, with a feature for each shape, and for each agent's episode."""
         if (origin := self.origin) is None:
             problem = "GeoJSON is in degrees, so it needs to know where on Earth (0, 0) is"
@@ -94,7 +98,7 @@ class Map:
                 draft.write_text(json.dumps(self.to_geojson(), allow_nan=False), encoding="utf-8")
         return path
 
-    def _populations(self) -> dict[Any, str]:
+    def _populations(self) -> dict[Hashable, str]:
         """That of each agent that the task's `fit` section names."""
         if not self.config or self.config.fit is None:
             return {}
@@ -104,7 +108,7 @@ class Map:
             for agent in (ids if isinstance(ids, tuple) else [ids])
         }
 
-    def _paths(self) -> Iterator[tuple[str, Any, Episode, Any, Array]]:
+    def _paths(self) -> Iterator[tuple[str, object, Episode, object, Array]]:
         """With each, the name of its tracks, its episode's label, that episode and its agent."""
         for name, tracks in self.tracks.items():
             for label, episode in tracks.episodes.items():
@@ -134,7 +138,7 @@ class Map:
             legs=(0,) * len(scenario.goals),
         )
 
-    def _shapes(self) -> Iterator[tuple[Any, dict[str, Any]]]:
+    def _shapes(self) -> Iterator[tuple[Any, Document]]:
         """Shapely geometries in metres, each with its properties."""
         if not self.config:
             return
@@ -182,14 +186,14 @@ def _by_name(tracks: Any) -> dict[str, Tracks]:
     return {str(name): as_tracks(each) for name, each in tracks.items()}
 
 
-def _obstacle(shape: Shape, name: str) -> tuple[Any, dict[str, Any]]:
+def _obstacle(shape: Shape, name: str) -> tuple[Any, Document]:
     """A fence stays a line, whatever its width."""
     if shape.closed or len(shape.points) == 1:
         return shape.to_shapely(), {"name": name, "kind": "obstacle"}
     return shape.skeleton(), {"name": name, "kind": "fence", "width": 2 * shape.radius}
 
 
-def _times(episode: Episode) -> list[Any]:
+def _times(episode: Episode) -> list[object]:
     """In ISO 8601 if the date is known, and else in the tracks' own time."""
     if episode.start is None:
         return episode.times.tolist()

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -151,13 +152,13 @@ def _pairs(table: Table, x: str, y: str) -> dict[str, Point]:
     return pairs
 
 
-def _bodies(points: list[Point], wanted: Any) -> tuple[dict[Any, list[Point]], str]:
+def _bodies(points: list[Point], wanted: Any) -> tuple[dict[Hashable, list[Point]], str]:
     """Each agent's points, and a description of their parts if they have any."""
     parts = list(dict.fromkeys(point.part for point in points if point.part))
     for name in (name for name in listed(wanted or ()) if name not in parts):
         problem = unknown("part", name, parts[:50]) if parts else "the table has no body parts"
         raise ConfigError(problem, ("part",))
-    bodies: dict[Any, list[Point]] = {}
+    bodies: dict[object, list[Point]] = {}
     for point in points:
         if not wanted or point.part in listed(wanted):
             bodies.setdefault(point.agent, []).append(point)
@@ -236,7 +237,7 @@ def _check_one_body(paths: Array, points: list[Point]) -> None:
     raise ConfigError(problem + ", ".join(shares))
 
 
-def _check_apart(xy: Array, agents: list[Any]) -> None:
+def _check_apart(xy: Array, agents: list[Hashable]) -> None:
     """Columns of x and y that are no positions, such as an image's corner, are often all zero."""
     at_zero = [name for name, path in zip(agents, xy, strict=True) if not path.any()]
     if len(at_zero) > 1:

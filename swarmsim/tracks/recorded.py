@@ -13,6 +13,7 @@ from swarmsim.config.fields import Count
 from swarmsim.config.geography import Origin
 from swarmsim.engine import (
     Array,
+    Call,
     Noise,
     Record,
     Space,
@@ -26,12 +27,14 @@ from swarmsim.engine import (
 from swarmsim.engine.primitives.arrays import fill
 from swarmsim.environments import Environment
 from swarmsim.errors import ConfigError
+from swarmsim.geometry.convex import Obstacles
 from swarmsim.geometry.shapes import Shape
 from swarmsim.maps.placing import Georeferenced
 from swarmsim.populations import Population
 from swarmsim.populations.groups import AgentGroup
 from swarmsim.populations.starts import Start
 from swarmsim.state import State
+from swarmsim.state.draws import Drawing
 from swarmsim.state.seeds import stream
 from swarmsim.support.limits import check_memory
 from swarmsim.tracks.episodes import Episode
@@ -166,7 +169,7 @@ class Recorded(_OfTracks, Population):
             return None
         return np.concatenate([np.stack(each, axis=1) for each in found])
 
-    def _choosing(self) -> Any:
+    def _choosing(self) -> Call:
         state, name = self.agents.state, self.agents.name
         own = {role: state.arrays[f"{name}/{role}"] for role in ("episode", "skipped")}
         return bind(_choose, episodes=len(self._episodes), noise=state.noise(_CHOICE), **own)
@@ -178,7 +181,7 @@ class Recorded(_OfTracks, Population):
         calls = [self._choosing(), *terrain] if terrain else []
         return [call.only(self.agents.state.restarting) for call in calls]
 
-    def terrain_calls(self, environment: Environment) -> list[Any]:
+    def terrain_calls(self, environment: Environment) -> list[Call]:
         """Calls that give each world the terrain of the logged episode that it follows."""
         if not (terrain := terrain_of(environment, self._episodes)):
             return []
@@ -216,7 +219,7 @@ def _set_layout(terrain: Terrain, episode: Array, layout: Array, w: int) -> None
 
 
 @over("worlds")
-def _set_obstacles(terrain: Terrain, episode: Array, obstacles: Any, w: int) -> None:
+def _set_obstacles(terrain: Terrain, episode: Array, obstacles: Obstacles, w: int) -> None:
     poses, n = terrain.poses, episode[w]
     for k in range(len(terrain.drawn)):
         obstacles.centre[terrain.drawn[k], w] = Vec(poses[n, k, 0], poses[n, k, 1])
@@ -273,7 +276,7 @@ class FromTracks(_OfTracks, Start):
             raise ConfigError(f"has {self.starts.shape[1]} ids for {count} agents")
 
     @staticmethod
-    def draw(start: Any, drawing: Any, i: int, w: int) -> Vec:
+    def draw(start: Any, drawing: Drawing, i: int, w: int) -> Vec:
         n = int(uniform(Noise(drawing.noise.key, start.choice), 0, w) * len(start.starts))
         return Vec(start.starts[n, i, 0], start.starts[n, i, 1])
 

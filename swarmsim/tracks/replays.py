@@ -1,6 +1,6 @@
 """Simulating the targets over stretches of a recording, for several candidates at once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -41,7 +41,7 @@ class FitInputs(NamedTuple):
     def targets(self) -> list[Any]:
         return [agent for name in self.config.scenario.targets for agent in self.ids[name]]
 
-    def beginning(self, stretch: Stretch, ids: Sequence[Any]) -> tuple[Array, Array]:
+    def beginning(self, stretch: Stretch, ids: Sequence[Hashable]) -> tuple[Array, Array]:
         """Positions, and mean velocities over the lead-in. Both are NaN if either is unknown."""
         times = stretch.start - self.fit.lead_in, stretch.start
         episode = self.episodes[stretch.episode]

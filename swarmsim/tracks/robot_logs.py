@@ -47,7 +47,7 @@ class Run(NamedTuple):
     commands: Array  # [row, (v, ω)]; each holds until the next
 
 
-def read_runs(source: Any, columns: Columns, names: DriveFit) -> list[Run]:
+def read_runs(source: object, columns: Columns, names: DriveFit) -> list[Run]:
     """From a table, a folder or a list of them, or a DataFrame."""
     if isinstance(source, pd.DataFrame):
         return list(_runs(read_table(source, columns), columns, names))
@@ -96,7 +96,7 @@ def _runs(table: Table, columns: Columns, names: DriveFit) -> Iterator[Run]:
             yield Run(ids[agents[rows[0]]], seconds[rows][known], poses[rows][known], held[known])
 
 
-def _labels(table: Table, column: int | None) -> tuple[Array, list[Any]]:
+def _labels(table: Table, column: int | None) -> tuple[Array, list[object]]:
     if column is None:
         return np.zeros(len(table), int), [None]
     codes, labels = table.labels(column)

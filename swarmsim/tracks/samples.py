@@ -1,7 +1,7 @@
 """From a table to samples: a position for each episode, agent and time that has one."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -31,7 +31,7 @@ class Labels(NamedTuple):
     names: list[Any]
 
     @classmethod
-    def one(cls, name: Any, count: int) -> "Labels":
+    def one(cls, name: object, count: int) -> "Labels":
         return cls(np.broadcast_to(np.int32(0), count), [name])
 
     def take(self, index: Any) -> "Labels":
@@ -124,7 +124,7 @@ def _lacking(table: Table, rows: Array, column: int | None, dropped: Counter[str
     return rows
 
 
-def _stacked(xy: Array, agents: list[Any]) -> tuple[Labels, Any, Array]:
+def _stacked(xy: Array, agents: list[Hashable]) -> tuple[Labels, Any, Array]:
     """A wide table's positions, agent after agent, with the agent and the row of each."""
     seen = ~np.isnan(xy[..., 0])
     owners = np.arange(len(agents), dtype=np.min_scalar_type(len(agents))).repeat(seen.sum(axis=1))
@@ -163,11 +163,11 @@ def _of_one_part(table: Table, columns: Columns) -> tuple[Table, Columns]:
     return table, columns
 
 
-def _episodes(table: Table, columns: Columns, name: Any) -> tuple[Labels, Labels, set[int]]:
+def _episodes(table: Table, columns: Columns, name: object) -> tuple[Labels, Labels, set[int]]:
     """Each row's episode and group, and the columns that give them."""
     used = set()
 
-    def labels(column: int | None, otherwise: Any) -> Labels:
+    def labels(column: int | None, otherwise: object) -> Labels:
         if column is None:
             return Labels.one(otherwise, len(table))
         used.add(column)
@@ -184,7 +184,7 @@ def _episodes(table: Table, columns: Columns, name: Any) -> tuple[Labels, Labels
     return episode, labels(label_column(table, columns.group, "group"), name), used
 
 
-def _agents(table: Table, column: int | None, name: Any) -> Labels:
+def _agents(table: Table, column: int | None, name: object) -> Labels:
     """A table that names none holds one, which goes by the name of its file."""
     found = None if column is None else Labels(*table.labels(column))
     if not found or not found.names:

@@ -1,11 +1,12 @@
 """How far a model's targets end from the recorded ones, and how closely they keep together."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swarmsim.engine import Array, Period
 from swarmsim.engine.space import nearest_image
@@ -26,7 +27,7 @@ class Sums(NamedTuple):
     cohesion: Array
     real_cohesion: Array
 
-    def means(self, weights: Any = 1) -> dict[str, Any]:
+    def means(self, weights: ArrayLike = 1) -> dict[str, Any]:
         """With each episode counted so many times."""
         totals = Sums(*((each * weights).sum(axis=-1) for each in self))
         with np.errstate(all="ignore"):
@@ -93,7 +94,7 @@ class Scorer:
             for x in (starts, extrapolated)
         ]
 
-    def real_paths(self, stretch: Stretch, ids: Sequence[Any] | None = None) -> Array:
+    def real_paths(self, stretch: Stretch, ids: Sequence[Hashable] | None = None) -> Array:
         times = stretch.start + self._step * np.arange(stretch.steps + 1)
         return self.inputs.episodes[stretch.episode].at(times, ids or self.inputs.targets)
 

@@ -1,6 +1,7 @@
 """The `fit:` section of a config: how its populations answer to tracks, and what is estimated."""
 
-from typing import Annotated, Any, Self
+from collections.abc import Hashable
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -55,7 +56,7 @@ def _wheeled(config: TaskConfig, name: str | None = None) -> list[str]:
     return [each for each in names if isinstance(config.populations[each], Unicycles)]
 
 
-def _block_for_name(value: Any) -> Any:
+def _block_for_name(value: object) -> object:
     return {"population": value} if isinstance(value, str) else value
 
 
@@ -127,7 +128,7 @@ class Fit(Settings):
             with config.locating_errors("fit", "window"):
                 raise ConfigError(problem)
 
-    def cast(self, config: TaskConfig, tracks: Tracks) -> dict[str, list[Any]]:
+    def cast(self, config: TaskConfig, tracks: Tracks) -> dict[str, list[Hashable]]:
         """The ids of each population that has any. In a log of ours, they go by its name."""
         logged = set(map(population_of, tracks.agents))
         named = self.ids or {name: name for name in config.populations if name in logged}
@@ -148,7 +149,7 @@ class Fit(Settings):
                 found[str(name)] = tracks.ids(ids)
         return found
 
-    def check_suits(self, config: TaskConfig, tracks: Tracks, ids: list[Any]) -> None:
+    def check_suits(self, config: TaskConfig, tracks: Tracks, ids: list[Hashable]) -> None:
         """Refuse tracks on which the scores would mean nothing."""
         episodes, environment = list(tracks.episodes.values()), config.environment
         with config.locating_errors("fit", "columns"):
@@ -168,7 +169,7 @@ class Fit(Settings):
                     raise ConfigError(f"must be at least the time between two frames, {usual:.3g}")
 
 
-def _try(config: TaskConfig, key: str, value: Any) -> None:
+def _try(config: TaskConfig, key: str, value: object) -> None:
     try:
         config.overridden({key: value})
     except ConfigError as error:

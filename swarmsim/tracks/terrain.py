@@ -1,7 +1,6 @@
 """Setting tracks on a task's ground: within its walls, and with the terrain that they had."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -30,7 +29,9 @@ def check_timed(tracks: Tracks) -> None:
         raise ConfigError("the tracks are timed in frames; give their `fps`, or 1 to count frames")
 
 
-def check_within(environment: Environment, episodes: Sequence[Episode], ids: Sequence[Any]) -> None:
+def check_within(
+    environment: Environment, episodes: Sequence[Episode], ids: Sequence[Hashable]
+) -> None:
     box = environment.boundary
     for episode in episodes:
         if episode.logged and episode.period and episode.period != environment.period:
@@ -71,7 +72,7 @@ def terrain_of(environment: Environment, episodes: Sequence[Episode]) -> Terrain
     )
 
 
-def _layout_of(scene: Scene, layouts: Sequence[Any]) -> int:
+def _layout_of(scene: Scene, layouts: Sequence[object]) -> int:
     if scene.layouts == layouts:
         return scene.layout
     if len(layouts) > 1 and scene.fences not in layouts:

@@ -1,12 +1,13 @@
 """Where some agents were over time, in one or more episodes."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from swarmsim.config.documents import Document
 from swarmsim.config.geography import Origin
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError, unknown
@@ -15,6 +16,9 @@ from swarmsim.renderers.scene import Scene
 from swarmsim.support.copies import Shared
 from swarmsim.tasks import Metric
 from swarmsim.tracks.episodes import Episode, population_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Agents = Iterable[Any] | str | int | None
 # In metres east or north of the origin. That far out, the plane stretches lengths by 1 in 600.
@@ -38,8 +42,8 @@ class Tracks(Shared):
 
     def __init__(
         self,
-        episodes: dict[Any, Episode],
-        source: dict[str, Any],
+        episodes: dict[Hashable, Episode],
+        source: Document,
         origin: Origin | None = None,
         unit: str | None = None,
         time_unit: str = "s",
@@ -80,7 +84,7 @@ class Tracks(Shared):
         title = f"{_counted(len(self.agents), 'agent')} in {_counted(len(episodes), 'episode')}"
         return "\n".join([title, *(f"  {name + ':':<10} {line}" for name, line in lines.items())])
 
-    def __deepcopy__(self, _memo: Any) -> "Tracks":
+    def __deepcopy__(self, _memo: object) -> "Tracks":
         return self
 
     @property
@@ -93,7 +97,7 @@ class Tracks(Shared):
         """The block from which a config loads them again."""
         return dict(self.source)
 
-    def with_episodes(self, episodes: dict[Any, Episode]) -> "Tracks":
+    def with_episodes(self, episodes: dict[Hashable, Episode]) -> "Tracks":
         """The same source and units, with other `episodes`."""
         return Tracks(episodes, self.source, self.origin, self.unit, self.time_unit, self.notes)
 
@@ -114,7 +118,7 @@ class Tracks(Shared):
         moved.origin = origin
         return moved
 
-    def ids(self, agents: Agents) -> list[Any]:
+    def ids(self, agents: Agents) -> list[Hashable]:
         """The ids that `agents` stands for."""
         if agents is None:
             return list(self.agents)
@@ -128,7 +132,7 @@ class Tracks(Shared):
             raise ConfigError("name at least one agent, and each only once")
         return found
 
-    def episode(self, label: Any = None) -> Episode:
+    def episode(self, label: Hashable = None) -> Episode:
         """The one with this `label`, or the first."""
         if label is not None and label not in self.episodes:
             raise ConfigError(unknown("episode", label, map(str, list(self.episodes)[:50])))
@@ -150,11 +154,11 @@ class Tracks(Shared):
         chosen = [] if herders is None else self.ids(herders)
         return measured(self.episodes, self._others(agents, chosen), chosen, metrics)
 
-    def _others(self, agents: Agents, herders: list[Any]) -> list[Any]:
+    def _others(self, agents: Agents, herders: list[Hashable]) -> list[Hashable]:
         return [agent for agent in self.ids(agents) if agent not in herders]
 
     def scenes(
-        self, episode: Any = None, agents: Agents = None, herders: Agents = None
+        self, episode: Hashable = None, agents: Agents = None, herders: Agents = None
     ) -> Iterator[Scene]:
         """The frames of one episode, ready for a renderer."""
         own, chosen = self.episode(episode), [] if herders is None else self.ids(herders)
@@ -166,7 +170,9 @@ class Tracks(Shared):
         ground = own.logged.ground
         return (replace(scene, **ground) for scene in scenes)
 
-    def plot(self, episode: Any = None, agents: Agents = None, herders: Agents = None) -> Any:
+    def plot(
+        self, episode: Hashable = None, agents: Agents = None, herders: Agents = None
+    ) -> "Figure":
         """A matplotlib figure of the paths."""
         from swarmsim.renderers.plots import plot_paths
 
@@ -175,7 +181,7 @@ class Tracks(Shared):
     def save_video(
         self,
         path: str | Path,
-        episode: Any = None,
+        episode: Hashable = None,
         agents: Agents = None,
         herders: Agents = None,
         fps: float = 30,

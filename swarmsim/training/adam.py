@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 from numpy import float32
+from torch import Tensor
+from torch.optim import Optimizer
 
 from swarmsim.engine import Array, Backend, Record, Schedule, bind, over
 
 
-def is_plain_adam(optimizer: Any, parameters: Sequence[Any]) -> bool:
+def is_plain_adam(optimizer: Optimizer, parameters: Sequence[Tensor]) -> bool:
     if type(optimizer) is not torch.optim.Adam or len(optimizer.param_groups) > 1:
         return False
     (group,) = optimizer.param_groups
@@ -22,7 +24,7 @@ def is_plain_adam(optimizer: Any, parameters: Sequence[Any]) -> bool:
     return whole and len(steps) == 1 and not any(options)
 
 
-def moments_of(optimizer: Any, parameter: Any) -> tuple[Any, Any]:
+def moments_of(optimizer: Optimizer, parameter: Tensor) -> tuple[Any, Any]:
     """They are made as the optimiser would make them on its first step."""
     if not (state := optimizer.state[parameter]):
         state["step"] = torch.tensor(0.0)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -78,7 +79,7 @@ def settings_of(recipe: Recipe) -> dict[str, Any]:
     return settings
 
 
-def _checked(parameter: inspect.Parameter, value: Any) -> Any:
+def _checked(parameter: inspect.Parameter, value: object) -> Any:
     name, hint = parameter.name, parameter.annotation
     config = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
     is_known = hint is not parameter.empty and not isinstance(hint, str)
@@ -99,7 +100,7 @@ def _checked(parameter: inspect.Parameter, value: Any) -> Any:
     return checked
 
 
-def setting(recipe: Recipe, name: str, missing: Any = None) -> Any:
+def setting(recipe: Recipe, name: str, missing: object = None) -> Any:
     """As it is given, or else the class's own default."""
     parameter = _parameters(algorithm_class(recipe.algorithm)).get(name)
     return settings_of(recipe).get(name, parameter.default if parameter else missing)
@@ -164,7 +165,7 @@ def _algorithm(recipe: Recipe, policy: type) -> Any:
     return masked(algorithm_class(recipe.algorithm))
 
 
-def _check_memory(recipe: Recipe, model: Any) -> None:
+def _check_memory(recipe: Recipe, model: BaseAlgorithm) -> None:
     remembers = any(isinstance(x, Features) and x.state_size for x in model.policy.modules())
     if remembers and (recipe.algorithm != "PPO" or model.use_sde):
         raise ConfigError("one with memory needs the algorithm PPO, without use_sde", ("network",))

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from swarmsim.config import formats
+from swarmsim.config.documents import Document
 from swarmsim.errors import ConfigError, SwarmSimError
 from swarmsim.evaluation import EvalResult, Evaluator
 from swarmsim.evaluation.figures import learning_curve
@@ -28,7 +28,7 @@ class Checkpoints:
             return {}
         return {each: path for each, path in checkpoints(self.folder.path).items() if each > step}
 
-    def load_history(self, entries: list[dict[str, Any]]) -> None:
+    def load_history(self, entries: list[Document]) -> None:
         """Those of resume.npz, unless that is an old copy and history.json goes further."""
         with suppress(ConfigError):  # if it is damaged, it is written again
             entries = max(entries, self._stored_history(), key=len)
@@ -38,7 +38,7 @@ class Checkpoints:
         self.evaluator.save_history(self.folder.path)
         self.latest = EvalResult(**self._stored_history()[-1])
 
-    def _stored_history(self) -> list[dict[str, Any]]:
+    def _stored_history(self) -> list[Document]:
         return formats.HISTORY.read(self.folder.path / "history.json")["evaluations"]
 
     def keep(self, network: Saved) -> None:

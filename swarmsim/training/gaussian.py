@@ -10,11 +10,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 from gymnasium import spaces
+from stable_baselines3 import PPO
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor, MlpExtractor
-from torch import nn
+from torch import Tensor, nn
 
 from swarmsim.engine import Array, Schedule, backend_named, bind
 from swarmsim.training import stock
@@ -51,7 +52,7 @@ def compiled(model: Any) -> "GaussianMlp | None":
     return _VIEWS[policy][1]
 
 
-def _has_plain_heads(policy: ActorCriticPolicy, parameters: list[Any]) -> bool:
+def _has_plain_heads(policy: ActorCriticPolicy, parameters: list[Tensor]) -> bool:
     """Whether its actor, critic and optimiser are as SB3 builds them, with nothing frozen."""
     if not isinstance(policy, ActorCriticPolicy) or policy.activation_fn not in ACTIVATIONS:
         return False
@@ -82,7 +83,7 @@ class GaussianMlp:
     _has_features = False
 
     @staticmethod
-    def fits(policy: ActorCriticPolicy, parameters: list[Any], rollout: Any) -> bool:
+    def fits(policy: ActorCriticPolicy, parameters: list[Tensor], rollout: RolloutBuffer) -> bool:
         """Whether nothing comes before the layers, and torch would run no code of the user's."""
         extractors = (
             policy.features_extractor,
@@ -158,7 +159,7 @@ class GaussianMlp:
         self._act.run()
         return self._step.returns[: len(observations)].copy()
 
-    def update(self, model: Any, clip_range: float) -> list[Array]:
+    def update(self, model: PPO, clip_range: float) -> list[Array]:
         """For each epoch, a row for each minibatch.
 
         That has the policy loss, value loss, KL divergence, fraction clipped, and entropy.
@@ -169,12 +170,12 @@ class GaussianMlp:
         self._adam.finish()
         return losses
 
-    def _epochs(self, model: Any) -> list[Array]:
+    def _epochs(self, model: PPO) -> list[Array]:
         for name in SAMPLED:
             getattr(self._samples, name).ravel()[:] = getattr(model.rollout_buffer, name).ravel()
         return [self._epoch(model) for _ in range(model.n_epochs)]
 
-    def _epoch(self, model: Any) -> Array:
+    def _epoch(self, model: PPO) -> Array:
         rows, edges = _minibatches(absent_samples(model.rollout_buffer), model.batch_size)
         self._samples.rows[: len(rows)] = rows
         losses = []

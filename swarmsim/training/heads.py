@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import Tensor, nn
 
@@ -19,7 +21,7 @@ class Heads(GaussianMlp):
     _has_features = True
 
     @staticmethod
-    def fits(policy: ActorCriticPolicy, parameters: list[Any], rollout: Any) -> bool:
+    def fits(policy: ActorCriticPolicy, parameters: list[Tensor], rollout: RolloutBuffer) -> bool:
         """Any module of the user's runs in torch, with its hooks."""
         return True
 
@@ -27,7 +29,7 @@ class Heads(GaussianMlp):
         self._gradients = {x: torch.zeros_like(x) for x in policy.features_extractor.parameters()}
         return [(x, as_matrix(gradient)[None]) for x, gradient in self._gradients.items()]
 
-    def _epochs(self, model: Any) -> list[Array]:
+    def _epochs(self, model: PPO) -> list[Array]:
         with only_present(model.rollout_buffer):
             return [self._epoch(model) for _ in range(model.n_epochs)]
 

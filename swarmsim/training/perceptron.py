@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import float32
 from torch import nn
+from torch.nn import Module
 
 from swarmsim.engine import Array, Record, zeros
 from swarmsim.engine.cpu.products import add_product, padded
@@ -48,7 +49,7 @@ class Perceptron(Record):
     out_gradient: Array  # and its `dy`
 
 
-def perceptron(linears: Sequence[Any], activation: type, shards: int) -> Perceptron:
+def perceptron(linears: Sequence[Module], activation: type, shards: int) -> Perceptron:
     """A view of torch's layers, with the `activation` after each but the last."""
 
     def work(rows: int, columns: int) -> Array:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from swarmsim.config.component import Settings, parameters_of
 from swarmsim.config.documents import Document, merge
@@ -27,7 +26,7 @@ def with_recorded_defaults(config: TaskConfig, recorded: TaskConfig) -> TaskConf
     return TaskConfig.load(config.document | {"training": training}, values)
 
 
-def _left_to_units(part: Any, recorded: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
+def _left_to_units(part: object, recorded: object) -> Iterator[tuple[tuple[str, ...], object]]:
     """The key of each `relative` parameter that is not given, with its recorded value."""
     if isinstance(part, Settings) and type(part) is type(recorded):
         names, relative = parameters_of(type(part)), getattr(part, "relative", {})
@@ -65,7 +64,7 @@ def _compared(plan: Plan, seed: int) -> Document:
     return content
 
 
-def _first_difference(old: Any, new: Any, key: str = "") -> str | None:
+def _first_difference(old: object, new: object, key: str = "") -> str | None:
     """The dotted key at which two configs first differ."""
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return None if old == new else key

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmsim.config import formats
+from swarmsim.config.documents import Document
 from swarmsim.config.yaml_io import to_yaml
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
@@ -30,16 +31,16 @@ class RunFolder:
         self.best, self.final = self.path / "best.npz", self.path / "final.npz"
         self._about, self._progress = self.path / "run.json", self.path / "resume.npz"
 
-    def describe(self, config: dict[str, Any], **about: Any) -> None:
+    def describe(self, config: Document, **about: object) -> None:
         versions = library_versions()
         self.write_config(config)
         state: dict[str, Any] = {"finished": False, "resumes": [], "shortfall": None}
         formats.RUN.write(self._about, {"command": sys.argv, "versions": versions} | about | state)
 
-    def write_config(self, config: dict[str, Any]) -> None:
+    def write_config(self, config: Document) -> None:
         write_text(self.path / "config.yaml", to_yaml(config))
 
-    def amend(self, **changes: Any) -> None:
+    def amend(self, **changes: object) -> None:
         formats.RUN.write(self._about, formats.RUN.read(self._about) | changes)
 
     def check_resumable(self) -> None:
@@ -73,10 +74,10 @@ class RunFolder:
         for draft in self.path.rglob(".draft-*"):
             draft.unlink()
 
-    def save_progress(self, progress: dict[str, Any], arrays: dict[str, Array]) -> None:
+    def save_progress(self, progress: Document, arrays: dict[str, Array]) -> None:
         write_archive(self._progress, formats.RESUME, progress, arrays)
 
-    def load_progress(self) -> tuple[dict[str, Any], dict[str, Array]] | None:
+    def load_progress(self) -> tuple[Document, dict[str, Array]] | None:
         """None if there is no checkpoint yet."""
         advice = "; put back a copy, or train in a new folder. The saved policies still work"
         if self._progress.exists():

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
+from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
 from swarmsim.engine import Array
@@ -36,14 +38,14 @@ class NetworkPPO(PPO):
             )
 
     def collect_rollouts(
-        self, env: Any, callback: Any, rollout_buffer: Any, n_rollout_steps: int
+        self, env: VecEnv, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int
     ) -> bool:
         if self.use_sde:
             return super().collect_rollouts(env, callback, rollout_buffer, n_rollout_steps)
         rollout_buffer.memory = self.memory
         return self._collect(env, callback, rollout_buffer, n_rollout_steps)
 
-    def _path(self, env: Any, rollout: Any) -> FastPath:
+    def _path(self, env: VecEnv, rollout: RolloutBuffer) -> FastPath:
         return _RememberingPath(self, env, rollout)
 
 

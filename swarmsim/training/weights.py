@@ -14,7 +14,7 @@ def export_state(model: BaseAlgorithm) -> tuple[Any, dict[str, Array]]:
     """The networks and optimisers: a JSON outline, and the arrays that it refers to."""
     arrays: dict[str, Array] = {}
 
-    def outline(value: Any) -> Any:
+    def outline(value: object) -> Any:
         if isinstance(value, torch.Tensor):
             name = f"tensor_{len(arrays)}"
             arrays[name] = value.detach().cpu().numpy().copy()
@@ -27,8 +27,8 @@ def export_state(model: BaseAlgorithm) -> tuple[Any, dict[str, Array]]:
     return outline(state), arrays
 
 
-def import_state(model: Any, outline: Any, arrays: dict[str, Array]) -> None:
-    def rebuild(value: Any) -> Any:
+def import_state(model: Any, outline: object, arrays: dict[str, Array]) -> None:
+    def rebuild(value: object) -> Any:
         if isinstance(value, dict):
             if "tensor" in value:
                 return torch.tensor(arrays[value["tensor"]])

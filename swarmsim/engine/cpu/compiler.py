@@ -68,13 +68,13 @@ def _entry(words: int, lo: int, hi: int) -> None:
     _run_loops(words, lo, hi)
 
 
-def _is_compiled_in(value: Any, nest: Nest) -> bool:
+def _is_compiled_in(value: object, nest: Nest) -> bool:
     """Loops up to a `Static` are unrolled where the loop outside them is to be vectorised."""
     static = isinstance(value, Static) and (nest.worlds_innermost or nest.lanes > 1)
     return static or value is None or isinstance(value, FunctionType)
 
 
-def argument_words(call: Call, nest: Nest) -> list[tuple[Any, list[int]]]:
+def argument_words(call: Call, nest: Nest) -> list[tuple[object, list[int]]]:
     """Each number and array that an entry reads as it runs, with its words."""
     passed = (leaf for leaf in call.leaves if not _is_compiled_in(leaf, nest))
     return [(leaf, llvm.words_of(leaf)) for leaf in passed]
@@ -120,20 +120,20 @@ def routine(function: Function, *signature: Any) -> Callable[..., Any]:
     return result.entry_point
 
 
-def _compile(function: Function, name: str, signature: tuple[Any, ...], **options: Any) -> Any:
+def _compile(function: Function, name: str, signature: tuple[object, ...], **options: Any) -> Any:
     function.__qualname__ = name  # the name of its symbol, which no other code may have
     jit = numba.njit([signature], nogil=True, pipeline_class=EntryCompiler, **_OPTIONS, **options)
     return jit(function).overloads[signature]
 
 
-def _name(function: Function, *variant: Any) -> str:
+def _name(function: Function, *variant: object) -> str:
     """It differs for each variant of a function, and for each compiler and kind of machine."""
     place = function.__module__, function.__qualname__
     text = repr((_VERSION, llvm.target(), place, fingerprint(function), variant))
     return f"{function.__name__.strip('<>')}_{hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 
-def _summary(nest: Nest, leaf: Any) -> Any:
+def _summary(nest: Nest, leaf: object) -> Any:
     """All that the machine code depends on."""
     if isinstance(leaf, FunctionType):
         return fingerprint(leaf)

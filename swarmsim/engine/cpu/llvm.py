@@ -88,7 +88,7 @@ def address_of(compiled: Any) -> int:
 def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
     """What an intrinsic returns, given a function of the builder and the arguments."""
 
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, _signature: object, arguments: Any) -> Any:
         result = emit(builder, *arguments)
         return context.get_dummy_value() if signature.return_type == types.none else result
 
@@ -96,12 +96,12 @@ def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
 
 
 @intrinsic
-def fma(_typing: Any, a: Any, b: Any, c: Any) -> Any:
+def fma(_typing: object, a: types.Type, b: types.Type, c: types.Type) -> Any:
     return _instruction(a(a, a, a), lambda builder, *values: builder.fma(*values))
 
 
 @intrinsic
-def bit_cast(_typing: Any, value: Any, dtype: Any) -> Any:
+def bit_cast(_typing: object, value: types.Type, dtype: Any) -> Any:
     result = dtype.instance_type
     floats = {32: ir.FloatType(), 64: ir.DoubleType()}
     kind = (floats.get if isinstance(result, types.Float) else ir.IntType)(result.bitwidth)
@@ -109,17 +109,17 @@ def bit_cast(_typing: Any, value: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def trailing_zeros(_typing: Any, word: Any) -> Any:
+def trailing_zeros(_typing: object, word: types.Type) -> Any:
     """Of a word that is not 0."""
     signature = types.int64(types.int64)
     return _instruction(signature, lambda builder, word: builder.cttz(word, cgutils.true_bit))
 
 
 @intrinsic
-def nonzero_bits(_typing: Any, address: Any, count: Any) -> Any:
+def nonzero_bits(_typing: object, address: types.Type, count: types.Type) -> Any:
     """A bit for each of 1 to 64 uint16 from this address on. It reads 64 of them in any case."""
 
-    def emit(builder: Any, address: Any, count: Any) -> Any:
+    def emit(builder: ir.IRBuilder, address: ir.Value, count: ir.Value) -> ir.Value:
         kind = ir.VectorType(ir.IntType(16), 64)
         values = builder.load(builder.inttoptr(address, kind.as_pointer()), align=2)
         bits = builder.bitcast(builder.icmp_unsigned("!=", values, kind(None)), _WORD)
@@ -129,20 +129,22 @@ def nonzero_bits(_typing: Any, address: Any, count: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def transpose_block(_typing: Any, source: Any, target: Any, size: Any) -> Any:
+def transpose_block(
+    _typing: object, source: types.Type, target: types.Type, size: types.Type
+) -> Any:
     """A square of float32, whose `size` is a constant power of two.
 
     Each matrix is its address, and the bytes from one row to the next.
     """
     side, half = size.literal_value, size.literal_value // 2
 
-    def emit(builder: Any, source: Any, target: Any, _size: Any) -> None:
-        def row(matrix: Any, n: int) -> Any:
+    def emit(builder: ir.IRBuilder, source: ir.Value, target: ir.Value, _size: ir.Value) -> None:
+        def row(matrix: ir.Value, n: int) -> Any:
             base, step = cgutils.unpack_tuple(builder, matrix)
             address = builder.add(base, builder.mul(step, _WORD(n)))
             return builder.inttoptr(address, ir.VectorType(ir.FloatType(), side).as_pointer())
 
-        def interleave(a: Any, b: Any, first: int) -> Any:
+        def interleave(a: ir.Value, b: ir.Value, first: int) -> ir.Value:
             picks = [first + n + offset for n in range(half) for offset in (0, side)]
             return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, side)(picks))
 
@@ -163,8 +165,8 @@ def block_product(rows: int, columns: int) -> Any:
     """
     vector = ir.VectorType(ir.FloatType(), columns)
 
-    def emit(builder: Any, a: Any, b: Any, c: Any, depth: Any) -> None:
-        def at(matrix: Any, row: Any, column: Any, kind: Any) -> Any:
+    def emit(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, c: ir.Value, depth: ir.Value) -> None:
+        def at(matrix: ir.Value, row: Any, column: Any, kind: Any) -> Any:
             address, down, across = cgutils.unpack_tuple(builder, matrix)
             offset = builder.add(builder.mul(down, row), builder.mul(across, column))
             return builder.inttoptr(builder.add(address, offset), kind.as_pointer())
@@ -187,28 +189,28 @@ def block_product(rows: int, columns: int) -> Any:
     return intrinsic(lambda _typing, a, b, c, depth: _instruction(signature, emit))
 
 
-def _word_at(builder: Any, address: Any) -> Any:
+def _word_at(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
     return builder.inttoptr(address, _WORD.as_pointer())
 
 
 @intrinsic
-def words_at(_typing: Any, address: Any) -> Any:
+def words_at(_typing: object, address: types.Type) -> Any:
     return _instruction(types.CPointer(types.int64)(types.int64), _word_at)
 
 
 @intrinsic
-def atomic_load(_typing: Any, address: Any) -> Any:
-    def emit(builder: Any, address: Any) -> Any:
+def atomic_load(_typing: object, address: types.Type) -> Any:
+    def emit(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
         return builder.load_atomic(_word_at(builder, address), "acquire", 8)
 
     return _instruction(types.int64(types.int64), emit)
 
 
 @intrinsic
-def atomic_replace(_typing: Any, address: Any, old: Any, new: Any) -> Any:
+def atomic_replace(_typing: object, address: types.Type, old: types.Type, new: types.Type) -> Any:
     """Store `new` if the word still holds `old`, and return whether it did."""
 
-    def emit(builder: Any, address: Any, old: Any, new: Any) -> Any:
+    def emit(builder: ir.IRBuilder, address: ir.Value, old: ir.Value, new: ir.Value) -> ir.Value:
         exchange = builder.cmpxchg(_word_at(builder, address), old, new, "seq_cst")
         return builder.extract_value(exchange, 1)
 
@@ -216,10 +218,10 @@ def atomic_replace(_typing: Any, address: Any, old: Any, new: Any) -> Any:
 
 
 @intrinsic
-def pause(_typing: Any) -> Any:
+def pause(_typing: object) -> Any:
     """Tell the processor that this is a spin-wait loop."""
 
-    def emit(builder: Any) -> None:
+    def emit(builder: ir.IRBuilder) -> None:
         if binding.get_process_triple().startswith("x86"):
             kind = ir.FunctionType(ir.VoidType(), [])
             builder.call(builder.module.declare_intrinsic("llvm.x86.sse2.pause", fnty=kind), [])
@@ -228,10 +230,12 @@ def pause(_typing: Any) -> Any:
 
 
 @intrinsic
-def call_entry(_typing: Any, address: Any, words: Any, lo: Any, hi: Any) -> Any:
+def call_entry(
+    _typing: object, address: types.Type, words: types.Type, lo: types.Type, hi: types.Type
+) -> Any:
     """Call the entry at `address`, and return whether it raised."""
 
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, _signature: object, arguments: Any) -> Any:
         kind = context.call_conv.get_function_type(types.none, ENTRY_SIGNATURE)
         function = builder.inttoptr(arguments[0], kind.as_pointer())
         call = function, types.none, ENTRY_SIGNATURE, arguments[1:]
@@ -271,11 +275,11 @@ def loop_nest(nest: Nest, dispatcher: Any, kinds: list[Any], unit_axes: list[boo
     """
 
     @intrinsic
-    def run(typing: Any, words: Any, lo: Any, hi: Any) -> Any:
+    def run(typing: Any, words: types.Type, lo: types.Type, hi: types.Type) -> Any:
         kernel, indices = types.Dispatcher(dispatcher), nest.groups + 1 + nest.takes_range
         signature = typing.resolve_function_type(kernel, (*kinds, *[types.int64] * indices), {})
 
-        def generate(context: Any, builder: Any, _signature: Any, given: Any) -> Any:
+        def generate(context: Any, builder: ir.IRBuilder, _signature: object, given: Any) -> Any:
             first = _word_at(builder, given[0])
             places = (cgutils.gep(builder, first, n) for n in count())
             ranges = [[builder.load(next(places)) for _ in range(2)] for _ in range(nest.groups)]
@@ -292,7 +296,9 @@ def loop_nest(nest: Nest, dispatcher: Any, kinds: list[Any], unit_axes: list[boo
 
 
 @contextmanager
-def _loops(builder: Any, nest: Nest, ranges: Any, worlds: Any, mask: Any) -> Iterator[list[Any]]:
+def _loops(
+    builder: ir.IRBuilder, nest: Nest, ranges: Any, worlds: Any, mask: Any
+) -> Iterator[list[Any]]:
     with ExitStack() as inside:
 
         def loop(bounds: Any, lanes: int = 1) -> Any:
@@ -318,7 +324,7 @@ def _loops(builder: Any, nest: Nest, ranges: Any, worlds: Any, mask: Any) -> Ite
 
 
 @contextmanager
-def _chosen(builder: Any, worlds: Any, mask: Any) -> Iterator[Any]:
+def _chosen(builder: ir.IRBuilder, worlds: Any, mask: Any) -> Iterator[Any]:
     """A loop over those of up to 64 worlds that are in a mask, with no branch for each world."""
     left = cgutils.alloca_once_value(builder, _WORD(0))
     with _loop(builder, worlds, 1) as w:
@@ -332,7 +338,7 @@ def _chosen(builder: Any, worlds: Any, mask: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def _loop(builder: Any, bounds: Any, lanes: int) -> Iterator[Any]:
+def _loop(builder: ir.IRBuilder, bounds: Any, lanes: int) -> Iterator[Any]:
     """With several lanes, it is what `#pragma omp simd` makes of a loop."""
     module, first_block = builder.module, len(builder.function.blocks)
     # numba checks each index for a negative value, which would turn loads into gathers. LLVM drops
@@ -367,7 +373,9 @@ class _Distinct(ir.values.MDValue):
         super().descr(text)
 
 
-def _unpack(context: Any, builder: Any, kind: Any, places: Any, units: Iterator[bool]) -> Any:
+def _unpack(
+    context: Any, builder: ir.IRBuilder, kind: Any, places: Any, units: Iterator[bool]
+) -> Any:
     if isinstance(kind, Struct):
         parts = [_unpack(context, builder, each, places, units) for each in kind.fields.values()]
         return make_struct(builder, parts)

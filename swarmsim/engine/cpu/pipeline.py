@@ -49,7 +49,7 @@ class _EntryLibrary(JITCodeLibrary):
         super().finalize()
 
 
-def _callees_first(libraries: list[Any], found: dict[Any, None]) -> dict[Any, None]:
+def _callees_first(libraries: list[object], found: dict[object, None]) -> dict[object, None]:
     """Add these to those `found`, each once, and after all that it calls."""
     for library in libraries:
         if library not in found and isinstance(library, _HelperLibrary):

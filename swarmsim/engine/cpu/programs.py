@@ -51,7 +51,7 @@ class Cpu:
             calls = [each for each in schedule.stages if isinstance(each, Call)]
             yield from self._jobs(_fastest(calls, schedule.worlds), schedule.worlds).values()
 
-    def routine(self, function: Callable[..., Any], *examples: Any) -> Callable[..., Any]:
+    def routine(self, function: Callable[..., object], *examples: Any) -> Callable[..., Any]:
         return routine(function, *map(numba.typeof, examples))
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from numba.extending import infer_getattr, lower_getattr_generic, models, regist
 
 
 class Struct(types.Type):
-    def __init__(self, fields: dict[str, Any]) -> None:
+    def __init__(self, fields: dict[str, object]) -> None:
         self.fields = fields
         super().__init__(f"Record({', '.join(f'{k}: {v}' for k, v in fields.items())})")
 
@@ -40,7 +40,7 @@ class _Fields(AttributeTemplate):
 
 
 @lower_getattr_generic(Struct)
-def _read(_context: Any, builder: Any, kind: Struct, pointer: Any, name: str) -> Any:
+def _read(_context: object, builder: ir.IRBuilder, kind: Struct, pointer: object, name: str) -> Any:
     return builder.load(cgutils.gep_inbounds(builder, pointer, 0, list(kind.fields).index(name)))
 
 

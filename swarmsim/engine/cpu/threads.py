@@ -124,7 +124,7 @@ class Pool:
         self._together: Any = None
         weakref.finalize(self, _dismiss, self._workers)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Pool, (self.threads,)
 
     def runner(self, tables: list[int]) -> Callable[[], int]:

@@ -25,10 +25,10 @@ _device = partial(cuda.jit, device=True)
 
 
 @intrinsic
-def _bit_cast(_typing: Any, value: Any, dtype: Any) -> Any:
+def _bit_cast(_typing: object, value: object, dtype: Any) -> Any:
     result = dtype.instance_type
 
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: object, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(result))
 
     return result(value, dtype), generate
@@ -48,7 +48,7 @@ _translate = Translator(
 
 
 @cache
-def _defined(source: str, constants: tuple[tuple[str, Any], ...]) -> Any:
+def _defined(source: str, constants: tuple[tuple[str, object], ...]) -> Any:
     scope = {"cuda": cuda, **dict(constants)}
     exec(source, scope)
     return scope["thread"]
@@ -63,13 +63,13 @@ def _thread(launch: Launch) -> Any:
 _kernel = cache(lambda thread: cuda.jit(thread))
 
 
-def device_array(address: int, like: Any, owner: Any) -> Any:
+def device_array(address: int, like: Any, owner: object) -> Any:
     """As on the cpu, a kernel is handed an array whole, with any padding of its rows."""
     about = {"shape": padded_shape(like), "typestr": like.dtype.str, "data": (address, False)}
     return cuda.from_cuda_array_interface(about | {"version": 2}, owner, sync=False)
 
 
-def launcher(launch: Launch, arguments: list[Any]) -> Callable[[int], None]:
+def launcher(launch: Launch, arguments: list[object]) -> Callable[[int], None]:
     """A function that queues the threads on the stream with a given handle."""
     kernel, blocks = _kernel(_thread(launch)).specialize(*arguments), -(-launch.threads // _BLOCK)
 
@@ -88,7 +88,7 @@ def to_ptx(launch: Launch, capability: tuple[int, int] = (9, 0)) -> str:
 
 
 @cache
-def _to_ptx(thread: Any, signature: tuple[Any, ...], capability: tuple[int, int]) -> str:
+def _to_ptx(thread: object, signature: tuple[object, ...], capability: tuple[int, int]) -> str:
     # Device functions ask the driver for the compute capability.
     device = SimpleNamespace(compute_capability=capability)
     with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=device):

@@ -35,7 +35,7 @@ class Cuda:
         self._lent: list[Mirror] = []
         self._frozen: list[Frozen] = []
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Cuda, ()
 
     def prepare(self, calls: Sequence[Call], worlds: int, needed: Array | None) -> Program:

@@ -19,7 +19,7 @@ class Launch:
 
     def __init__(self, call: Call, worlds: int) -> None:
         self.call = call
-        self.arguments: list[Any] = []
+        self.arguments: list[object] = []
         self.constants: dict[str, Any] = {}
         loops, indices = call.kernel.loops, [f"i{n}" for n in range(len(call.counts))]
         spread = loops.parallel and bool(indices)
@@ -47,7 +47,7 @@ class Launch:
         parameters = ", ".join(f"argument_{n}" for n in range(len(self.arguments)))
         self.source = "\n    ".join([f"def thread({parameters}):", *body])
 
-    def _spelt(self, value: Any) -> str:
+    def _spelt(self, value: object) -> str:
         if isinstance(value, tuple):
             maker = self._spelt(type(value)) if hasattr(value, "_fields") else ""
             return f"{maker}({''.join(f'{self._spelt(each)}, ' for each in value)})"

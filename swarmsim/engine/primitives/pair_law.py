@@ -31,7 +31,7 @@ class Pairs(NamedTuple):
     varying: "Varying | None" = None
 
 
-def pair_force(pairs: Pairs, separation: Vec, i: Any, j: Any, w: int) -> Vec:
+def pair_force(pairs: Pairs, separation: Vec, i: int, j: int, w: int) -> Vec:
     """Nothing acts on or from a position that is NaN."""
     distance = norm(separation)
     acts = is_acting(pairs, separation, distance, j, w)
@@ -42,7 +42,7 @@ def pair_force(pairs: Pairs, separation: Vec, i: Any, j: Any, w: int) -> Vec:
     return force if acts else ZERO
 
 
-def is_acting(pairs: Pairs, separation: Vec, distance: float, j: Any, w: int) -> bool:
+def is_acting(pairs: Pairs, separation: Vec, distance: float, j: int, w: int) -> bool:
     close = distance < _cutoff(pairs.cutoff, pairs.varying, w)
     return _unscreened(close, pairs.screen, pairs.sources, separation, j, w)
 

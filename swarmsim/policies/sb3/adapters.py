@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from swarmsim.config.documents import Document
 from swarmsim.engine import Array
 
 
@@ -22,7 +23,7 @@ class Adapter:
     def action(self, actions: Array) -> Array:
         return actions
 
-    def to_data(self) -> dict[str, Any]:
+    def to_data(self) -> Document:
         return {"type": type(self).__name__} | asdict(self)
 
 
@@ -85,6 +86,6 @@ class Stack(Adapter):
         return np.concatenate(self._frames, axis=self.axis)
 
 
-def adapter_from(data: dict[str, Any]) -> Adapter:
+def adapter_from(data: Document) -> Adapter:
     kinds = {kind.__name__: kind for kind in Adapter.__subclasses__()}
     return kinds[data["type"]](**{key: value for key, value in data.items() if key != "type"})

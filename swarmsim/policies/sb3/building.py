@@ -11,7 +11,7 @@ import stable_baselines3 as sb3
 import torch
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
-from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 from torch import nn
 
 from swarmsim.config.imports import import_named
@@ -55,7 +55,7 @@ def policy_of(
     return kind, {**design["options"], **keywords}
 
 
-def _acting_state(policy: Any) -> dict[str, Any]:
+def _acting_state(policy: BasePolicy) -> dict[str, Any]:
     """Less SB3's critics. The tensors are the policy's own."""
     critics = "critic", "value_net.", "mlp_extractor.value_net.", "lstm_critic."
     return {name: x for name, x in policy.state_dict().items() if not name.startswith(critics)}

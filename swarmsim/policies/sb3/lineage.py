@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from swarmsim.config import formats
 from swarmsim.config.component import Component
+from swarmsim.config.documents import Document
 from swarmsim.errors import PolicyError
 from swarmsim.policies.sb3.adapters import Adapter, adapter_from
 from swarmsim.policies.sb3.trial import batch_of
@@ -35,7 +36,7 @@ class Lineage:
     # Whether the model has learned since, in an env that may have had another encoding.
     outdated: bool = False
 
-    def to_label(self) -> dict[str, Any]:
+    def to_label(self) -> Document:
         parts = {"observation": self.observation, "action": self.action}
         return {
             "format_version": formats.MODEL_LABEL.version,
@@ -50,19 +51,19 @@ class Lineage:
         }
 
     @classmethod
-    def from_label(cls, label: dict[str, Any]) -> "Lineage":
+    def from_label(cls, label: Document) -> "Lineage":
         content = formats.MODEL_LABEL.upgraded(label)
         del content["format_version"]
         content["adapters"] = [adapter_from(each) for each in content.get("adapters", ())]
         return cls(**content)
 
 
-def _not_stored(part: Any) -> str | None:
+def _not_stored(part: object) -> str | None:
     name = isinstance(part, Component) and beyond_parameters(part)
     return f"{name} is not annotated as a parameter, so the file does not hold it" if name else None
 
 
-def lineage_of(model: Any) -> Lineage:
+def lineage_of(model: BaseAlgorithm) -> Lineage:
     """From the env that it learned in or, failing that, from the label that it was saved with."""
     model = owner_of(model)
     updates, stored = getattr(model, "_n_updates", None), _stored(model)
@@ -99,7 +100,7 @@ def _of_env(env: Any) -> Lineage:
     return lineage
 
 
-def _of_members(base: Any) -> list[Lineage]:
+def _of_members(base: object) -> list[Lineage]:
     check_own_class(base)
     if isinstance(base, SubprocVecEnv):
         return _asked(base)
@@ -164,7 +165,7 @@ def _of_spaces(owner: Any) -> Lineage:
     return lineage
 
 
-def _stored(model: Any) -> Lineage:
+def _stored(model: BaseAlgorithm) -> Lineage:
     """What the model's own spaces and last observations tell."""
     lineage = _of_spaces(model)
     updates = getattr(model, "_n_updates", lineage.updates)

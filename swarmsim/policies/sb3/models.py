@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium import spaces
+from gymnasium.spaces import Space
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.torch_layers import FlattenExtractor
@@ -19,6 +21,7 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from stable_baselines3.sac.policies import SACPolicy
 from stable_baselines3.td3.policies import TD3Policy
 from torch import nn
+from torch.nn import Module
 
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError, PolicyError
@@ -41,7 +44,7 @@ _ADVICE = (
 _ACTIVATIONS = {nn.Tanh: "tanh", nn.ReLU: "relu"}
 
 
-def _modules(policy: Any) -> list[Any]:
+def _modules(policy: BasePolicy) -> list[object]:
     """The modules from observation to deterministic action; empty for an unknown policy."""
     if type(policy) in (ActorCriticPolicy, NetworkPolicy) and not policy.squash_output:
         return [policy.pi_features_extractor, *policy.mlp_extractor.policy_net, policy.action_net]
@@ -59,13 +62,13 @@ def _modules(policy: Any) -> list[Any]:
     return []
 
 
-def _choices(space: Any) -> int | None:
+def _choices(space: Space) -> int | None:
     if isinstance(space, spaces.MultiDiscrete):
         return int(space.nvec[0])
     return int(space.n) if isinstance(space, spaces.Discrete) else None
 
 
-def _before_layers(extractor: Any) -> dict[str, list[tuple[Any, str]]] | None:
+def _before_layers(extractor: Module) -> dict[str, list[tuple[object, str]]] | None:
     """A `Network`'s `attention` and `gates`, as linear modules with their activations."""
     if type(extractor) is not Features:
         return {} if type(extractor) is FlattenExtractor else None
@@ -78,7 +81,7 @@ def _before_layers(extractor: Any) -> dict[str, list[tuple[Any, str]]] | None:
     return parts if type(module) is nn.Identity else None
 
 
-def _parts(policy: Any) -> dict[str, list[tuple[Any, str]]] | None:
+def _parts(policy: BasePolicy) -> dict[str, list[tuple[Any, str]]] | None:
     """The same with its `layers`, or None if the actor is anything more."""
     modules, layers = _modules(policy), list[tuple[Any, str]]()
     if not modules or (parts := _before_layers(modules[0])) is None:
@@ -93,12 +96,12 @@ def _parts(policy: Any) -> dict[str, list[tuple[Any, str]]] | None:
     return parts | {"layers": layers}
 
 
-def _layer(linear: Any, activation: str) -> Layer:
+def _layer(linear: Module, activation: str) -> Layer:
     weight, bias = (each.detach().cpu().numpy() for each in (linear.weight, linear.bias))
     return Layer(weight.T, bias, activation)
 
 
-def to_network(policy: Any, **details: Any) -> Network | None:
+def to_network(policy: BasePolicy, **details: Any) -> Network | None:
     """An independent copy of a policy's actor, or None if kernels cannot run it."""
     parts, space = _parts(policy), policy.action_space
     if parts is None:
@@ -208,7 +211,7 @@ class ModelPolicy(FunctionPolicy):
         encoding.accept(actions)
 
 
-def from_model(model: Any, deterministic: bool) -> Policy:
+def from_model(model: BaseAlgorithm, deterministic: bool) -> Policy:
     """An independent copy of a model's policy, with all that it was trained on."""
     model = owner_of(model)
     name, lineage = type(model).__name__, lineage_of(model)
@@ -235,7 +238,7 @@ def from_model(model: Any, deterministic: bool) -> Policy:
     )
 
 
-def _with_lineage(network: Network, name: str, lineage: Lineage, policy: Any) -> Network:
+def _with_lineage(network: Network, name: str, lineage: Lineage, policy: BasePolicy) -> Network:
     encoding = deepcopy((lineage.observation, lineage.action, lineage.per_herder))
     given = network.layers, *encoding, network.choices
     more: dict[str, Any] = {"name": name, "attention": network.attention, "gates": network.gates}

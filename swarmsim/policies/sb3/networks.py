@@ -9,6 +9,7 @@ from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, MlpExtractor
 from torch import Tensor, nn
+from torch.nn import Module
 
 from swarmsim.errors import ConfigError
 from swarmsim.policies.attention import rows_of
@@ -60,7 +61,7 @@ class Features(BaseFeaturesExtractor):
             form = "it is made from the observation space, and maps [slot, entry] to features"
             raise ConfigError(f"{name} failed with {error!r}; {form}", ("network",)) from error
 
-    def apply(self, _initialise: Any) -> Self:
+    def apply(self, _initialise: object) -> Self:
         """SB3 would overwrite the weights that the module began with."""
         return self
 
@@ -126,7 +127,7 @@ class NetworkPolicy(ActorCriticPolicy):
         sizes = self.features_dim, self.features_extractor.privileged
         self.mlp_extractor = _Heads(*sizes, self.net_arch, self.activation_fn, self.device)
 
-    def extract_features(self, obs: Any, features_extractor: Any = None) -> Any:
+    def extract_features(self, obs: Any, features_extractor: Module = None) -> Any:
         if not isinstance(obs, Sequences):
             return self.features_extractor(obs)
         return self.features_extractor.unroll(*obs[:3]).flatten(0, 1).index_select(0, obs.samples)

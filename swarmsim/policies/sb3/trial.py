@@ -35,11 +35,11 @@ class _Stub:
 
 
 class _GymStub(_Stub):
-    def reset(self, **_: Any) -> Any:
-        self.actions_received: list[Any] = []
+    def reset(self, **_: object) -> Any:
+        self.actions_received: list[object] = []
         return self._make_up(), dict(_INFO)
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: object) -> Any:
         self.actions_received.append(action)
         return self._make_up(), 0.0, False, False, dict(_INFO)
 
@@ -48,10 +48,10 @@ class _VecStub(_Stub):
     num_envs: int
 
     def reset(self) -> Any:
-        self.actions_received: list[Any] = []
+        self.actions_received: list[object] = []
         return self._make_up(self.num_envs)
 
-    def step_async(self, actions: Any) -> None:
+    def step_async(self, actions: object) -> None:
         self.actions_received.append(actions)
 
     def step_wait(self) -> Any:
@@ -60,7 +60,7 @@ class _VecStub(_Stub):
         return self._make_up(slots), np.zeros(slots), np.zeros(slots, bool), infos
 
 
-def is_env(value: Any) -> bool:
+def is_env(value: object) -> bool:
     return isinstance(value, gym.Env | VecEnv)
 
 
@@ -90,7 +90,7 @@ def subclass_is_transparent(env: Any, ours: type) -> bool:
     return _try_out(copy, copy, env.batch)
 
 
-def _copy_as(kind: type, env: Any, old: Any, new: Any) -> Any:
+def _copy_as(kind: type, env: Any, old: object, new: object) -> Any:
     """An object of this kind with copies of an env's attributes, and `new` in place of `old`."""
     copy: Any = object.__new__(kind)
     for name, value in vars(env).items():

@@ -134,7 +134,7 @@ class Observation(Component):
         return ActionContext(), []
 
     def observer(
-        self, senses: Measurements, per_herder: bool, role: str = "observation", **more: Any
+        self, senses: Measurements, per_herder: bool, role: str = "observation", **more: object
     ) -> Observer:
         """It at work, in kernels or in NumPy. Its memory lies in the state under its `role`."""
         if not runs_in_numpy(self, Observation.compute):
@@ -159,7 +159,7 @@ class Observation(Component):
         memory.restore()
         return shapes[0]
 
-    def _convert(self, shape: tuple[int, ...], result: Any) -> Array:
+    def _convert(self, shape: tuple[int, ...], result: object) -> Array:
         values = np.asarray(result, dtype=float)
         if values.shape != shape:
             raise ConfigError(

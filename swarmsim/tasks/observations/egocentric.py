@@ -108,7 +108,7 @@ class Egocentric(Preset):
         }
         return self._filled_in(senses, **choices)
 
-    def _usual_terms(self) -> dict[str, Any]:
+    def _usual_terms(self) -> dict[str, object]:
         goals = max(self.target_kinds or 0, 1)
         return {
             "itself": directions.GoalDistance(),

@@ -1,6 +1,6 @@
 """The observation of what a herder's sensors report, with no claims, routes or other aids."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from numpy import float32
 from pydantic import Field
@@ -149,7 +149,7 @@ class Sightings(Preset):
             heading=has_heading and self.frame == "compass",
         )
 
-    def _usual_terms(self) -> dict[str, Any]:
+    def _usual_terms(self) -> dict[str, object]:
         return {
             "goals": self.goals and GoalBearings(count=self.goals),
             "targets": TargetSightings(),

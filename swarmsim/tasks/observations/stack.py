@@ -23,7 +23,7 @@ from swarmsim.tasks.observations.terms import Context, EgocentricTerm, Slots
 from swarmsim.tasks.terms import adopt_terms
 
 
-def _without_default_type(block: Any) -> Any:
+def _without_default_type(block: object) -> object:
     return {"type": None, **block} if isinstance(block, Mapping) else block
 
 
@@ -48,7 +48,7 @@ class FromTerms(Observation):
                 vars(self)["terms"] = fixed(without_nulls(self.terms, self._usual_terms()))
         adopt_terms(self, self.terms)
 
-    def _usual_terms(self) -> dict[str, Any]:
+    def _usual_terms(self) -> dict[str, object]:
         """Those that its parameters choose, by name. One that is switched off is falsy."""
         return {}
 
@@ -186,7 +186,7 @@ class Preset(FromTerms):
         terms = {name: term for name, term in (self._usual_terms() | self.terms).items() if term}
         return Stack(terms=terms, **{name: getattr(self, name) for name in shared}, **more)
 
-    def _filled_in(self, senses: Measurements, **choices: Any) -> Self:
+    def _filled_in(self, senses: Measurements, **choices: object) -> Self:
         """Fitted to the task, with these `choices` for the parameters that are None."""
         fitted = FromTerms.fitted(self, senses)
         vars(fitted).update({k: v for k, v in choices.items() if getattr(self, k) is None})

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from swarmsim.config.fields import Natural
 from swarmsim.engine import Array, Call, Stage, bind, zeros
+from swarmsim.engine.code import Function
 from swarmsim.errors import ConfigError
 from swarmsim.sensing.measurements import Measurements
 from swarmsim.sensing.records import Claims
@@ -34,7 +35,7 @@ class Context:
     # The stages that have memory.
     remembering: list[Stage] = field(default_factory=list)
 
-    def bind(self, kernel: Any, first: int, **more: Any) -> Call:
+    def bind(self, kernel: Any, first: int, **more: object) -> Call:
         """A kernel that fills `out` from the entry `first` on."""
         scope = {"herders": self.senses.herders, "space": self.senses.space, "frame": self.frame}
         return bind(kernel, first=first, out=self.out, **scope | more)
@@ -46,7 +47,7 @@ class Context:
         return next((each for each in self.targets if len(each.who)), Listed(nobody, []))
 
     def for_each(
-        self, lists: list[Listed], width: int, kernel: Any, first: int, **more: Any
+        self, lists: list[Listed], width: int, kernel: Function, first: int, **more: object
     ) -> list[Stage]:
         """The same for a kernel that runs over `ranks`, and gives each agent so many entries."""
         stages: list[Stage] = []

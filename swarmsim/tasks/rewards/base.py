@@ -75,7 +75,7 @@ class Reward(Component):
         return bind_kernels(self, truth.state, role, scope, looks_back=True)
 
     def stages(
-        self, truth: Measurements, reward: Array, role: str = "reward", **more: Any
+        self, truth: Measurements, reward: Array, role: str = "reward", **more: object
     ) -> Bound:
         """They write `reward[0, herder, world]`, which has one herder unless `per_herder`."""
         self.fit(truth.scenario.units)
@@ -85,7 +85,7 @@ class Reward(Component):
             return replace(hook.looking_back(), measurements=truth.viewing)
         return self._from_zero(truth, reward, role, **more)
 
-    def _from_zero(self, truth: Measurements, reward: Array, role: str, **more: Any) -> Bound:
+    def _from_zero(self, truth: Measurements, reward: Array, role: str, **more: object) -> Bound:
         bound = self.kernels(truth, reward, role, **more)
         step = [fill(reward), *bound.step]
         if has_users_kernels(self):
@@ -93,7 +93,7 @@ class Reward(Component):
             step.append(bind(_check_finite, reward=reward, rows=reward.shape[1], diverged=diverged))
         return replace(bound, step=step)
 
-    def _convert(self, shape: tuple[int, ...], result: Any) -> Array:
+    def _convert(self, shape: tuple[int, ...], result: object) -> Array:
         return checked_result(self.compute, result, shape if self.per_herder else shape[:1]).T
 
 

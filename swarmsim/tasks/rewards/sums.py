@@ -41,7 +41,7 @@ class Weighted(Settings):
         return vars(weighted)["weight"] == 0
 
     @classmethod
-    def from_config(cls, block: Any) -> Self:
+    def from_config(cls, block: object) -> Self:
         if isinstance(block, Reward):
             return cls(reward=block)
         if not isinstance(block, Mapping):
@@ -57,7 +57,7 @@ class Weighted(Settings):
         return block if "weight" in block else block | {"weight": self.weight}
 
     @classmethod
-    def __get_pydantic_json_schema__(cls, _schema: Any, _handler: Any) -> Any:
+    def __get_pydantic_json_schema__(cls, _schema: object, _handler: object) -> Any:
         return {"type": ["object", "null"]}
 
 

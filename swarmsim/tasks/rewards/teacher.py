@@ -53,7 +53,7 @@ _TEACHERS: WeakKeyDictionary[Measurements, dict[tuple[float, ...], dict[str, Any
 
 def teacher_scope(
     truth: Measurements, standoff: float, clearance: float, distance_weight: float
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """What kernels may name: the `teacher`, its `claims`, and whether the task is `lasting`."""
     known, key = _TEACHERS.setdefault(truth, {}), (standoff, clearance, distance_weight)
     if key not in known:

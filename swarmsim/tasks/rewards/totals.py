@@ -1,7 +1,6 @@
 """Running totals of a reward and of its terms, for the training log."""
 
 import math
-from typing import Any
 
 from swarmsim.engine import Array, Call, bind, over
 from swarmsim.populations.groups import Group
@@ -26,7 +25,7 @@ class Totalled(Reward):
         return self.reward.per_herder
 
     def stages(
-        self, truth: Measurements, reward: Array, role: str = "reward", **more: Any
+        self, truth: Measurements, reward: Array, role: str = "reward", **more: object
     ) -> Bound:
         bound = self.reward.stages(truth, reward, role, log_weight=1.0, **more)
         bound.step.append(totalling(truth, reward, role, 1.0))
