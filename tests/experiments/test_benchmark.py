@@ -13,12 +13,13 @@ import swarmsim as ss
 from benchmarks import entries as our_entries
 from swarmsim.config.documents import open_tasks
 from swarmsim.evaluation.aggregates import mean_success
-from swarmsim.experiments import sweeps
+from swarmsim.experiments import sweeps, trials
 from swarmsim.experiments.benchmark.planning import RecipeFile, plan_training
 from swarmsim.experiments.benchmark.protocol import Protocol
 from swarmsim.experiments.benchmark.rules import check_rules
 from swarmsim.experiments.running import run_trial
 from swarmsim.support.digests import digest_of
+from swarmsim.training import trainer
 from swarmsim.training.plan import Plan
 from tests.helpers import write
 
@@ -58,8 +59,8 @@ def ran(monkeypatch):
     """Trials run in this process, which spares the workers' imports. It lists their labels."""
     labels = []
 
-    def run_here(trials, *_):
-        for trial in trials:
+    def run_here(waiting, *_):
+        for trial in waiting:
             labels.append(trial.labels)
             yield trial, run_trial(trial)
 
@@ -137,6 +138,7 @@ def with_partner(policy):
         ({"steps": 200, "imitate": {"steps": 1}}, "imitation 128 and steps 200"),
         ({"imitate": {"expert": "generalist", "steps": 1}}, "must be unlimited"),
         ({"start_from": "nowhere"}, "to count and check its training"),
+        ({"network": {"type": "torch.nn:Identity", "weights": "small.json"}}, "would not hold"),
         ({"control": "joint"}, "cannot be certified"),
         ({"overrides": {"task.sensing_radius": 50}}, "another task.sensing_radius"),
         ({"mixture": [{"task": "Myopic-v0"}]}, "the senses must stay"),
@@ -162,6 +164,7 @@ def test_a_recipe_that_breaks_a_rule_is_refused_before_any_work(cli, training, m
         ("Near-Easy.yaml", "cannot name or change a task"),
         ("typo.yaml", "typo.yaml: tasks: unknown task of small 'Far'"),
         ("--policy lama --budget 256", "its budget is unlimited"),
+        ("--policy train", "to train one, give a recipe"),
         ("--policy mppi", "cannot be certified as local"),
         ("--policy {task}/best.npz", "Near-Easy/best.npz does not exist"),
     ],
@@ -310,7 +313,10 @@ def test_all_our_entries_are_made_once_and_listed(ran):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("task", open_tasks())
-def test_our_recipes_keep_the_rules_on_every_open_task(task):
+def test_our_recipes_keep_the_rules_on_every_open_task(task, monkeypatch):
+    if "Hard" in task:  # whose networks are Easy's, and whose levels take long to build
+        monkeypatch.setattr(trainer, "dry_run", lambda plan: None)
+        monkeypatch.setattr(trials, "_build", lambda config: None)
     for file in our_entries.RECIPES:
         with ss.using_backend("python"):
             planned = plan_training(RecipeFile.read(file), task, Protocol.read(None), 2_000_000)

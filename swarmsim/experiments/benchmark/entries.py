@@ -15,7 +15,7 @@ from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.aggregates import mean_success
 from swarmsim.evaluation.metrics import METRICS
-from swarmsim.evaluation.statistics import Estimate
+from swarmsim.evaluation.statistics import Estimate, wilson
 from swarmsim.evaluation.tables import Table
 from swarmsim.experiments.benchmark.protocol import Protocol, budget_label
 from swarmsim.experiments.scores import Run
@@ -142,7 +142,9 @@ class Entry(Settings):
     def runs(self) -> Iterator[Run]:
         """As `Scores` takes them."""
         for name, task in self.tasks.items():
-            yield from (Run(self.label, name, run.summary, run.history) for run in task.runs)
+            for run in task.runs:
+                summary = run.summary | {"success_rate": wilson(run.outcomes)}
+                yield Run(self.label, name, summary, run.history)
 
     def table(self) -> Table:
         """A row for each task, and last the score."""

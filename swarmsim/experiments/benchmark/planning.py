@@ -14,6 +14,7 @@ from swarmsim.experiments.benchmark import rules
 from swarmsim.experiments.benchmark.protocol import Protocol, budget_label
 from swarmsim.experiments.sweep_section import TRAIN
 from swarmsim.experiments.trials import Trial, plan_trials
+from swarmsim.policies.names import is_named
 from swarmsim.policies.network import Saved
 from swarmsim.tasks import TaskConfig
 from swarmsim.training.aids import aids_of
@@ -98,7 +99,7 @@ def plan_training(recipe: RecipeFile, task: str, protocol: Protocol, budget: int
     for trial in trials:
         trial.labels = {"task": task} | trial.labels
         trial.home = str(Path(recipe.origin).parent.absolute())
-    aids += ["saved policies or data"] * bool(borrowed) + ["own code"] * has_own_code(trials)
+    aids += ["saved policies or data"] * bool(borrowed) + ["own code"] * _has_own_code(trials)
     return Planned(trials, list(dict.fromkeys(aids)), spent | {"learning": steps})
 
 
@@ -106,15 +107,18 @@ def plan_scoring(policies: Mapping[int | None, Any], task: str, protocol: Protoc
     """The `policies` are by the seed that each was trained with, or by None if there is one."""
     trials, document = [], protocol.document(task)
     for seed, policy in policies.items():
+        if policy == TRAIN or is_named(policy) or isinstance(policy, list | tuple):
+            raise ConfigError("an entry is of one policy; to train one, give a recipe")
         with _on(task):
             (trial,) = plan_trials(_swept(document, protocol, policy, [protocol.episode_seed]))
+            rules.check_self_contained(trial.parameters[-1])
         trial.labels = {"task": task, "policy": "given", "seed": seed}
         trials.append(trial)
-    kinds = ("trained elsewhere" if isinstance(x.policy, Saved) else "scripted" for x in trials)
-    return Planned(trials, [*dict.fromkeys(kinds), *["own code"] * has_own_code(trials)])
+    kinds = ("weights" if isinstance(x.policy, Saved) else "a controller" for x in trials)
+    return Planned(trials, [*dict.fromkeys(kinds), *["own code"] * _has_own_code(trials)])
 
 
-def has_own_code(trials: list[Trial]) -> bool:
+def _has_own_code(trials: list[Trial]) -> bool:
     return any(trial.modules for trial in trials)
 
 

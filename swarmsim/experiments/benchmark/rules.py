@@ -31,6 +31,14 @@ def check_rules(plan: Plan) -> None:
             problem = f"it trains with another {name}, and the senses must stay the task's"
             raise ConfigError(problem, ("training",))
     check_nothing_held_out(plan, config)
+    recipe = plan.recipe.to_config()
+    check_self_contained([recipe[part] for part in ("observation", "action", "network")])
+
+
+def check_self_contained(policy: Any) -> None:
+    """Nobody else could score a policy whose parameters name a file."""
+    for path in named_files(policy):
+        raise ConfigError(f"the policy needs {path} to act, and an entry would not hold that")
 
 
 def _senses_of(config: TaskConfig) -> dict[str, Any]:

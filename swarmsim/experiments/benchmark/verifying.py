@@ -11,9 +11,7 @@ from swarmsim.config.imports import searching
 from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.tables import Table
-from swarmsim.experiments.benchmark.entries import (
-    Entry,
-)
+from swarmsim.experiments.benchmark.entries import Entry
 from swarmsim.experiments.benchmark.planning import plan_scoring
 from swarmsim.experiments.benchmark.protocol import Protocol
 from swarmsim.experiments.benchmark.running import Progress, result_of, run_all
