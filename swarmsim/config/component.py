@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self, TypeVar, get_origin, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic_core import core_schema
 
-from swarmsim.config.documents import merge, traced
+from swarmsim.config.documents import Document, merge, traced
 from swarmsim.config.fixed import fixed
 from swarmsim.config.imports import import_named
 from swarmsim.config.units import Quantity, Units
@@ -63,7 +63,7 @@ class Settings:
         """Every parameter, as plain data that `from_config` accepts."""
         return plain(self._keywords())
 
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> Document:
         """Those that would make it again."""
         return {name: getattr(self, name) for name in parameters_of(type(self))}
 
@@ -132,7 +132,7 @@ class Component(Settings):
         quantities = {k: self.relative[k]._replace(value=v) for k, v in given.items()}
         return self.replace(**{name: each.of(units) for name, each in quantities.items()})
 
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> Document:
         return super()._keywords() | dict.fromkeys(self._following)
 
     def fix(self, names: Iterable[str]) -> None:

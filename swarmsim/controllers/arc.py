@@ -1,7 +1,6 @@
 """The arc of Pierson and Schwager (2018)."""
 
 import math
-from typing import Any
 
 from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.config.units import Quantity, follows
@@ -93,7 +92,9 @@ class Arc(Heuristic):
             routes, dog, between(dog, station, space), self.alpha, braking, herders.kind[h, w], w
         )
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         senses.scenario.refuse_own_goals("arc")
         strength = senses.scenario.inverse_square or _STRENGTH.of(senses.scenario.units)
         return super().kernels(senses, role, strength=strength, **more)

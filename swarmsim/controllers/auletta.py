@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.config.units import follows
@@ -169,7 +169,9 @@ class Auletta(Heuristic):
         self.rates[h, w] = Vec(dr, dtheta) if is_present(herders, h, w) else ZERO
         herders.control[h, w] = (direction(theta + dtheta * dt) * (r + dr * dt) - here) / dt
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         senses.scenario.refuse_own_goals("auletta")
         self.fit(senses.scenario.units)
         dt = senses.scenario.step_duration

@@ -1,7 +1,7 @@
 """What all controllers share."""
 
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from swarmsim.config.component import Component
 from swarmsim.controllers.orders import Orders
@@ -60,7 +60,9 @@ class Controller(Component):
         orders = Orders(senses.herders, senses.messages)
         return Bound(step=[*stages, *orders.joining]), orders.array
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         """Its own rule: its kernels, bound. `more` is offered to them too."""
         if not kernels_of(self):
             raise ConfigError(f"{type(self).__name__} must define control, or a kernel")

@@ -1,7 +1,5 @@
 """Controllers that make no attempt at the task."""
 
-from typing import Any
-
 from swarmsim.controllers.base import Controller
 from swarmsim.engine import Noise, Stage, Vec, over, uniform
 from swarmsim.populations.groups import Group
@@ -29,5 +27,7 @@ class Random(Controller):
         fraction = Vec(2 * uniform(noise, 2 * h, w) - 1, 2 * uniform(noise, 2 * h + 1, w) - 1)
         herders.control[h, w] = fraction * herders.limit[h, w]
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         return super().kernels(senses, role, noise=senses.state.noise("random"), **more)

@@ -1,7 +1,6 @@
 """The cage of Van Havermaet et al. (2024), for flocks that never stop."""
 
 import math
-from typing import Any
 
 from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.config.units import follows
@@ -106,7 +105,9 @@ class Caging(Heuristic):
             velocity += rotated(along, outward) * self.circling
         herders.control[h, w] = velocity
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         self.fit(senses.scenario.units)
         if self.press > self.distance:
             problem = f"must not exceed distance ({self.distance:g}), and is {self.press:g}"

@@ -1,7 +1,7 @@
 """Herding in a maze that must first be explored."""
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
 from swarmsim.config.fields import Positive
 from swarmsim.config.units import follows
@@ -78,7 +78,9 @@ class Explore(Controller):
     def _compiled(self, senses: Measurements, role: str = "controller") -> list[Stage]:
         return steering(senses, lambda herders: self.kernels(senses, role, herders=herders))
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         scenario = senses.scenario
         if not (scenario.mazes and scenario.goals and scenario.one_circle):
             raise ConfigError("explore needs `environment.levels`, and one circle for a goal")

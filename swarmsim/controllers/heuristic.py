@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from swarmsim.controllers.avoidance import avoiding
 from swarmsim.controllers.base import Controller
@@ -33,7 +32,9 @@ class Heuristic(Controller):
 
     search: bool | None = None
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         """They may name `braking`, which is that of `braking_of`."""
         return super().kernels(senses, role, **{"braking": braking_of(senses.scenario)} | more)
 

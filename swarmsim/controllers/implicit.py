@@ -1,7 +1,6 @@
 """The implicit control of Sebastián, Montijano and Sagüés (2022)."""
 
 import math
-from typing import Any
 
 from swarmsim.config.fields import Count, Positive
 from swarmsim.config.units import follows
@@ -91,7 +90,9 @@ class Implicit(Heuristic):
                 offset = between(herders.position[h, w], targets.position[i, w], space)
                 self.residual[i, w] -= _change(offset, step, strength)
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         if not (strength := senses.scenario.inverse_square):
             raise ConfigError("implicit needs targets whose fear is an InverseSquareRepulsion")
         senses = senses.masked if senses.incomplete else senses

@@ -1,7 +1,6 @@
 """The dogs of Kubo et al. (2022)."""
 
 import math
-from typing import Any
 
 from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.config.units import follows
@@ -80,6 +79,8 @@ class Kubo(Heuristic):
             )
         herders.control[h, w] = control
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         reach = min(self.sight or math.inf, senses.reach)
         return super().kernels(senses, role, reach=reach, **more)

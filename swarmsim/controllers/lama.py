@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from typing import Any
 
 from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.config.units import follows
@@ -77,7 +76,9 @@ class Lama(Heuristic):
             gain = herders.limit[h, w] / norm(home.toward) if home.length > 0 else 0.0
             herders.control[h, w] = home.toward * gain
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         scenario = senses.scenario
         keeps_to_target = any(scenario.fences) or (scenario.named and not scenario.lasting)
         usual = 0.5 if keeps_to_target else 0.0
@@ -139,7 +140,9 @@ class SoftLama(Heuristic):
             routes, herder, move / max(weights, 1.0), self.alpha, braking, herders.kind[h, w], w
         )
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         radius = min(self.radius or math.inf, senses.reach)
         return super().kernels(senses, role, located=senses.located, radius=radius, **more)
 
@@ -181,7 +184,9 @@ class Guard(Lama):
             routes, herder, move, self.alpha, braking, herders.kind[h, w], w
         )
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         if not senses.scenario.lasting:
             raise ConfigError("guard is for tasks whose goals are all Avoid")
         return super().kernels(senses, role, **more)

@@ -1,7 +1,6 @@
 """Leading targets that follow, after Strömbom, Hoitt and Cloud (2026)."""
 
 import math
-from typing import Any
 
 from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.config.units import follows
@@ -79,7 +78,9 @@ class Lead(Heuristic):
         elif fetches:
             herders.control[h, w] = ZERO
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         first = self.otherwise.stages(senses, f"{role}/otherwise") if self.otherwise else []
         scope = {"far": senses.goal.radius + self.release, "fetches": not self.otherwise}
         return [*first, *super().kernels(senses, role, located=senses.located, **scope, **more)]

@@ -1,8 +1,7 @@
 """What a controller in NumPy returns: each herder's control, and then any message of its."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swarmsim.engine import Array, Stage, bind, over, zeros
 from swarmsim.engine.primitives.arrays import copy
@@ -26,7 +25,7 @@ class Orders:
             self.splitting.append(bind(_to_outbox, entries=messages.size, **scope))
             self.joining = [bind(_join, entries=len(self.array), **scope)]
 
-    def checked(self, result: Any) -> Array:
+    def checked(self, result: ArrayLike) -> Array:
         """A result `[world, herder, entry]`, laid out as the `array`. It need have no messages."""
         herders, orders = self._herders, np.full(self.array.T.shape, np.nan)
         shape = herders.inputs.T.shape

@@ -1,7 +1,7 @@
 """The dog of Strömbom et al. (2014)."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -199,7 +199,9 @@ class Strombom(Heuristic):
             (self.creep if waits else 1.0) * herders.limit[h, w]
         )
 
-    def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
+    def kernels(
+        self, senses: Measurements, role: str = "controller", **more: object
+    ) -> list[Stage]:
         scenario = senses.scenario
         scenario.refuse_own_goals("strombom")
         self.fit(scenario.units)

@@ -12,6 +12,8 @@ from numpy.typing import DTypeLike
 from swarmsim.engine.vectors import Vec
 
 Array = np.ndarray[Any, Any]
+# An item and a world; or just the world, for the first item.
+Index = tuple[int, int] | int
 
 # Processors fetch their 64-byte lines in pairs.
 _CACHE_LINE = 128
@@ -81,11 +83,11 @@ class Vectors(_Field):
     array: Array
     row: int = 0
 
-    def __getitem__(self, key: Any) -> Vec:
+    def __getitem__(self, key: Index) -> Vec:
         i, w = item_and_world(key)
         return Vec(self.array[self.row, i, w], self.array[self.row + 1, i, w])
 
-    def __setitem__(self, key: Any, value: Vec) -> None:
+    def __setitem__(self, key: Index, value: Vec) -> None:
         i, w = item_and_world(key)
         self.array[self.row, i, w] = value.x
         self.array[self.row + 1, i, w] = value.y
@@ -97,11 +99,11 @@ class Row(_Field):
     array: Array
     row: int = 0
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: tuple[int, int]) -> Any:
         i, w = key
         return self.array[self.row, i, w]
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: tuple[int, int], value: Any) -> None:
         i, w = key
         self.array[self.row, i, w] = value
 
@@ -111,10 +113,10 @@ class Single(_Field):
 
     array: Array
 
-    def __getitem__(self, w: Any) -> Any:
+    def __getitem__(self, w: int) -> Any:
         return self.array[0, 0, w]
 
-    def __setitem__(self, w: Any, value: Any) -> None:
+    def __setitem__(self, w: int, value: Any) -> None:
         self.array[0, 0, w] = value
 
 
@@ -123,7 +125,7 @@ class PerItem(_Field):
 
     array: Array
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: tuple[int, int]) -> Any:
         return self.array[key[0]]
 
 
@@ -132,11 +134,11 @@ class Constant(_Field):
 
     value: float
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: Index) -> Any:
         return self.value
 
 
-def item_and_world(key: Any) -> tuple[int, int]:
+def item_and_world(key: Index) -> tuple[int, int]:
     return key if isinstance(key, tuple) else (0, key)
 
 

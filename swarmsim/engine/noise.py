@@ -73,7 +73,7 @@ def normal(noise: Noise, n: int, w: int) -> Vec:
     return box_muller(random_bits(noise.key[w], noise.stream, n))
 
 
-def box_muller(bits: Any) -> Vec:
+def box_muller(bits: uint64) -> Vec:
     high, low = uint32(bits >> uint64(32)), uint32(bits & uint64(0xFFFFFFFF))
     fraction = fma(float32(int32(high >> 1)), float32(2.0**-31), float32(2.0**-32))
     radius = float32(math.sqrt(float32(-2) * _log(fraction)))

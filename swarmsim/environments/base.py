@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from swarmsim.config.component import Component, under
+from swarmsim.config.documents import Document
 from swarmsim.config.fields import NonNegative, Number, Point, Positive, Sparse, listed
 from swarmsim.config.geography import Origin
 from swarmsim.config.units import Units, follows
@@ -37,7 +38,7 @@ from swarmsim.environments.obstacles import MAX_SEGMENTS, Circle, Convex, Obstac
 from swarmsim.errors import ConfigError, Key, unknown
 from swarmsim.geometry.convex import OBSTACLE_ROWS, Obstacles
 from swarmsim.geometry.patches import Patch
-from swarmsim.geometry.shapes import Box, Layouts, extent_of
+from swarmsim.geometry.shapes import Box, Extent, Layouts, extent_of
 from swarmsim.geometry.terrain import Bounds, Terrain, occluders_of
 from swarmsim.geometry.trees import fences_of
 from swarmsim.maps.placing import share_origin
@@ -117,7 +118,7 @@ class Environment(Component):
             problem = "`levels` take no other fences or polygons, which might close a maze"
             raise ConfigError(problem, ("layouts" if self.layouts else "obstacles",))
 
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> Document:
         keywords, sparse = super()._keywords(), ("origin", "fields", "levels")
         return {name: x for name, x in keywords.items() if name not in sparse or x}
 
@@ -187,7 +188,7 @@ class Environment(Component):
         goals = self.all_goals.values()
         return next((goal.to_shapes()[-1].core[0] for goal in goals), (0.0, 0.0))
 
-    def extent(self, duration: float) -> list[Any]:
+    def extent(self, duration: float) -> Extent:
         """Points that the camera should take in, over an episode of this duration."""
         walls = self.levels and self.walls
         fences = walls or extent_of(shape for layout in self.fences for shape in layout)
@@ -323,7 +324,7 @@ class ShepherdingEnvironment(Environment):
                 "is for the disc, which `goals` replace; give one or the other", (name,)
             )
 
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> Document:
         unused = DISC_KEYS if self.goals else ()
         return {name: value for name, value in super()._keywords().items() if name not in unused}
 

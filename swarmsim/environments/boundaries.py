@@ -1,7 +1,6 @@
 """The edges of a world."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from swarmsim.config.fields import Point
 from swarmsim.engine import Array, Call, Period, Row, Vec, Vectors, bind, norm, over
 from swarmsim.engine.scalars import floor
 from swarmsim.errors import ConfigError
+from swarmsim.geometry.shapes import Extent
 from swarmsim.geometry.terrain import Bounds
 from swarmsim.populations.agents import Agents
 from swarmsim.populations.groups import AgentGroup
@@ -47,7 +47,7 @@ class Boundary(Component):
             )
         return Bounds(low=low, high=high)
 
-    def allowed_starts(self, extent: list[Any], body: float) -> Bounds | None:
+    def allowed_starts(self, extent: Extent, body: float) -> Bounds | None:
         """The box outside which a start is drawn again. It was drawn within that `extent`."""
         return self.inset(body)
 
@@ -72,7 +72,7 @@ class Periodic(Boundary):
     def period(self) -> Period:
         return self.high[0] - self.low[0], self.high[1] - self.low[1]
 
-    def allowed_starts(self, extent: list[Any], body: float) -> Bounds | None:
+    def allowed_starts(self, extent: Extent, body: float) -> Bounds | None:
         """A start wraps round the edges. It is cut only where it would overlap itself."""
         if not extent:
             return None

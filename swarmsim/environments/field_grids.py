@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import PlainValidator, WithJsonSchema
 
 from swarmsim.config.component import Settings
+from swarmsim.config.documents import Document
 from swarmsim.config.fields import Count, Point
 from swarmsim.config.tables import npz_arrays, read_columns
 from swarmsim.engine import Array
@@ -63,7 +64,7 @@ class FieldGrid(Settings):
             x, y = self.low + fractions * np.subtract(self.high, self.low)
             raise ConfigError(f"{values[*place]:g} at x = {x:.8g}, y = {y:.8g} is not {what}")
 
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> Document:
         return super()._keywords() | {"values": self.raster.packed, "shape": self.raster.shape}
 
 

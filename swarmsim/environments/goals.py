@@ -11,7 +11,7 @@ from swarmsim.engine import Array, Period
 from swarmsim.environments.densities import Histogram, check_distribution, histogram_of, support_of
 from swarmsim.environments.obstacles import Convex, Fence, Obstacle, Polygon, RoundWall
 from swarmsim.errors import ConfigError
-from swarmsim.geometry.shapes import Shape, box_round, extent_of
+from swarmsim.geometry.shapes import Extent, Shape, box_round, extent_of
 from swarmsim.populations.starts import Start
 
 MAX_GOALS = 64
@@ -140,7 +140,7 @@ class Goal(Component):
         path = np.outer(self.velocities() @ (1, 1j), self.chord(np.linspace(0, duration, 200)))
         return np.column_stack([path.real.ravel(), path.imag.ravel()])
 
-    def extent(self, duration: float) -> list[Any]:
+    def extent(self, duration: float) -> Extent:
         """Points whose bounding box holds its regions for so long."""
         points = []
         for n, shape in enumerate(self.to_shapes()):

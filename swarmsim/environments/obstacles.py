@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from swarmsim.config.component import Component, under
+from swarmsim.config.documents import Document
 from swarmsim.config.fields import NonNegative, Number, Point, Positive, Size
 from swarmsim.engine import Vec, direction, norm, uniform, unit
 from swarmsim.environments.fence_forces import Repels
 from swarmsim.errors import ConfigError, Key
-from swarmsim.geometry.shapes import Shape
+from swarmsim.geometry.shapes import Extent, Shape
 from swarmsim.maps.reading import check_valid, is_occupancy, mended
 from swarmsim.maps.shapes import Centred, Mapped, Source
 from swarmsim.populations.starts import Disc, Start
@@ -155,7 +156,7 @@ class Barrier(Obstacle):
 
     repels: Repels = None
 
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> Document:
         return {name: x for name, x in super()._keywords().items() if name != "repels" or x}
 
 
@@ -221,7 +222,7 @@ class _Outlined(Mapped, _OutlineSource, Barrier):
             raise ConfigError(f"has {segments:,} segments, and the limit is {MAX_SEGMENTS:,}")
         return lines
 
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> Document:
         keywords = super()._keywords()
         return {name: x for name, x in keywords.items() if name not in self.takes or x}
 
@@ -328,14 +329,14 @@ class Polygon(_Outlined, Start):
     def numbers_used(self, count: int) -> int:
         return 3 * count
 
-    def extent(self) -> list[Any]:
+    def extent(self) -> Extent:
         return [point for part in (self.points, *self.parts) for point in part]
 
     def area(self) -> list[Shape]:
         return [self.to_shape()]
 
 
-def _pierced(outlines: list[Any], holes: list[Any]) -> "Geometry":
+def _pierced(outlines: list["Geometry"], holes: list["Geometry"]) -> "Geometry":
     """Each hole is cut from the smallest outline round it, which may be an island in another."""
     import shapely
 

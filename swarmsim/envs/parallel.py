@@ -1,15 +1,16 @@
 """The PettingZoo parallel environment."""
 
-from collections.abc import Mapping
 from copy import deepcopy
 from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Space
 from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
+from swarmsim.config.documents import Overrides
 from swarmsim.engine import Array
 from swarmsim.envs.batch import Batch, HoldsBatch, env_arguments, refuse_options
 from swarmsim.errors import ActionError, ConfigError, unknown
@@ -36,7 +37,7 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
     def __init__(
         self,
         task: TaskSource = "Gather-v0",
-        overrides: Mapping[str, Any] | None = None,
+        overrides: Overrides | None = None,
         render_mode: str | None = None,
         backend: str | None = None,
     ) -> None:
@@ -67,10 +68,10 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
         check_count("max_cycles", steps)
         self.batch.task.horizon[:] = steps
 
-    def observation_space(self, agent: str) -> Any:
+    def observation_space(self, agent: str) -> Space:
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> Any:
+    def action_space(self, agent: str) -> Space:
         return self.action_spaces[agent]
 
     @exclusive

@@ -1,13 +1,14 @@
 """The Gymnasium environment."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 
+from swarmsim.config.documents import Overrides
 from swarmsim.engine import Array
 from swarmsim.envs.batch import Batch, env_arguments, refuse_options
 from swarmsim.envs.gymnasium_base import OverBatch
+from swarmsim.envs.infos import Info
 from swarmsim.renderers import RENDER_MODES
 from swarmsim.state import Snapshot
 from swarmsim.support.exclusive import exclusive, in_use
@@ -32,7 +33,7 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
     def __init__(
         self,
         task: TaskSource = "Gather-v0",
-        overrides: Mapping[str, Any] | None = None,
+        overrides: Overrides | None = None,
         render_mode: str | None = None,
         threads: int = 1,
         backend: str | None = None,
@@ -48,7 +49,7 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
     @exclusive
     def reset(
         self, *, seed: int | None = None, options: dict[str, object] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    ) -> tuple[Array, Info]:
         """Start the episode of this `seed`, or else the next one. It takes no `options`."""
         refuse_options(options)
         super().reset(seed=seed)
@@ -64,7 +65,7 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
             self.render()
         return self.batch.encoding.hand_out_first(), self.batch.info(0)
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
         """Apply an `action` from `action_space` for one step of the task."""
         batch = self.batch
         simulator, task = batch.simulator, batch.task

@@ -1,7 +1,7 @@
 """Events by which agents leave, freeze or join."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -44,7 +44,7 @@ class Choosing(Event):
         if max(self.which or [0]) >= count:
             raise ConfigError(f"{self.who} are numbered from 0 to {count - 1}", ("which",))
 
-    def kernels(self, setting: Setting, **more: Any) -> Bound:
+    def kernels(self, setting: Setting, **more: object) -> Bound:
         state, agents = setting.truth.state, setting.populations[str(self.who)].agents
         chosen = zeros(agents.count, state.worlds, dtype=bool)
         bound = super().kernels(setting, chosen=chosen, **more)
@@ -135,7 +135,7 @@ class Join(Event):
             problem = f"{self.who} have a min_count; give those that join a population of their own"
             raise ConfigError(problem, ("who",))
 
-    def kernels(self, setting: Setting, **more: Any) -> Bound:
+    def kernels(self, setting: Setting, **more: object) -> Bound:
         state, role = setting.truth.state, setting.role
         agents = setting.populations[str(self.who)].agents
         arrived = state.add(f"{role}/arrived", dtype=np.int64)

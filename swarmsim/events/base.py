@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from swarmsim.config.component import Component, under
 from swarmsim.config.fields import Count, Positive
 from swarmsim.engine import Array, Call
 from swarmsim.errors import ConfigError
+from swarmsim.geometry.shapes import Extent
 from swarmsim.interactions.base import find_population
 from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations import Population
@@ -95,7 +96,7 @@ class Event(Component):
             self.at.lowest() if isinstance(self.at, Distribution) else float(np.min(self.at or 0))
         )
 
-    def extent(self) -> list[Any]:
+    def extent(self) -> Extent:
         """Points that the camera should take in."""
         return []
 
@@ -127,7 +128,7 @@ class Event(Component):
         """
         raise ConfigError(f"{type(self).__name__} must define apply or kernels, and not both")
 
-    def kernels(self, setting: Setting, **more: Any) -> Bound:
+    def kernels(self, setting: Setting, **more: object) -> Bound:
         """Its kernels, bound. `more` is offered to them too."""
         if not kernels_of(self):
             raise ConfigError(f"{type(self).__name__} must define apply, or a kernel")

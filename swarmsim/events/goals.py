@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from swarmsim.config.fields import Point
 from swarmsim.engine import Array, Noise, Stage, Vectors, bind, over, zeros
@@ -11,6 +10,7 @@ from swarmsim.environments.obstacles import Placement
 from swarmsim.environments.places import ResolvedGoal
 from swarmsim.errors import ConfigError, unknown
 from swarmsim.events.base import Event, Setting
+from swarmsim.geometry.shapes import Extent
 from swarmsim.geometry.terrain import Terrain, contains, wall_gap
 from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations import Population
@@ -64,7 +64,7 @@ class MoveGoal(Event):
             raise ConfigError(unknown("goal", str(self.goal), goals), ("goal",))
         return goals[self.goal or next(iter(goals))]
 
-    def extent(self) -> list[Any]:
+    def extent(self) -> Extent:
         """Points whose bounding box holds where the centre may go, if that is known."""
         return self.to.extent() if isinstance(self.to, Start) else [self.to] if self.to else []
 
@@ -76,7 +76,7 @@ class MoveGoal(Event):
         for p in range(first, stop):
             centres[p, w] = place[w] + (centres[p, w] if relative else centres[p, w] - last)
 
-    def kernels(self, setting: Setting, **more: Any) -> Bound:
+    def kernels(self, setting: Setting, **more: object) -> Bound:
         state, label = setting.truth.state, f"{setting.role}/to"
         place, drawing = zeros(2, 1, state.worlds), list[Stage]()
         places = self._among(setting.truth.scenario).all_places

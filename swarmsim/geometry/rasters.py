@@ -99,6 +99,6 @@ def interpolated_pair(table: Table, point: Vec) -> Vec:
     return _blend(_pair(a), _pair(b), _pair(c), _pair(d), right, up)
 
 
-def _pair(word: Any) -> Vec:
+def _pair(word: uint64) -> Vec:
     x, y = uint32(word & uint64(0xFFFFFFFF)), uint32(word >> uint64(32))
     return Vec(float64(bit_cast(x, float32)), float64(bit_cast(y, float32)))

@@ -12,6 +12,8 @@ from swarmsim.engine import Array, Pair
 if TYPE_CHECKING:
     from shapely import Geometry
 
+# Points, as pairs or arrays, whose bounding box holds something.
+Extent = list[Any]
 Box = tuple[Pair, Pair]
 Polyline = tuple[Pair, ...]
 

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import PlainValidator, WithJsonSchema
 
 from swarmsim.config.component import Component, parameters_of
+from swarmsim.config.documents import Document
 from swarmsim.config.fields import Count
 from swarmsim.engine import Array, Call, Constant, Row, Stage, Vec, Vectors, zeros
 from swarmsim.engine.primitives.pair_law import Pairs, Varying, reader
@@ -114,7 +115,7 @@ class Interaction(Component):
             else np.asarray(getattr(self, name))
         )
 
-    def to_config(self) -> Any:
+    def to_config(self) -> Document:
         """A population that was given as an object goes by its name."""
         roles = {"target": self.target, "source": self.source}
         names = {k: each.agents.name for k, each in roles.items() if isinstance(each, Population)}
@@ -177,7 +178,7 @@ class PairInteraction(Interaction):
         if self.quorum > (count := self.source_population.count):
             raise ConfigError(f"must not exceed the count of its source ({count})", ("quorum",))
 
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> Document:
         return {k: v for k, v in super()._keywords().items() if (k, v) != ("quorum", 1)}
 
     @property

@@ -96,7 +96,7 @@ class Mapped(Source, Georeferenced):
             self._origin = origin
             super().__init__(**self._keywords() | taken)
 
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> Document:
         """Only degrees that have no origin yet still need their file."""
         unused = self.takes if self.home and not self._origin else parameters_of(self.source)
         return {name: value for name, value in super()._keywords().items() if name not in unused}

@@ -1,7 +1,7 @@
 """The graph of a terrain that stands still, which is built once."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -104,7 +104,7 @@ def _place_corners(graph: Graph, layout: int, w: int) -> None:
             add_corner(graph, in_tier(layer, tier), corner, room)
 
 
-def _links(graph: Graph, layer: Layer) -> Any:
+def _links(graph: Graph, layer: Layer) -> "csr_array":
     """A sparse matrix of the distances between the corners that see each other."""
     from scipy.sparse import csr_array
 
@@ -146,7 +146,9 @@ def _list_corners(graph: Graph, layers: list[Layer], links: "list[csr_array]") -
     graph.listed = np.concatenate(lists)
 
 
-def _marks(rows: Any, columns: Any, shape: tuple[int, int]) -> "csr_array":
+def _marks(
+    rows: Array | list[int], columns: Array | list[int], shape: tuple[int, int]
+) -> "csr_array":
     """A sparse matrix that is true at these places."""
     from scipy.sparse import csr_array
 

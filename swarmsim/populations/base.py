@@ -10,8 +10,10 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swarmsim.config.component import DECLARED, Component, parameters_of, under
+from swarmsim.config.documents import Document
 from swarmsim.config.fields import Count, NonNegative, Number
 from swarmsim.engine import Array, Stage, Vec, Vectors
 from swarmsim.engine.primitives.arrays import copy as copy_rows
@@ -128,7 +130,7 @@ class Population(Component, LiveArrays):
             if value_range(getattr(self, name))[1] > 1:
                 raise ConfigError("is a fraction, and must not exceed 1", (name,))
 
-    def _keywords(self) -> dict[str, Any]:
+    def _keywords(self) -> Document:
         unused = _OF_BATTERIES if self.battery_life is None else ()
         return {name: value for name, value in super()._keywords().items() if name not in unused}
 
@@ -210,7 +212,7 @@ class Population(Component, LiveArrays):
         advice = "make it SimpleIntegrators, or name another population as the controlled one"
         return f"{self.agents.name}, a {type(self).__name__}, takes no controls; {advice}"
 
-    def input_limit(self) -> Any:
+    def input_limit(self) -> ArrayLike:
         """The control that an action of size 1 stands for: a number, or shaped as `values` are."""
         return self.values(self.limited_by) if self.limited_by else np.inf
 
@@ -242,7 +244,7 @@ class Population(Component, LiveArrays):
         agents.drift.run()
         return by_agent(agents.rate.copy())
 
-    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+    def kernels(self, dt: float, **more: object) -> list[Stage]:
         """`get_drift`, compiled. `more` is offered to the kernels too."""
         if not kernels_of(self):
             raise ConfigError(f"{type(self).__name__} must define get_drift, or a kernel")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
@@ -25,7 +25,7 @@ from swarmsim.populations.moods import (
     round_mood,
     speeds_of,
 )
-from swarmsim.populations.parameters import Parameter, SignedParameter, typical
+from swarmsim.populations.parameters import Parameter, SignedParameter, Value, typical
 from swarmsim.populations.surveys import Survey
 from swarmsim.populations.terms import MOST_TERMS, TERRAIN, BoidTerm, Neighbourhood, Terms
 from swarmsim.state import State
@@ -78,7 +78,7 @@ class Boids(Flocking):
             yield from ((("moods", name, "terms", k), x) for k, x in mood.terms.items())
             yield from ((("moods", name, "switches", n), x) for n, x in enumerate(mood.switches))
 
-    def _inner_parameters(self) -> Iterator[tuple[Key, Any]]:
+    def _inner_parameters(self) -> Iterator[tuple[Key, Value | None]]:
         """Those of its terms and moods that may vary from agent to agent."""
         for key, each in self._neighbourhoods():
             name = "weight" if isinstance(each, BoidTerm) else "rate"

@@ -1,8 +1,8 @@
 """Agents whose velocity is the sum of some terms and the force."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 from swarmsim.engine import (
     ZERO,
@@ -94,7 +94,7 @@ class Flocking(Population):
     def steering(self, dt: float) -> Steering:
         return steering_by(self.entries(), Survey(self.agents, dt, screen=None))
 
-    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+    def kernels(self, dt: float, **more: object) -> list[Stage]:
         return super().kernels(dt, steering=self.steering(dt), **more)
 
     @over("agents", parallel=True)
@@ -123,7 +123,7 @@ def steering_by(entries: Sequence[Entry], survey: Survey) -> Steering:
     )
 
 
-def _kind_of(entry: Entry) -> Any:
+def _kind_of(entry: Entry) -> Hashable:
     """Sums or means over one neighbourhood can share a tally. Any other term needs its own."""
     term = entry.term
     if term.reduce == "unit" or term.noise or term.itself or not term.has_neighbours:

@@ -11,7 +11,7 @@ from swarmsim.config.units import Units
 from swarmsim.engine import Array, Call, Noise, Vec, normal, uniform
 from swarmsim.engine.noise import skipping
 from swarmsim.errors import ConfigError
-from swarmsim.geometry.shapes import Shape
+from swarmsim.geometry.shapes import Extent, Shape
 from swarmsim.geometry.terrain import Terrain
 from swarmsim.maps.shapes import Centred
 from swarmsim.populations.starts import Start
@@ -42,7 +42,7 @@ class Gaussian(Centred, Start):
         z = normal(drawing.noise, i, w)
         return gaussian.center + Vec(z.x * gaussian.std.x, z.y * gaussian.std.y)
 
-    def extent(self) -> list[Any]:
+    def extent(self) -> Extent:
         return [self.center + side * _TAIL * np.array(self.std) for side in (-1, 1)]
 
     def area(self) -> list[Shape]:
@@ -132,7 +132,7 @@ class Mixture(Start):
         is_first = draws.uniform(count) < self.first_share
         return np.where(is_first, positions(self.first, count), positions(self.second, count))
 
-    def extent(self) -> list[Any]:
+    def extent(self) -> Extent:
         extents = [part.extent() for part in self.parts]
         return [point for each in extents for point in each] if all(extents) else []
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 from swarmsim.engine import Stage, Vec, Vectors, capped, over, unit
 from swarmsim.errors import ConfigError
@@ -82,7 +81,7 @@ class _FirstOrder(Driven, PointMasses):
     ) -> None:
         rate.position[i, w] = law(agents, i, w)
 
-    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+    def kernels(self, dt: float, **more: object) -> list[Stage]:
         return [*super().kernels(dt, law=self._law(), **more), *self._driving(_drive_velocity, dt)]
 
     def velocity_law(self) -> Callable[[AgentGroup, int, int], Vec] | None:
@@ -161,7 +160,7 @@ class DampedDoubleIntegrators(Driven, PointMasses):
     def _is_ideal(self) -> bool:
         return not (self.lag or self.slip)
 
-    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+    def kernels(self, dt: float, **more: object) -> list[Stage]:
         return [*super().kernels(dt, **more), *self._driving(_drive_thrust, dt)]
 
     def limit_stages(self) -> list[Stage]:
@@ -196,5 +195,5 @@ class FixedPopulation(Population):
                 "a FixedPopulation has no noise", ("sigma" if self.sigma else "diffusion",)
             )
 
-    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+    def kernels(self, dt: float, **more: object) -> list[Stage]:
         return super().kernels(dt, **more) if has_users_kernels(self) else []

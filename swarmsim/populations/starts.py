@@ -24,7 +24,7 @@ from swarmsim.engine import (
 from swarmsim.engine.noise import skipping
 from swarmsim.engine.space import beside
 from swarmsim.errors import ConfigError
-from swarmsim.geometry.shapes import Shape
+from swarmsim.geometry.shapes import Extent, Shape
 from swarmsim.geometry.terrain import Terrain
 from swarmsim.maps.reading import SUFFIXES
 from swarmsim.maps.shapes import Centred, Mapped
@@ -56,7 +56,7 @@ class Start(Sampler):
     def check_fits(self, count: int, state_dim: int) -> None:
         """Raise a `ConfigError` if this start cannot place such a population."""
 
-    def extent(self) -> list[Any]:
+    def extent(self) -> Extent:
         """Points whose bounding box holds all starts, for the camera; empty if that is unknown."""
         return []
 
@@ -65,7 +65,7 @@ class Start(Sampler):
         return []
 
 
-def corners(center: Point, half: float) -> list[Any]:
+def corners(center: Point, half: float) -> Extent:
     """Two opposite corners of a square."""
     return [np.subtract(center, half), np.add(center, half)]
 
@@ -90,7 +90,7 @@ class Disc(Centred, Start):
     def draw(disc: "Disc", drawing: Drawing, i: int, w: int) -> Vec:
         return _annulus(0.0, disc.radius, disc.center, drawing, i, w)
 
-    def extent(self) -> list[Any]:
+    def extent(self) -> Extent:
         return corners(self.center, self.radius)
 
     def area(self) -> list[Shape]:
@@ -118,7 +118,7 @@ class Ring(Centred, Start):
     def draw(ring: "Ring", drawing: Drawing, i: int, w: int) -> Vec:
         return _annulus(ring.inner, ring.outer, ring.center, drawing, i, w)
 
-    def extent(self) -> list[Any]:
+    def extent(self) -> Extent:
         return corners(self.center, self.outer)
 
     def area(self) -> list[Shape]:
@@ -148,7 +148,7 @@ class Box(Start):
         across, up = uniform(drawing.noise, i, w), uniform(drawing.noise, drawing.size + i, w)
         return Vec(left + (right - left) * across, bottom + (top - bottom) * up)
 
-    def extent(self) -> list[Any]:
+    def extent(self) -> Extent:
         return [self.low, self.high]
 
     def area(self) -> list[Shape]:
@@ -306,5 +306,5 @@ class BehindObstacle(Start):
         hidden = draws.current("key") < self.share * 2.0**64
         return np.where(hidden, always.sample(count, draws), self.otherwise.sample(count, draws))
 
-    def extent(self) -> list[Any]:
+    def extent(self) -> Extent:
         return self.otherwise.extent()

@@ -1,7 +1,6 @@
 """The cohesive sheep of Strömbom et al. (2014)."""
 
 import math
-from typing import Any
 
 from swarmsim.config.fields import Count, Fraction, Positive
 from swarmsim.engine import (
@@ -124,7 +123,7 @@ class StrombomSheep(Population):
         # A sheep that stands still remembers its heading.
         rate.velocity[i, w] = (velocity - last) / dt if heading.x != 0 or heading.y != 0 else ZERO
 
-    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+    def kernels(self, dt: float, **more: object) -> list[Stage]:
         state, position = self.agents.state, Vectors(self.agents.x)
         attraction, repulsion = (Vectors(zeros(2, self.count, state.worlds)) for _ in range(2))
         crowding = Pairs(_one, (), self.spacing, position, position, repulsion, state.terrain.space)

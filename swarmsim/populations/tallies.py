@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from swarmsim.engine import ZERO, Row, Space, Vec, Vectors, between, dot, norm, over, squared
+from swarmsim.engine.code import Function
 from swarmsim.engine.vectors import polynomial
 from swarmsim.geometry.convex import Obstacles, obstacle_of, surface
 from swarmsim.geometry.fences import Fences, to_nearest
@@ -25,9 +26,9 @@ _EXPONENTIAL = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
 class Sum(NamedTuple):
     """`add_up(items, given, i, w)` is the sum of `function(item, given, i, w)` over the items."""
 
-    function: Callable[..., Any]
-    items: tuple[Any, ...]
-    add_up: Callable[..., Any]
+    function: Function
+    items: tuple[object, ...]
+    add_up: Function
 
     def __reduce__(self) -> tuple[object, ...]:
         """`add_up` is a closure, which cannot be pickled."""
@@ -39,7 +40,7 @@ def sum_of(function: Callable[..., object], items: Sequence[object]) -> Sum:
 
 
 @cache
-def _adding(function: Callable[..., Any], count: int) -> Callable[..., object]:
+def _adding(function: Function, count: int) -> Callable[..., object]:
     """The items differ in type, so no compiled loop could go through them."""
     if count == 1:
         return lambda items, given, i, w: function(items[0], given, i, w)

@@ -1,7 +1,6 @@
 """Wheeled robots, which can only move along their heading."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -191,7 +190,7 @@ class Unicycles(Driven, Headed):
     def command_stages(self, out: Vectors, period: float) -> list[Stage]:
         return [self._commanding(out, self.agents.fields().heading, 0, period, 1)]
 
-    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+    def kernels(self, dt: float, **more: object) -> list[Stage]:
         rolling = super().kernels(dt, **self._steering(dt) | more)
         return [*rolling, *self._driving(self._drive_kernel, dt)]
 
@@ -244,7 +243,7 @@ class DifferentialDrive(Unicycles):
         commanding = self._commanding(Vectors(agents.sent), sensed.heading, first, period, substeps)
         return [*sensed.stages, commanding]
 
-    def kernels(self, dt: float, **more: Any) -> list[Stage]:
+    def kernels(self, dt: float, **more: object) -> list[Stage]:
         agents = self.agents
         if agents.sent is not agents.u:
             commanded = changed(agents.fields(), control=Vectors(agents.sent))

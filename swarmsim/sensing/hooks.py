@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swarmsim.config.component import Component
 from swarmsim.engine import Array
@@ -22,11 +23,11 @@ class ViewHook:
     def __init__(
         self,
         component: Component,
-        method: Callable[[View], Any],
+        method: Callable[[View], ArrayLike],
         senses: Measurements,
         role: str,
         output: Array,
-        convert: Callable[[Any], Array],
+        convert: Callable[[ArrayLike], Array],
     ) -> None:
         self._method, self._senses, self._output, self._convert = method, senses, output, convert
         self.__wrapped__ = method  # by whose name a schedule prints it

@@ -8,7 +8,7 @@ The herders take turns on one set of arrays, which thus stays in the cache.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -205,7 +205,7 @@ class Percept:
             self._percepts.pooled.state.starters[self._name] = starting
 
 
-def _read_by(stages: Sequence[Stage], arrays: dict[int, Any]) -> list[int]:
+def _read_by(stages: Sequence[Stage], arrays: Mapping[int, object]) -> list[int]:
     """Those of some arrays, by id, that the stages may read. Code in Python may read any."""
     if not all(isinstance(each, Call) for each in stages):
         return list(arrays)

@@ -1,9 +1,9 @@
 """The base of the rules that judge success, and that set off events."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from swarmsim.config.component import Component
 from swarmsim.engine import Array, Stage, bind, over, zeros
@@ -49,7 +49,7 @@ class SuccessRule(Component):
         return Bound(step=self.kernels(truth, met)), met
 
     def kernels(
-        self, truth: Measurements, met: Array, role: str = "success", **more: Any
+        self, truth: Measurements, met: Array, role: str = "success", **more: object
     ) -> list[Stage]:
         """`is_met`, compiled. `more` is offered to the kernels too."""
         if not kernels_of(self):
@@ -69,7 +69,7 @@ class SuccessRule(Component):
             ]
         return self.kernels(truth, met, role)
 
-    def _convert(self, shape: tuple[int, ...], verdicts: Any) -> Array:
+    def _convert(self, shape: tuple[int, ...], verdicts: ArrayLike) -> Array:
         return checked_result(self.is_met, np.atleast_1d(verdicts), shape)
 
 

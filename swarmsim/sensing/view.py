@@ -10,6 +10,7 @@ from swarmsim.engine.space import nearest_image
 from swarmsim.geometry.convex import OBSTACLE_ROWS
 from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations.agents import values_of
+from swarmsim.populations.stores import PerAgent
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def view_of(senses: Any) -> View:
     def by_world(array: object) -> Any:
         return np.moveaxis(array, -1, 0).copy() if isinstance(array, np.ndarray) else None
 
-    def by_agent(field: Any, count: int) -> Array:
+    def by_agent(field: PerAgent, count: int) -> Array:
         return np.broadcast_to(values_of(field), (count, worlds)).T.copy()
 
     rows = terrain.obstacles.array if terrain.obstacles else np.zeros((OBSTACLE_ROWS, 0, worlds))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from swarmsim.config.component import Component, under
+from swarmsim.config.documents import Document
 from swarmsim.config.fixed import FixedDict, FixedList
 from swarmsim.controllers import Controller
 from swarmsim.environments import EmptyEnvironment, Environment
@@ -164,7 +165,7 @@ class Parts:
             self.herder_team, self.target_team, bodies, self.environment, scenario
         )
 
-    def config(self, settings: SimulatorSettings) -> dict[str, Any]:
+    def config(self, settings: SimulatorSettings) -> Document:
         """The components' parameters, laid out as in a config file."""
         interactions = {
             f"interaction{place}": each.to_config()

@@ -8,6 +8,7 @@ import numpy as np
 from swarmsim.engine import Array, Schedule, zeros
 from swarmsim.engine.space import nearest_image
 from swarmsim.geometry.patches import Patch
+from swarmsim.geometry.shapes import Extent
 from swarmsim.renderers.scene import Scene
 from swarmsim.sensing.measurements import Measurements
 from swarmsim.simulators.parts import Parts
@@ -123,7 +124,7 @@ class Scenes(Shared):
         return self._parts.environment.patches(*self._parts.named)
 
     @cached_property
-    def _extent(self) -> list[Any]:
+    def _extent(self) -> Extent:
         """Two corners of a box round the starts and the goal's path; empty if they are unknown."""
         parts = self._parts
         points = parts.environment.extent(self._settings.horizon * parts.integrator.step_duration)

@@ -44,7 +44,7 @@ class Changes:
 
     initial: Values = field(default_factory=dict)  # what each is when an episode begins
     # What the last hook left: each value, and its contents.
-    left: dict[Path, tuple[Any, bytes | None]] = field(default_factory=dict)
+    left: dict[Path, tuple[object, bytes | None]] = field(default_factory=dict)
 
     def leave(self, values: Values) -> None:
         self.left = {path: (value, _content_of(value)) for path, value in values.items()}
@@ -126,7 +126,7 @@ def path_to(held: object, owner: object) -> tuple[object, ...] | None:
     return None
 
 
-def _members(value: object, is_root: bool) -> Iterable[tuple[Any, Any]]:
+def _members(value: object, is_root: bool) -> Iterable[tuple[object, object]]:
     if is_root or _is_plain_object(value):
         return ((name, each) for name, each in vars(value).items() if name not in _BOOKKEEPING)
     if isinstance(value, dict):

@@ -1,6 +1,6 @@
 """The arrays, seeds and memories of a batch of worlds."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -159,7 +159,7 @@ class State(Shared):
                 snapshot[f"memory/{role}"] = saved
         return snapshot
 
-    def restore(self, snapshot: Mapping[str, Any]) -> None:
+    def restore(self, snapshot: Snapshot) -> None:
         """A snapshot of one world goes into every world."""
         worlds = len(snapshot["seed"])
         if worlds not in (1, self.worlds):
@@ -171,7 +171,7 @@ class State(Shared):
         if worlds < self.worlds:
             self.clock.branch += self.everywhere
 
-    def spread(self, snapshot: Mapping[str, Any]) -> None:
+    def spread(self, snapshot: Snapshot) -> None:
         """Fill the batch with a snapshot's worlds, each repeated as often as there is room for."""
         repeats = self.worlds // len(snapshot["seed"])
         for name, array in self.arrays.items():

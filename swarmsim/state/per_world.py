@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from swarmsim.engine import Array
 
@@ -46,7 +47,7 @@ class PerWorld:
             raise Branch(mask)
         return bool(mask[0])
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return self.values.astype(dtype) if dtype else np.array(self.values.tolist())
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:

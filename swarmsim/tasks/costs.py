@@ -1,7 +1,6 @@
 """What herding costs: the animals' stress, and the herders' batteries."""
 
 import math
-from typing import Any
 
 from swarmsim.config.fields import NonNegative, Positive
 from swarmsim.engine import Array, Single, Space, Vec, between, norm, over
@@ -63,7 +62,7 @@ class FlockStress(Metric):
     def divide(self, value: Single, w: int) -> None:
         value[w] = value[w] / self.count[w] if self.count[w] else math.nan
 
-    def kernels(self, truth: Measurements, value: Array, role: str, **more: Any) -> Bound:
+    def kernels(self, truth: Measurements, value: Array, role: str, **more: object) -> Bound:
         duration = truth.scenario.step_duration
         lasts = math.inf if self.recovery is None else self.recovery + duration / 2
         return super().kernels(truth, value, role, duration=duration, lasts=lasts, **more)
@@ -81,7 +80,7 @@ class BatteryLevel(Metric):
         counts = is_present(herders, h, w) | (level == 0)
         value[w] = level if counts and not lowest <= level else lowest
 
-    def kernels(self, truth: Measurements, value: Array, role: str, **more: Any) -> Bound:
+    def kernels(self, truth: Measurements, value: Array, role: str, **more: object) -> Bound:
         if not hasattr(truth.herders, "battery_level"):
             raise ConfigError("no herder has a battery_life")
         return super().kernels(truth, value, role, **more)

@@ -1,7 +1,6 @@
 """How the targets stand and move as a group."""
 
 import math
-from typing import Any
 
 from swarmsim.config.fields import Positive
 from swarmsim.config.units import follows
@@ -94,7 +93,7 @@ class FlockSpeed(_OfMoves):
     def divide(self, duration: float, value: Single, w: int) -> None:
         value[w] = self.moved[w] / self.count[w] / duration
 
-    def kernels(self, truth: Measurements, value: Array, role: str, **more: Any) -> Bound:
+    def kernels(self, truth: Measurements, value: Array, role: str, **more: object) -> Bound:
         return super().kernels(truth, value, role, duration=truth.scenario.step_duration, **more)
 
 

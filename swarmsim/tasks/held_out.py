@@ -17,7 +17,7 @@ class Change(NamedTuple):
     """One value that is held out, or one block with a `type`."""
 
     path: tuple[str, ...]
-    value: Any
+    value: object
     layer: float  # the last to set it
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 from swarmsim.config.component import Component, under
 from swarmsim.engine import Array, Single, Stage, zeros
@@ -63,7 +63,7 @@ class Metric(Component):
         value = zeros(1, 1, truth.worlds)
         return self.kernels(truth, value, "metric"), value
 
-    def kernels(self, truth: Measurements, value: Array, role: str, **more: Any) -> Bound:
+    def kernels(self, truth: Measurements, value: Array, role: str, **more: object) -> Bound:
         """`measure`, compiled. `more` is offered to the kernels too."""
         if not kernels_of(self):
             raise ConfigError(f"{type(self).__name__} must define measure, or a kernel")

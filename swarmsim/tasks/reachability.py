@@ -1,7 +1,7 @@
 """Terrain that leaves agents no room to start, or no way to their goal."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def _check_in_mazes(scenario: Scenario, mazes: Mazes, name: str, population: Pop
         raise ConfigError(problem, ("populations", name, "body_radius"))
     ground = shapely.multipolygons(pieces(scenario, mazes.borders, population.body_radius))
     shapely.prepare(ground)
-    wanted: list[tuple[Key, Any]] = [
+    wanted: list[tuple[Key, Geometry]] = [
         (("populations", name, "start"), shape) for shape in population.start.area()
     ]
     for goal in (x for x in scenario.goals if x.attracts and x.fixed and name in x.who):
@@ -141,7 +141,7 @@ class _Layout:
         """
         from swarmsim.navigation.spaces import covered
 
-        scenario, found = self.scenario, list[tuple[Key, Any]]()
+        scenario, found = self.scenario, list[tuple[Key, "Geometry"]]()
         for course in (
             scenario.courses if self.name in scenario.herders else [scenario.course(self.name)]
         ):

@@ -1,7 +1,6 @@
 """Rules for when the targets count as gathered."""
 
 import math
-from typing import Any
 
 from swarmsim.config.fields import Fraction, Positive
 from swarmsim.engine import ZERO, Array, Space, Stage, between, norm, over
@@ -69,7 +68,7 @@ class CentreInside(SuccessRule):
                 total, count, first = ZERO, 0, i + 1
 
     def kernels(
-        self, truth: Measurements, met: Array, role: str = "success", **more: Any
+        self, truth: Measurements, met: Array, role: str = "success", **more: object
     ) -> list[Stage]:
         truth.scenario.refuse_own_goals("CentreInside")
         for goal in (each for each in truth.scenario.goals if each.removes or each.histogram):

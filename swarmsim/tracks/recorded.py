@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import PlainValidator, WithJsonSchema
 
 from swarmsim.config.component import parameters_of, under
+from swarmsim.config.documents import Document
 from swarmsim.config.fields import Count
 from swarmsim.config.geography import Origin
 from swarmsim.engine import (
@@ -28,7 +29,7 @@ from swarmsim.engine.primitives.arrays import fill
 from swarmsim.environments import Environment
 from swarmsim.errors import ConfigError
 from swarmsim.geometry.convex import Obstacles
-from swarmsim.geometry.shapes import Shape
+from swarmsim.geometry.shapes import Extent, Shape
 from swarmsim.maps.placing import Georeferenced
 from swarmsim.populations import Population
 from swarmsim.populations.groups import AgentGroup
@@ -111,7 +112,7 @@ class _OfTracks(Georeferenced):
             vars(self)["tracks"] = moved
             self.check()
 
-    def to_config(self) -> Any:
+    def to_config(self) -> Document:
         return super().to_config() | {"tracks": self.tracks.to_config()}
 
 
@@ -283,7 +284,7 @@ class FromTracks(_OfTracks, Start):
     def numbers_used(self, count: int) -> int:
         return 0
 
-    def extent(self) -> list[Any]:
+    def extent(self) -> Extent:
         return [self.starts.min(axis=(0, 1)), self.starts.max(axis=(0, 1))]
 
     def area(self) -> list[Shape]:

@@ -7,6 +7,7 @@ import math
 from types import FunctionType
 from typing import Any
 
+from swarmsim.engine.code import Function
 from swarmsim.engine.fields import Array, Record, Vectors
 from swarmsim.engine.kernel import Call, bind, over
 from swarmsim.engine.primitives.cells import (
@@ -61,13 +62,15 @@ def each_nearest(visit: Call, items: Vectors, others: Vectors, k: int, space: Sp
     ]
 
 
-def _driving(driver: Any, visit: Call, **arguments: Any) -> Call:
+def _driving(driver: Function, visit: Call, **arguments: Any) -> Call:
     driver = driver if visit.kernel.loops.parallel else _IN_ORDER[driver]
     return bind(driver, visit=visit.kernel, given=tuple(visit.arguments.values()), **arguments)
 
 
 @over("others", "items", parallel=True)
-def _among_all(visit: Any, given: Any, near: _Near, j: int, i: int, w: int) -> None:
+def _among_all(
+    visit: Function, given: tuple[object, ...], near: _Near, j: int, i: int, w: int
+) -> None:
     apart = squared(between(near.items[i, w], near.others[j, w], near.space))
     if (apart < near.limit) & (not (near.alike & (i == j))):
         visit(*given, i, j, w)
@@ -75,7 +78,13 @@ def _among_all(visit: Any, given: Any, near: _Near, j: int, i: int, w: int) -> N
 
 @over("slots", parallel=True, by_world=True)
 def _in_cells(
-    visit: Any, given: Any, near: _Near, mine: Cells, theirs: Cells, slot: int, w: int
+    visit: Function,
+    given: tuple[object, ...],
+    near: _Near,
+    mine: Cells,
+    theirs: Cells,
+    slot: int,
+    w: int,
 ) -> None:
     i, here = int(mine.who[w, slot]), point_in(mine.xy, slot, w)
     for piece in range(pieces_round(mine, slot, w)):
@@ -89,12 +98,14 @@ def _in_cells(
 
 
 @over("ranks", "items", parallel=True)
-def _among_listed(visit: Any, given: Any, who: Array, rank: int, i: int, w: int) -> None:
+def _among_listed(
+    visit: Function, given: tuple[object, ...], who: Array, rank: int, i: int, w: int
+) -> None:
     if who[rank, i, w] >= 0:
         visit(*given, i, who[rank, i, w], w)
 
 
-def _in_order(driver: Any) -> Any:
+def _in_order(driver: Any) -> Function:
     """A copy for kernels whose items depend on one another."""
     copy: Any = FunctionType(driver.__code__, globals())
     copy.loops = driver.loops._replace(parallel=False)

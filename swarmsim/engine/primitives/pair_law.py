@@ -11,6 +11,8 @@ from swarmsim.engine.vectors import ZERO, Vec, norm, unit
 # Less than any distance but 0.
 _TINY = 1e-300
 
+Velocities = tuple[Vectors, Vectors, Callable[..., Vec]]
+
 
 class Pairs(NamedTuple):
     """`magnitude(distance, *parameters)` acts on targets from sources, within the cutoff."""
@@ -24,7 +26,7 @@ class Pairs(NamedTuple):
     space: Space
     # Those of the targets and the sources, and a function `(away, own, other)` of the direction and
     # the two velocities, which gives the vector that the magnitude multiplies.
-    velocities: tuple[Vectors, Vectors, Callable[..., Vec]] | None = None
+    velocities: Velocities | None = None
     # A record with a function `blocks(screen, source, separation, w)`, which stops a force.
     screen: Any = None
     # In place of the parameters. The `cutoff` is then the greatest of any world.
@@ -85,7 +87,13 @@ def _unscreened(
 
 
 def _directed(
-    magnitude: float, separation: Vec, distance: float, velocities: Any, i: int, j: int, w: int
+    magnitude: float,
+    separation: Vec,
+    distance: float,
+    velocities: Velocities | None,
+    i: int,
+    j: int,
+    w: int,
 ) -> Vec:
     if velocities is None:
         # Agents on one spot have no direction, and feel nothing. Choosing after the division would

@@ -1,9 +1,10 @@
 """The default observation: the usual terms in each herder's own frame, chosen for the task."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field
 
+from swarmsim.config.documents import Document
 from swarmsim.config.fields import Natural, NonNegative, Positive
 from swarmsim.config.units import follows
 from swarmsim.errors import ConfigError
@@ -135,6 +136,6 @@ class Egocentric(Preset):
         shared = "claimed", "nearest", "routed", "distance_weight", "near", "far", "speed"
         return self._stack_of(shared, frame=self.frame)
 
-    def to_config(self) -> Any:
+    def to_config(self) -> Document:
         """With no `terms` if there are none, so that its form is the one in stored policies."""
         return {k: value for k, value in super().to_config().items() if k != "terms" or value}

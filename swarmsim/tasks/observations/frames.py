@@ -35,13 +35,15 @@ def squashed(value: Any, scale: float) -> float32:
     return float32(value) / (abs(float32(value)) + float32(scale))
 
 
-def in_frame(v: Vec, frame: Frame, h: int, w: int) -> tuple[Any, Any]:
+def in_frame(v: Vec, frame: Frame, h: int, w: int) -> tuple[float32, float32]:
     cos, sin = frame.cos[h, w], frame.sin[h, w]
     x, y = float32(v.x), float32(v.y)
     return cos * x + sin * y, cos * y - sin * x
 
 
-def bearing(offset: Vec, near: float, frame: Frame, h: int, w: int) -> tuple[Any, Any, Any]:
+def bearing(
+    offset: Vec, near: float, frame: Frame, h: int, w: int
+) -> tuple[float32, float32, float32]:
     """The direction of an offset in a herder's frame, and its closeness, from 1 down to 0."""
     x, y = in_frame(offset, frame, h, w)
     distance = float32(math.sqrt(fma(x, x, y * y)))

@@ -1,7 +1,7 @@
 """A small picture of each herder's surroundings, drawn for the whole batch."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -72,7 +72,9 @@ class TopDown(Observation):
         axes, stages = own_axes(senses, self.frame)
         return ActionContext(True, None, axes), stages
 
-    def kernels(self, senses: Measurements, per_herder: bool, role: str, **more: Any) -> Observer:
+    def kernels(
+        self, senses: Measurements, per_herder: bool, role: str, **more: object
+    ) -> Observer:
         senses.scenario.refuse_own_goals("TopDown")
         herders, targets = senses.herders, senses.targets
         axes, stages = own_axes(senses, self.frame)

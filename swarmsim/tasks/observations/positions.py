@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,9 @@ class Positions(Observation):
     scale: Positive = follows(25, length=1)
     speed: Positive = follows(1, length=1, time=-1)
 
-    def kernels(self, senses: Measurements, per_herder: bool, role: str, **more: Any) -> Observer:
+    def kernels(
+        self, senses: Measurements, per_herder: bool, role: str, **more: object
+    ) -> Observer:
         herders, targets, stages = senses.herders, senses.targets, senses.looking
         fitted = self.in_units(senses.scenario.units)
         blocks = list(_blocks(senses, fitted.scale, fitted.speed, stages))

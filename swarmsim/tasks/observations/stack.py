@@ -138,7 +138,9 @@ class Stack(FromTerms):
         actions = ActionContext(True, claims.ranked if self.claimed else targets[1].who, axes)
         return context, actions, [*(claims.stages if self.claimed else senses.looking), *facing]
 
-    def kernels(self, senses: Measurements, per_herder: bool, role: str, **more: Any) -> Observer:
+    def kernels(
+        self, senses: Measurements, per_herder: bool, role: str, **more: object
+    ) -> Observer:
         senses = senses.routed if self.routed else senses
         terms = {name: term for name, term in self.terms.items() if term}
         others = [
@@ -195,7 +197,9 @@ class Preset(FromTerms):
     def action_context(self, senses: Measurements) -> tuple[ActionContext, list[Stage]]:
         return self._stack().action_context(senses)
 
-    def kernels(self, senses: Measurements, per_herder: bool, role: str, **more: Any) -> Observer:
+    def kernels(
+        self, senses: Measurements, per_herder: bool, role: str, **more: object
+    ) -> Observer:
         return self._stack().kernels(senses, per_herder, role)
 
 

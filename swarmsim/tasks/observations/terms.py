@@ -1,7 +1,7 @@
 """What the built-in terms of an egocentric observation share."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -35,7 +35,7 @@ class Context:
     # The stages that have memory.
     remembering: list[Stage] = field(default_factory=list)
 
-    def bind(self, kernel: Any, first: int, **more: object) -> Call:
+    def bind(self, kernel: Function, first: int, **more: object) -> Call:
         """A kernel that fills `out` from the entry `first` on."""
         scope = {"herders": self.senses.herders, "space": self.senses.space, "frame": self.frame}
         return bind(kernel, first=first, out=self.out, **scope | more)
@@ -74,6 +74,8 @@ class EgocentricTerm(Observation):
         """Stages that fill them, from the entry `first` on."""
         raise NotImplementedError
 
-    def kernels(self, senses: Measurements, per_herder: bool, role: str, **more: Any) -> Observer:
+    def kernels(
+        self, senses: Measurements, per_herder: bool, role: str, **more: object
+    ) -> Observer:
         problem = f"{type(self).__name__} works only among the terms of an Egocentric or a Stack"
         raise ConfigError(problem, ("observation",))

@@ -1,7 +1,6 @@
 """Rewards for agents that play against the herders. Here they themselves are the `herders`."""
 
 import math
-from typing import Any
 
 from swarmsim.config.fields import Number
 from swarmsim.config.units import follows
@@ -40,7 +39,7 @@ class EvasionReward(Reward):
         if abs(gain) < math.inf:  # not so of one that was absent for any of the step
             reward[h, w] += self.progress * gain + (self.outside if distance > 0 else 0.0)
 
-    def kernels(self, truth: Measurements, reward: Array, role: str, **more: Any) -> Bound:
+    def kernels(self, truth: Measurements, reward: Array, role: str, **more: object) -> Bound:
         return super().kernels(truth, reward, role, routes=truth.measuring, **more)
 
 
@@ -57,7 +56,7 @@ class ZeroSumReward(TeamTerm):
     def pay(self, theirs: Array, reward: Single, w: int) -> None:
         reward[w] -= self.weight * theirs[0, 0, w]
 
-    def kernels(self, truth: Measurements, reward: Array, role: str, **more: Any) -> Bound:
+    def kernels(self, truth: Measurements, reward: Array, role: str, **more: object) -> Bound:
         if (task := getattr(truth.state, "outer", None)) is None:
             raise ConfigError("ZeroSumReward is for one of the `teams`, not for the herders")
         theirs = task.arrays.get("team_reward", task.arrays["rewards"])

@@ -7,7 +7,6 @@ target were inside. So does `OutsideCost` a step that ends `beyond_limits`.
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -119,7 +118,7 @@ class ZoneCost(TeamTerm):
     def applies_to(self, scenario: Scenario) -> bool:
         return any(goal.cost for goal in scenario.goals)
 
-    def kernels(self, truth: Measurements, reward: Array, role: str, **more: Any) -> Bound:
+    def kernels(self, truth: Measurements, reward: Array, role: str, **more: object) -> Bound:
         if not self.applies_to(truth.scenario):
             raise ConfigError("ZoneCost needs an Avoid goal with a `cost`", ("reward",))
         costs = np.array([goal.cost or 0.0 for goal in truth.scenario.goals])
@@ -191,7 +190,7 @@ class SuccessReward(Reward):
         is_met = verdict.met[w] & (not beyond_limits[w])
         reward[w] -= self.cost * (forfeited[w] + (0.0 if is_met else 1.0))
 
-    def kernels(self, truth: Measurements, reward: Array, role: str, **more: Any) -> Bound:
+    def kernels(self, truth: Measurements, reward: Array, role: str, **more: object) -> Bound:
         met = truth.state.add(f"{role}/met", dtype=bool)
         bound = super().kernels(truth, reward, role, verdict=Verdict(met=met), **more)
         # The rule is no measurement, since one with memory must see each step just once.

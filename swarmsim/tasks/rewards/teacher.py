@@ -81,7 +81,7 @@ class TaughtTerm(HerderTerm):
     clearance: NonNegative = follows(2.5, length=1)
     distance_weight: NonNegative = 0.5
 
-    def kernels(self, truth: Measurements, reward: Array, role: str, **more: Any) -> Bound:
+    def kernels(self, truth: Measurements, reward: Array, role: str, **more: object) -> Bound:
         self.fit(truth.scenario.units)
         truth = truth.routed if self.routed else truth
         taught = teacher_scope(truth, self.standoff, self.clearance, self.distance_weight)
