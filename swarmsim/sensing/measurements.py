@@ -8,12 +8,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from swarmsim.config.fields import listed
 from swarmsim.engine import Array, Constant, Row, Stage, zeros
 from swarmsim.engine.fields import changed
 from swarmsim.engine.primitives.nearest import Nearest
 from swarmsim.environments import Environment
-from swarmsim.errors import ConfigError, unknown
+from swarmsim.errors import ConfigError
 from swarmsim.navigation.routes import Routes, routes_of
 from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations.groups import GoalGroup, Group, group_of
@@ -22,19 +21,12 @@ from swarmsim.sensing.claims import claims_of
 from swarmsim.sensing.controls import Controls
 from swarmsim.sensing.ground import NearestTerrain, nearest_terrain, seen_obstacles
 from swarmsim.sensing.herd import centred, distances_of, herd_of, routed_herd_of, routes_home
-from swarmsim.sensing.history import earlier
 from swarmsim.sensing.legs import passing, shares_of
 from swarmsim.sensing.records import Claims, Gaps, Herd, Messages, Sensor, Shares, Sight
 from swarmsim.sensing.sensors import (
     Bodies,
-    blurred,
     hidden_beyond,
-    misplaced,
-    sensed_bodies,
-    sensor_of,
 )
-from swarmsim.sensing.settings import SensorSettings
-from swarmsim.sensing.sight import sight_of
 from swarmsim.sensing.view import View, view_of
 from swarmsim.state import State
 
@@ -46,7 +38,9 @@ _BODY_CLEARANCE = 2.5
 _NEAR_ZONES = 2
 
 
-class _Source(NamedTuple):
+class Source(NamedTuple):
+    """What sensors look at."""
+
     herders: Group
     targets: Group
     bodies: Group | None
@@ -83,7 +77,7 @@ class Measurements:
     absent: Array | None = None
     messages: Messages | None = None
     sensor: Sensor | None = None  # None for the true state
-    source: _Source | None = None  # what the sensor looks at: the true agents, after any delay
+    source: Source | None = None  # what the sensor looks at: the true agents, after any delay
     actual: Actual | None = None  # under such errors: where range sensors really measure from
     local: bool = False  # whether what decides for a herder is to be bound to its percept instead
     # Whether herders are to know only their own inboxes, though they may all sense the same.
@@ -163,56 +157,6 @@ class Measurements:
             scenario,
             herders,
             bodies=solid,
-        )
-
-    def limited(self, settings: SensorSettings, substeps: int) -> "Measurements":
-        """What the herders make of this together. Each one's own share is in `Percepts`."""
-        for name in "field_of_view", "heading_noise":
-            if getattr(settings, name) and not hasattr(self.herders, "heading"):
-                raise ConfigError("needs herders with a heading, such as Unicycles", (name,))
-        for name in (x for x in listed(settings.unseen or ()) if x not in self.populations):
-            raise ConfigError(unknown("population of herders", name, self.populations), ("unseen",))
-        if settings.hidden_goals and (self.scenario.gathers or not self.scenario.movable):
-            problem = "needs a goal that is drawn or moves, and none that is Anywhere"
-            raise ConfigError(problem, ("hidden_goals",))
-        state = self.state
-        sensor = sensor_of(settings, state, substeps)
-        herders = changed(self.herders, reach=sensor.reach, field_of_view=sensor.field_of_view)
-        source = _Source(herders, self.targets, self.bodies)
-        if sensor.delay:
-            groups = source._asdict().items()
-            source = _Source._make(x and earlier(x, sensor, state, name) for name, x in groups)
-        herders, targets, bodies = source
-        hides = sensor.field_of_view or state.screen or sensor.dropout or sensor.nearest
-        sight = sight_of(state, herders, targets, sensor) if hides else None
-        if sensor.noise:
-            targets = blurred(targets, sensor)
-        if bodies and (sensor.reach < math.inf or sensor.noise or hides):
-            bodies = sensed_bodies(bodies, herders, targets, state, sensor)
-        actual = None
-        if sensor.pose_noise or sensor.heading_noise:
-            actual = Actual(herders, bodies)
-            herders = misplaced(herders, sensor)
-        # Whether two herders can know different things.
-        pens = self.scenario.pens
-        differ = bool(settings.is_partial or state.screen or (pens and pens.seen_by))
-        is_exact = targets is self.targets and herders.coordinates is self.herders.coordinates
-        # A goal that is `Anywhere` moves with what is seen, and so do all distances from it.
-        is_exact &= not (self.scenario.gathers and (sensor.reach < math.inf or sight))
-        return replace(
-            self,
-            herders=herders,
-            targets=targets,
-            bodies=bodies,
-            sight=sight,
-            scenario=replace(self.scenario, hidden_goals=settings.hidden_goals),
-            sensor=sensor,
-            source=source,
-            actual=actual,
-            local=differ and settings.information == "local",
-            private_inboxes=bool(self.messages) and settings.information == "local",
-            pools=differ and settings.information == "shared",
-            shared=self if is_exact else None,
         )
 
     @property

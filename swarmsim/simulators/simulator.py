@@ -21,6 +21,7 @@ from swarmsim.interactions.base import Interaction
 from swarmsim.loggers import Logbook, Logger
 from swarmsim.populations import Population
 from swarmsim.renderers import Renderer
+from swarmsim.sensing.limiting import limited
 from swarmsim.sensing.measurements import Measurements
 from swarmsim.sensing.messages import messaging
 from swarmsim.simulators.device import repeat_on_gpu, stays_on_gpu
@@ -195,7 +196,7 @@ class Simulator(Drawable, Shared):
             rules: The limits on what the herders sense.
         """
         known = truth if rules.map == "known" else truth.unmapped
-        return known.limited(rules, self._parts.integrator.substeps)
+        return limited(known, rules, self._parts.integrator.substeps)
 
     def stepper(
         self, added: StepStages, restarts: bool = False, needed: Array | None = None
