@@ -26,6 +26,8 @@ def axes_of(controller: Controller) -> dict[str, Axis]:
         for kind in kinds:
             if choices := kind.get("enum", kind.get("type") == "boolean" and [False, True]):
                 axes[name] = partial(_choice, start, [x for x in choices if x != start])
+            elif name == "clearance" and start and isinstance(start, int | float):
+                axes[name] = partial(_doubling, start)
             elif kind.get("type") in ("number", "integer") and isinstance(
                 start, int | float | None
             ):
@@ -38,6 +40,11 @@ def _choice(start: object, others: Sequence[object], x: float) -> Any:
     if beyond <= 0 or not others:
         return start
     return others[int((0.5 + beyond / 2 * (1 if x > 0 else -1)) * 0.999 * len(others))]
+
+
+def _doubling(start: float, x: float) -> float:
+    """One of five values, since each clearance needs routes of its own, which may take seconds."""
+    return start * 2.0 ** min(max(round(4 * x), -2), 2)
 
 
 def _number(start: float | None, kind: Document, x: float) -> float | None:

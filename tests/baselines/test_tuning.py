@@ -102,3 +102,8 @@ def test_a_mistake_is_refused_before_the_search(arguments, message, cli):
     status, _, error = cli("tune", "Gather-v0", *arguments)
     assert status == 2 and message in error
     assert Path("old.json").read_text() == "mine" and not Path("a.json").exists()
+
+
+def test_few_clearances_are_tried_since_each_needs_its_own_routes():
+    axis = axes_of(ss.Lama(clearance=3))["clearance"]
+    assert {axis(n / 50) for n in range(-50, 51)} == {0.75, 1.5, 3, 6, 12} and axis(0) == 3
