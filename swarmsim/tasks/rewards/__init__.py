@@ -1,6 +1,7 @@
 """Rewards, and the terms that they are sums of."""
 
 from swarmsim.tasks.rewards.base import Reward
+from swarmsim.tasks.rewards.novelty import NoveltyReward
 from swarmsim.tasks.rewards.opponents import EvasionReward, ZeroSumReward
 from swarmsim.tasks.rewards.scoring import (
     DistanceCost,
@@ -31,6 +32,7 @@ __all__ = [
     "HarmCost",
     "HerderReward",
     "ImitationCost",
+    "NoveltyReward",
     "OutsideCost",
     "ProgressReward",
     "PushReward",
