@@ -129,3 +129,29 @@ def test_on_hard_it_needs_its_memory():
     results = ss.evaluate(policies, "Explore-Hard-v0", 100, local=True).results
     solver, *forgetful = (each.values("success").mean() for each in results)
     assert solver >= 0.9 and min(forgetful) > 0 and max(forgetful) <= solver / 2
+
+
+@pytest.mark.parametrize(
+    ("of", "squares"), [("herders", [0, 1, 0, 1, 0, 0, 0]), ("targets", [0] * 7)]
+)
+def test_novelty_pays_for_each_square_once_in_an_episode(of, squares):
+    """Squares begin at x = −10, and the herder goes from −0.5 by 0.4 a step to 1.1, and back."""
+    changes = {
+        "environment.boundary": {"type": "Walls", "low": [-10, -10], "high": [10, 10]},
+        "populations.herders": {
+            "count": 1,
+            "start": {"type": "Explicit", "positions": [[-0.5, 0.5]]},
+        },
+        "populations.targets": {
+            "sigma": 0,
+            "start": {"type": "Disc", "radius": 1, "center": [8, 8]},
+        },
+        "observation": {"type": "Positions"},
+        "reward": {"type": "NoveltyReward", "weight": 2, "cell": 1, "of": of},
+    }
+    with ss.using_backend("python"):
+        env = ss.SwarmEnv("Gather-v0", changes)
+    for _ in range(2):
+        env.reset(seed=0)
+        rewards = [env.step(np.array([x, 0.0]))[1] for x in (1, 1, 1, 1, -1, -1, -1)]
+        assert rewards == [2 * each for each in squares]

@@ -27,5 +27,16 @@ training:
   steps: 2e7
   slots: 256
   activation: relu
+  log_std: -0.5
   final_rate: 0.03
-  PPO: {n_epochs: 1, batch_size: 1024, learning_rate: 3e-3, gamma: 0.98, gae_lambda: 0.9, ent_coef: 0.002}
+  PPO: {n_steps: 32, n_epochs: 1, batch_size: 1024, learning_rate: 3e-3, gamma: 0.985, gae_lambda: 0.9, ent_coef: 0.002}
+  overrides: {task.horizon: 300}
+  # Until the pen has been seen, a push is as likely to cost progress as to earn it. So new ground pays too.
+  shaping:
+    type: Sum
+    terms:
+      progress: {type: ProgressReward, weight: 1}
+      outside: {type: OutsideCost, weight: 0.1}
+      scouting: {type: NoveltyReward, of: herders, weight: 0.3, cell: 3}
+      driving: {type: NoveltyReward, of: targets, weight: 0.5, cell: 3}
+  validation: {episodes: 200}

@@ -9,3 +9,4 @@ populations:
   targets: {count: 5, min_count: 3, start: *anywhere}
   herders: {start: *anywhere}
 task: {horizon: 1200}
+training: {overrides: {task.horizon: 600}}

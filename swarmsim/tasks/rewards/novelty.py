@@ -52,6 +52,7 @@ class NoveltyReward(TeamTerm):
 
     @over("cells", when="start")
     def forget(self, cell: int, w: int) -> None:
+        """A built-in that looks back must clear its own memory."""
         self.entered[cell, w] = False
 
     def kernels(self, truth: Measurements, reward: Array, role: str, **more: Any) -> Bound:
