@@ -2,29 +2,31 @@
 
     python -m benchmarks.levels
 
-Each task's vector env takes random actions in 512 worlds on one thread, with a horizon of 200 steps
+Each task's vector env takes random actions in 256 worlds on one thread, with a horizon of 200 steps
 so that episodes restart often. The fixed layouts are three of the task's own levels, each given as
 `Fence`s in a task that is otherwise the same. The envs take turns, for a whole episode and its
 restart, and each counts with its least CPU time. Memory and the time to start are those of a new
-process that builds the env and steps it, once its kernels are cached.
+process that builds the env and steps it, once its kernels are cached. It needs Linux.
 """
 
 import json
-import resource
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
 import swarmsim
 from benchmarks.common import ROOT, markdown, processor, publish
 
-WORLDS, HORIZON, TURNS, FIXED = 512, 200, 3, 3
+WORLDS, HORIZON, TURNS, FIXED = 256, 200, 3, 3
 IN_MAZES = {"environment.layouts": [], "environment.levels": {"columns": 6, "rows": 4}}
 CASES = {
     "Explore-Easy-v0": ("Explore-Easy-v0", {}),
     "Explore-Hard-v0": ("Explore-Hard-v0", {}),
+    "The same with straight distances": ("Explore-Hard-v0", {"task.distances": "straight"}),
     "Maze-v1 in 6 × 4 cells, with the map and a fixed goal": ("Maze-v1", IN_MAZES),
 }
 HEADER = ["Task", "Levels", "One layout", "Ratio", "Peak memory", "CPU time to start"]
@@ -58,7 +60,8 @@ def start_alone(name):
     envs = env_of(*CASES[name])
     seconds = time.process_time()
     step_time(envs)
-    print(json.dumps([resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, seconds]))
+    peak = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]
+    print(json.dumps([int(peak) * 1024, seconds]))
 
 
 def row(name):

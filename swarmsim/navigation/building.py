@@ -155,6 +155,7 @@ def empty_tables(
         "apart": np.zeros((tables, rows, corners)),
         "onward": np.full((tables, regions, corners), np.inf),
         "hubs": None,
+        "homing": None,
         "listed": np.arange(corners),
     }
 

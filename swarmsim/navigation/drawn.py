@@ -23,6 +23,7 @@ from swarmsim.navigation.destinations import Destinations
 from swarmsim.navigation.graph import (
     NO_ROUTE,
     Graph,
+    Homing,
     Layer,
     corner_of,
     gap_from,
@@ -30,9 +31,11 @@ from swarmsim.navigation.graph import (
     layer_of,
     sees_corner,
 )
+from swarmsim.navigation.homing import aiming
 from swarmsim.navigation.mazes import Staircases, list_corners, with_lists
 from swarmsim.navigation.passages import Anchor, anchor_of, fitted
 from swarmsim.navigation.scenario import Scenario
+from swarmsim.populations.groups import GoalGroup
 
 # The fraction of the clearance that a line keeps free. It is less than in a fixed terrain, where
 # the clearance can be narrowed beforehand at a gate.
@@ -43,9 +46,10 @@ _MOST_FOLLOWED = 16
 
 
 def drawn_graph(
-    scenario: Scenario, clearance: float, terrain: Terrain, worlds: int
-) -> tuple[Graph, Stage]:
-    """The graph, and the stage that keeps it up to date."""
+    scenario: Scenario, clearance: float, terrain: Terrain, goal: GoalGroup
+) -> tuple[Graph, list[Stage]]:
+    """The graph, and the stages that keep it up to date."""
+    worlds = goal.coordinates.shape[-1]
     graph = Graph(**fixed_parts(scenario, clearance, (), _MARGIN))
     obstacles = terrain.obstacles or Obstacles.of(zeros(OBSTACLE_ROWS, 0, worlds))
     shapes, sets = obstacles.count, len(graph.still) // graph.layouts
@@ -74,15 +78,20 @@ def drawn_graph(
         space=terrain.space,
     )
     graph, stairs = with_lists(graph, scenario.mazes) if scenario.mazes else (graph, None)
+    drawn = np.full(worlds, np.nan)
+    if scenario.mazes and scenario.goals and scenario.one_circle:
+        onward, centre = np.zeros((worlds, count)), np.zeros((worlds, 2))
+        graph.homing = Homing(onward=onward, centre=centre, drawn=drawn.copy())
     refresh = {
         "stairs": stairs,
         "arc": arc,
         "narrow_arc": narrow_arc,
         "travellers": np.unique(graph.zones, return_index=True)[1],
-        "drawn": np.full(worlds, np.nan),
+        "drawn": drawn,
         "goals": goals,
     }
-    return graph, bind(_refresh, graph=graph, obstacles=obstacles, **refresh)
+    refreshing = bind(_refresh, graph=graph, obstacles=obstacles, **refresh)
+    return graph, [refreshing, aiming(graph, goal, drawn)] if graph.homing else [refreshing]
 
 
 @over("worlds", by_world=True)

@@ -31,6 +31,14 @@ _BLOCK = 62
 _DETOUR = 2
 
 
+class Homing(Record):
+    """In a maze with one circle for a goal, how far that is from each corner of the first tier."""
+
+    onward: Array  # [world, corner]
+    centre: Array  # [world, axis]: where the goal was
+    drawn: Array  # [world]: a digest of the terrain that it was in
+
+
 class Graph(Record):
     """Below, a `layout` is one of the task's layouts with one set of zones and slow fields."""
 
@@ -64,6 +72,7 @@ class Graph(Record):
     apart: Array  # [table, corner or hub, corner]: the length of the route between them
     hubs: Hubs | None  # if there are too many corners to table all pairs
     onward: Array  # [table, region, corner]: the length of the route into the region
+    homing: Homing | None
 
     # For the first tier, the corners that each cell of a grid is likely to see.
     grid: Grid
@@ -158,7 +167,7 @@ def _passes(graph: Graph, layer: Layer) -> int:
     return 2 if layer.tier == 0 and graph.is_listed[layer.layout] else 1
 
 
-def _candidates(graph: Graph, layer: Layer, point: Vec, all_of_them: bool) -> tuple[int, int]:
+def candidates(graph: Graph, layer: Layer, point: Vec, all_of_them: bool) -> tuple[int, int]:
     """The span of `graph.listed` that has the corners that a point may see."""
     if all_of_them or _passes(graph, layer) == 1 or not is_on(graph.grid, point):
         return 0, graph.used[layer.table]
@@ -185,8 +194,8 @@ def _by_corners(
     if not thorough and _passes(graph, layer) == 1:
         longest = norm(end - start) + _DETOUR * graph.clearance
     best, space = Route(longest, ZERO), graph.space
-    first, last = _candidates(graph, layer, start, thorough)
-    second, final = _candidates(graph, layer, end, thorough)
+    first, last = candidates(graph, layer, start, thorough)
+    second, final = candidates(graph, layer, end, thorough)
     for block in range(second, final, _BLOCK):
         size, hidden, seen = min(_BLOCK, final - block), 0, 0
         if final - second > _BLOCK:
@@ -306,7 +315,7 @@ def first_corner(graph: Graph, layer: Layer, regions: Regions, r: int, point: Ve
     if best == DIRECT and _is_even(graph.slowness):
         return DIRECT
     for thorough in range(_passes(graph, layer)):
-        first, last = _candidates(graph, layer, point, thorough > 0)
+        first, last = candidates(graph, layer, point, thorough > 0)
         for place in range(first, last if best == NOWHERE or not thorough else first):
             n = graph.listed[place]
             toward = corner_of(graph, layer, n) - point

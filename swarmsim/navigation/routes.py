@@ -42,6 +42,7 @@ from swarmsim.navigation.graph import (
     shortest_in,
     straight_into,
 )
+from swarmsim.navigation.homing import homed
 from swarmsim.navigation.lookup import Lookup, looked_up
 from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations.groups import GoalGroup
@@ -81,8 +82,7 @@ def routes_of(
     """With no clearance, every route is straight."""
     graph, lookup, stages = None, None, list[Stage]()
     if clearance and (terrain.obstacles or scenario.mazes) and scenario.fixed is None:
-        graph, refresh = drawn_graph(scenario, clearance, terrain, goal.coordinates.shape[-1])
-        stages.append(refresh)
+        graph, stages = drawn_graph(scenario, clearance, terrain, goal)
     elif clearance and (terrain.obstacles or any(barriers_of(scenario, ())) or any(scenario.slow)):
         graph, lookup = fixed_graph(scenario, clearance)
         graph = changed(graph, layout=terrain.layout)
@@ -318,7 +318,10 @@ def _into_disc(
     route = Route(norm(move) - radius, move)
     if graph is None:
         return route
-    for tier in range(graph.tiers if route.length > 0 else 0):
+    if not route.length > 0:
+        return route
+    route = homed(graph, graph.homing, point, move, radius, w)
+    for tier in range(graph.tiers if route.length == NO_ROUTE else 0):
         route = _into_disc_by(graph, layer_of(graph, traveller, tier, w), point, move, radius)
         if route.length < NO_ROUTE:
             break

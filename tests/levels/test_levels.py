@@ -136,11 +136,12 @@ def ask(routes, at, out, i, w):
     way = ss.way_to(routes, here, end, w)
     out[w, i, 0], out[w, i, 1], out[w, i, 2] = way.length, way.toward.x, way.toward.y
     out[w, i, 3] = free_fraction(routes.terrain, here, end - here, 0.0, w)
+    out[w, i, 4] = ss.way_home(routes, here, 0, w).length
 
 
 def check_routes(seed, worlds, count, clearance, backend):
     task = started(range(seed, seed + worlds), {"environment.levels.width": 0}, backend)
-    at, out = np.random.default_rng(seed).uniform(*BOX, (count, 2)), np.zeros((worlds, count, 4))
+    at, out = np.random.default_rng(seed).uniform(*BOX, (count, 2)), np.zeros((worlds, count, 5))
     routes = task.truth.routes(clearance)
     asking = bind(ask, routes=routes, at=at, out=out, points=count)
     Schedule([*routes.stages, asking], worlds, backend_named(backend)).run()
@@ -152,8 +153,11 @@ def check_routes(seed, worlds, count, clearance, backend):
         )
         least = np.diag(shortest_lengths([ground], at, at[::-1]))
         # Each of the 6 inner vertices adds at most a square round it.
-        assert (least - 1e-3 <= out[w, :, 0]).all()
-        assert (out[w, :, 0] <= least + 1e-3 + 6 * 8 * min(clearance, 3)).all()
+        detours = 1e-3 + 6 * 8 * min(clearance, 3)
+        assert (least - 1e-3 <= out[w, :, 0]).all() and (out[w, :, 0] <= least + detours).all()
+        # The goal is clear of the walls, so the shortest way in is the one to its centre.
+        home = shortest_lengths([ground], at, task.simulator.scene(w).places)[:, 0] - 1.5
+        assert (home - 1e-3 <= out[w, :, 4]).all() and (out[w, :, 4] <= home + detours).all()
         assert not walls.intersects(
             shapely.multilinestrings(np.stack([at, at + out[w, :, 1:3]], 1))
         )

@@ -57,10 +57,11 @@ class NoveltyReward(TeamTerm):
 
     def kernels(self, truth: Measurements, reward: Array, role: str, **more: Any) -> Bound:
         self.fit(truth.scenario.units)
-        low, width = np.array(truth.scenario.area[0]), np.ptp(truth.scenario.area, axis=0).max()
+        (x, y), width = truth.scenario.area[0], np.ptp(truth.scenario.area, axis=0).max()
         if (side := math.ceil(width / self.cell - 1e-9)) > _MOST_ALONG:
             problem = f"NoveltyReward's `cell` must be at least {width / _MOST_ALONG:.3g} here"
             raise ConfigError(f"{problem}, for {_MOST_ALONG} to a side", ("reward",))
-        cells = _Cells(count=side**2, grid=grid_over((low, low + side * self.cell), side))
+        box = (x, y), (x + side * self.cell, y + side * self.cell)
+        cells = _Cells(count=side**2, grid=grid_over(box, side))
         agents = getattr(truth, self.of)
         return super().kernels(truth, reward, role, agents=agents, cells=cells, **more)
