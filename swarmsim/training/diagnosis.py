@@ -1,9 +1,10 @@
 """Telling the user that a run has fallen short, and what may be the cause."""
 
 from swarmsim.errors import SwarmSimError
-from swarmsim.evaluation import Evaluator, evaluate
+from swarmsim.evaluation import EvalResult, Evaluator, evaluate
 from swarmsim.evaluation.metrics import score_named
-from swarmsim.evaluation.statistics import Estimate
+from swarmsim.evaluation.results import Result
+from swarmsim.evaluation.statistics import Estimate, mean
 from swarmsim.support.origins import is_ours
 
 Summary = dict[str, Estimate]
@@ -12,6 +13,8 @@ _EPISODES = 32
 # Far behind is by so much of the episodes or the targets, or so many times slower.
 _FAR_SHARE = 0.25
 _FAR_SLOWER = 2
+# A lead in the return counts from this share of the spread of idle's own returns.
+_CLEAR_LEAD = 0.1
 _ADVICE = (
     "give it more steps, or start from training.imitate. "
     "If you set a reward or an observation, try without it."
@@ -22,17 +25,17 @@ def diagnose(evaluator: Evaluator) -> str | None:
     """How the best checkpoint falls short of `idle` or of the task's heuristic, if it does."""
     assert evaluator.best is not None
     best, rules = evaluator.best.summary, evaluator.suite.config.task
+    idling = _baseline("idle", evaluator)
     if evaluator.suite.config.learner.team:  # the heuristic and the success rate are the herders'
-        idle = _baseline("idle", evaluator)
-        is_behind = idle and not _beats(best, idle, "return")
+        is_behind = idling and not _earns_more(evaluator.best, idling)
         return "This run earns no more than idle: give it more steps." if is_behind else None
-    heuristic = _baseline("heuristic", evaluator)
+    herding = _baseline("heuristic", evaluator)
+    heuristic, idle = herding and herding.summary, idling and idling.summary
     solved = heuristic["success_rate"]["value"] if heuristic else None
-    idle = _baseline("idle", evaluator)
-    if idle and not (_beats(best, idle, "success_rate") or _beats(best, idle, "return")):
+    if idling and not (_succeeds_more(best, idling.summary) or _earns_more(evaluator.best, idling)):
         cause = (
             f"succeeds in {solved:.0%}, so the task can be done: {_ADVICE}"
-            if (solved or 0) > (idle["success_rate"]["value"] or 0)
+            if (solved or 0) > (idling.summary["success_rate"]["value"] or 0)
             else "does no better, so check the task with `swarmsim run`: can herders outrun "
             "the targets, do the targets flee, and is the horizon long enough?"
         )
@@ -44,18 +47,26 @@ def diagnose(evaluator: Evaluator) -> str | None:
     return None
 
 
-def _baseline(policy: str, evaluator: Evaluator) -> Summary | None:
+def _baseline(policy: str, evaluator: Evaluator) -> Result | None:
     """On the first few validation episodes. One that cannot play the task must not fail the run."""
     episodes = min(evaluator.episodes, _EPISODES)
     try:
-        return evaluate(policy, evaluator.suite, episodes, split="validation").summary
+        return evaluate(policy, evaluator.suite, episodes, split="validation").results[0]
     except SwarmSimError:
         return None
 
 
-def _beats(one: Summary, other: Summary, name: str) -> bool:
-    low, high = one[name]["low"], other[name]["high"]
+def _succeeds_more(one: Summary, other: Summary) -> bool:
+    low, high = one["success_rate"]["low"], other["success_rate"]["high"]
     return low is not None and high is not None and low > high
+
+
+def _earns_more(run: EvalResult, idle: Result) -> bool:
+    """Episode by episode, since a return may depend more on the start than on the policy."""
+    returns = idle.values("return")
+    lead = mean(run.rewards[: len(returns)] - returns)
+    least = lead["value"] if lead["low"] is None else lead["low"]  # equal leads have no interval
+    return least is not None and least > _CLEAR_LEAD * returns.std()
 
 
 def _far_behind(
