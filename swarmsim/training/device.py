@@ -20,6 +20,7 @@ from swarmsim.errors import ConfigError
 from swarmsim.policies.sb3.wrappers import labels_of, unwrap
 from swarmsim.training.masking import absent_in
 from swarmsim.training.mixture import Mixture
+from swarmsim.training.scaling import RewardScaling
 
 _SAMPLED = "observations", "actions", "values", "log_probs", "advantages", "returns"
 
@@ -107,7 +108,7 @@ class DeviceRollouts(RolloutBuffer):
                 dones = outcome.terminated | outcome.truncated
                 returns = self._episode_returns + outcome.rewards.float()
                 self._episode_returns = returns * ~dones
-                rewards = scaled(outcome.rewards.float(), dones)
+                rewards = scaled(outcome.rewards.float(), dones, outcome.absent)
                 infos = Infos(self.n_envs, partial(self._report, outcome, returns))
                 model.num_timesteps += self.n_envs
                 callback.update_locals(locals())
@@ -171,7 +172,7 @@ class DeviceRollouts(RolloutBuffer):
             for each in self.batches:
                 stack.callback(each.backend.leave)
             normalised = isinstance(env, VecNormalize)
-            yield stack.enter_context(_scaling(env, self.device)) if normalised else lambda r, _: r
+            yield stack.enter_context(_scaling(env, self.device)) if normalised else lambda r, *_: r
             for each in self.batches:
                 each.check()
 
@@ -225,18 +226,21 @@ def _settings(model: Any, device: Any) -> tuple[Any, ...]:
 def _scaling(env: VecNormalize, device: Any) -> Iterator[Any]:
     """What `VecNormalize` does to rewards, with its statistics on the device meanwhile."""
     statistics = env.ret_rms
-    known = env.returns, statistics.mean, statistics.var
-    returns, mean, variance = (torch.tensor(x, dtype=torch.float64, device=device) for x in known)
+    known = env.returns, statistics.mean, statistics.var, statistics.count
+    returns, mean, variance, count = (
+        torch.tensor(x, dtype=torch.float64, device=device) for x in known
+    )
 
-    def scaled(rewards: Tensor, dones: Tensor) -> Tensor:
-        nonlocal returns, mean, variance
+    def scaled(rewards: Tensor, dones: Tensor, absent: Tensor) -> Tensor:
+        nonlocal returns, mean, variance, count
         if env.training:
             returns = returns * env.gamma + rewards
-            statistics.count += len(returns)
-            weight = len(returns) / statistics.count
-            shift = returns.mean() - mean
-            variance = (1 - weight) * (variance + weight * shift**2) + weight * returns.var(False)
-            mean = mean + weight * shift
+            counted = ~absent if isinstance(env, RewardScaling) else torch.ones_like(absent)
+            before, count = count, count + counted.sum()
+            shift = ((returns - mean) * counted).sum() / count
+            mean = mean + shift
+            squares = ((returns - mean) ** 2 * counted).sum()
+            variance = (before * (variance + shift**2) + squares) / count
         returns = returns * ~dones
         if not env.norm_reward:
             return rewards
@@ -248,3 +252,4 @@ def _scaling(env: VecNormalize, device: Any) -> Iterator[Any]:
         env.returns, statistics.mean, statistics.var = (
             each.cpu().numpy() for each in (returns, mean, variance)
         )
+        statistics.count = count.item()

@@ -7,7 +7,6 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env import VecNormalize
 
 from swarmsim.envs.batch import Batch
 from swarmsim.envs.sb3 import SwarmVecEnv, vec_env_of
@@ -20,6 +19,7 @@ from swarmsim.tasks.rewards.totals import Totalled, take_totals
 from swarmsim.training import algorithms
 from swarmsim.training.mixture import Mixture
 from swarmsim.training.plan import PLACES, SURROUNDINGS, Plan
+from swarmsim.training.scaling import RewardScaling
 
 # The terms of the reward are logged about so many times in a run, at most.
 _REWARD_LOGS = 200
@@ -43,7 +43,7 @@ class Learner:
         self.env: Any = Mixture(self.parts) if recipe.mixture else self.parts[0]
         env: Any = self.env
         if recipe.normalize_rewards and recipe.on_policy:
-            env = VecNormalize(env, norm_obs=False, gamma=algorithms.setting(recipe, "gamma", 0.99))
+            env = RewardScaling(env, algorithms.setting(recipe, "gamma", 0.99))
         gpu = getattr(self.parts[0].batch.state.backend, "gpu", None)
         self.model = algorithms.make_model(
             recipe,

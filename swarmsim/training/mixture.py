@@ -38,6 +38,9 @@ class Mixture(VecEnv):
     def reset(self) -> Array:
         return np.concatenate([part.reset() for part in self.parts])
 
+    def absent(self) -> Array:
+        return np.concatenate([part.absent() for part in self.parts])
+
     def step_whole(self, actions: Array) -> tuple[Array, Array, Array, Infos]:
         shares = zip(self.parts, pairwise(self._edges.tolist()), strict=True)
         steps = [part.step_whole(actions[first:end]) for part, (first, end) in shares]

@@ -20,6 +20,7 @@ from swarmsim.training.device import DeviceRollouts, device_of, parts_of
 from swarmsim.training.gaussian import GaussianMlp, acts_as_stock, compiled
 from swarmsim.training.masking import Masking, OnPolicyMasking
 from swarmsim.training.mixture import Mixture
+from swarmsim.training.scaling import RewardScaling
 from swarmsim.training.shortcuts import FastPath, StockPath
 
 
@@ -165,7 +166,7 @@ class PPO(OnPolicyMasking, sb3.PPO):
 
 
 def _is_native(env: Any) -> bool:
-    of_rewards = type(env) is VecNormalize and not env.norm_obs
+    of_rewards = type(env) in (VecNormalize, RewardScaling) and not env.norm_obs
     return type(env.venv if of_rewards else env) in (SwarmVecEnv, DeviceVecEnv, Mixture)
 
 

@@ -12,6 +12,7 @@ from swarmsim.envs.infos import Infos
 from swarmsim.training import stock
 from swarmsim.training.gaussian import compiled
 from swarmsim.training.masking import absent_in, absent_samples
+from swarmsim.training.scaling import count_returns
 
 
 class StockPath:
@@ -81,10 +82,7 @@ class FastPath(StockPath):
             return env.step_whole(actions)
         env.old_obs, env.old_reward, dones, infos = env.venv.step_whole(actions)
         if env.training:
-            env.returns = env.returns * env.gamma + env.old_reward
-            mean = env.returns.sum() / len(dones)
-            deviations = env.returns - mean
-            env.ret_rms.update_from_moments(mean, deviations @ deviations / len(dones), len(dones))
+            count_returns(env, env.old_reward, infos.report().absent)
         env.returns[dones] = 0
         return env.old_obs, env.normalize_reward(env.old_reward), dones, infos
 

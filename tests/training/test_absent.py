@@ -12,8 +12,10 @@ from stable_baselines3.common.vec_env import VecMonitor
 
 import swarmsim as ss
 from swarmsim.training import masking
+from swarmsim.training.device import _scaling
 from swarmsim.training.gaussian import _minibatches
 from swarmsim.training.mixture import Mixture
+from swarmsim.training.scaling import RewardScaling
 from tests.helpers import random_actions
 
 TEAM = {"populations.herders": {"count": 3, "min_count": 1}, "task.horizon": 3, "task.hold": 3}
@@ -162,3 +164,30 @@ def test_imitation_is_shown_none(monkeypatch):
     monkeypatch.setattr(model.policy, "get_distribution", noting)
     ss.imitate(model, "lama", steps=1)
     assert 3 * 32 < len(shown) < 9 * 32 and not is_blank(shown).any()
+
+
+@pytest.mark.parametrize("algorithm", [ss.PPO, sb3.A2C], ids=["fast", "stock"])
+def test_rewards_are_scaled_by_the_herders_that_are_present(algorithm):
+    class Noting(BaseCallback):
+        def _on_step(self):
+            present = ~masking.absent_in(self.locals["infos"])
+            earned.extend(self.training_env.get_original_reward()[present])
+            return True
+
+    # With no discount, a return is one step's reward.
+    env, earned = RewardScaling(Mixture([team(), team()]), gamma=0), []
+    sizes = {"n_steps": 4} | ({"batch_size": 72} if algorithm is ss.PPO else {})
+    algorithm("MlpPolicy", env, **sizes).learn(72, Noting())
+    assert 0 < len(earned) < 72 and env.ret_rms.count == pytest.approx(len(earned), abs=1e-3)
+    assert env.ret_rms.mean == pytest.approx(np.mean(earned), rel=1e-3)
+    assert env.ret_rms.var == pytest.approx(np.var(earned), rel=1e-2, abs=1e-4)
+
+
+def test_the_device_scales_them_alike():
+    random, env = np.random.default_rng(0), RewardScaling(team(), gamma=0)
+    rewards, absent = random.normal(3, 2, (5, 9)), random.random((5, 9)) < 0.4
+    with _scaling(env, "cpu") as scaled:
+        for step in zip(rewards * ~absent, absent & False, absent, strict=True):
+            scaled(*map(torch.tensor, step))
+    expected = rewards[~absent].mean(), rewards[~absent].var(), (~absent).sum()
+    assert (env.ret_rms.mean, env.ret_rms.var, env.ret_rms.count) == pytest.approx(expected, 1e-3)
