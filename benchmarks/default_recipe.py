@@ -1,18 +1,32 @@
-"""Train the default recipe on tasks that are drawn at random, two at a time."""
+"""Train the default recipe on tasks that it was not tuned for, and write its tables.
 
+The tasks are those in configs/untuned, and from each of two generators the first ten draws on
+which the heuristic wins 90% of 32 validation episodes. The recipe was developed on the named tasks'
+validation episodes, and on draws from the seed 1,000 on. Each run has one thread. Its best
+checkpoint, which validation picks, and its last one are scored on the test episodes.
+
+Finished work is kept in runs/default-recipe, for as long as the package and the task stay the same.
+"""
+
+import argparse
+import json
 import multiprocessing
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import count, islice
 
 import numpy as np
 
 import swarmsim
-from benchmarks.common import markdown, publish
-from swarmsim.evaluation.metrics import METRICS
+from benchmarks.common import ROOT, markdown, publish
+from benchmarks.zoned_tasks import drawn_with_zones
+from swarmsim.config.documents import load_document
+from swarmsim.experiments.dependencies import code_version
+from swarmsim.support.digests import digest_of_data
+from swarmsim.support.files import write_text
 
-DRAWN, EPISODES = 10, 200
+DRAWN, EPISODES, HEURISTICS_EPISODES = 10, 1000, 200
 
 
 def task_of(metre, second, herders=2, targets=5, size=25, speed=8, sigma=1, obstacles=()):
@@ -72,34 +86,79 @@ def drawn(seed):
     return label, task_of(metre, second, herders, targets, size, speed, sigma, obstacles)
 
 
-def is_solvable(task):
-    scores = swarmsim.evaluate("lama", task, 32, split="validation").summary
-    return scores["success_rate"]["value"] >= 0.9
+def kept(task, name, measure):
+    """What `measure` returns, given a folder of its own."""
+    digest = digest_of_data([code_version(trains=True), load_document(task)])
+    folder = ROOT / "runs" / "default-recipe" / digest / name
+    if not (path := folder.with_suffix(".json")).exists():
+        write_text(path, json.dumps(measure(folder)))
+    return json.loads(path.read_text())
 
 
-def row(label, task):
-    with tempfile.TemporaryDirectory() as folder:
-        began = time.perf_counter()
-        policy = swarmsim.train(task, folder, threads=1)
-        seconds = time.perf_counter() - began
-    learned, lama = (
-        each.summary for each in swarmsim.evaluate([policy, "lama"], task, EPISODES).results
-    )
-    cells = [METRICS["success_rate"].show(each["success_rate"]) for each in (learned, lama)]
-    print(label, *cells, seconds, flush=True)
-    return [label, *cells, f"{seconds:.0f} s"]
+def success(policy, task, episodes, split="test"):
+    return swarmsim.evaluate(policy, task, episodes, split=split).summary["success_rate"]["value"]
+
+
+def heuristics(task, episodes, split):
+    name = f"heuristic-{split}-{episodes}"
+    return kept(task, name, lambda _: success("heuristic", task, episodes, split))
+
+
+def solvable(draw):
+    tasks = (each for each in map(draw, count()) if heuristics(each[1], 32, "validation") >= 0.9)
+    return islice(tasks, DRAWN)
+
+
+def scores(task, seed, folder):
+    """A run that was cut short goes on, and then its time is not known."""
+    began, resume = time.process_time(), folder.exists()
+    best = swarmsim.train(task, folder, seed=seed, resume=resume, threads=1)
+    seconds = None if resume else time.process_time() - began
+    last = swarmsim.load_policy(folder / "final.npz")
+    of_best = success(best, task, EPISODES)
+    same = best.about["steps"] == last.about["steps"]
+    return {
+        "best": of_best,
+        "last": of_best if same else success(last, task, EPISODES),
+        "seconds": seconds,
+    }
+
+
+def row(seeds, labelled):
+    label, task = labelled
+    runs = [kept(task, f"seed-{n}", partial(scores, task, n)) for n in range(seeds)]
+    cells = [", ".join(f"{100 * run[key]:.1f}" for run in runs) for key in ("best", "last")]
+    cells.append(f"{100 * heuristics(task, HEURISTICS_EPISODES, 'test'):.1f}")
+    seconds = [run["seconds"] for run in runs if run["seconds"]]
+    cells.append(f"{np.median(seconds):.0f} s" if seconds else "")
+    print(label, *cells, sep=" | ", flush=True)
+    return [label, *cells]
+
+
+def hard_tasks():
+    yield from ((path.stem, path) for path in sorted((ROOT / "configs" / "untuned").glob("*.yaml")))
+    yield from solvable(drawn_with_zones)
+
+
+def gathers():
+    for metre, second in (1e3, 1e-2), (1e-3, 60):
+        yield f"Gather; units {metre:g} and {second:g}", task_of(metre, second)
+    yield from solvable(drawn)
+
+
+# Each table's tasks, and the number of training seeds.
+TABLES = {"default-recipe": (hard_tasks, 3), "default-recipe-gathers": (gathers, 1)}
 
 
 def main():
-    gathers = [
-        (f"Gather; units {m:g} and {s:g}", task_of(m, s)) for m, s in ((1e3, 1e-2), (1e-3, 60))
-    ]
-    solvable = (each for each in map(drawn, count()) if is_solvable(each[1]))
-    tasks = [*gathers, *islice(solvable, DRAWN)]
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        rows = list(pool.map(row, *zip(*tasks, strict=True)))
-    header = ["Task", "Learned", "`lama`", "Training time"]
-    publish("docs/training.md", "default-recipe", markdown(header, rows))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workers", type=int, default=2, help="runs at a time")
+    workers = parser.parse_args().workers
+    header = ["Task", "Best checkpoint", "Last", "Heuristic", "CPU time"]
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        for name, (tasks, seeds) in TABLES.items():
+            rows = list(pool.map(partial(row, seeds), list(tasks())))
+            publish("docs/training.md", name, markdown(header, rows))
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ def covone(driver):
 def trained_on_li(bearings_only):
     run = ROOT / "runs" / "published" / ("bearings" if bearings_only else "positions")
     changes = {"populations.herders.count": 2, "task.bearings_only": bearings_only}
-    changes["training.validation.episodes"] = 16
+    changes["training"] = {"defaults": True, "validation": {"episodes": 16}}
     return swarmsim.train(LI_WORLD, run, overrides=changes, resume=run.exists(), threads=1)
 
 

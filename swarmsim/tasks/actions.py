@@ -13,6 +13,7 @@ from swarmsim.config.fields import Count, Positive
 from swarmsim.controllers import Controller, Lama
 from swarmsim.controllers.avoidance import avoiding
 from swarmsim.controllers.heuristic import steering
+from swarmsim.controllers.sparing import sparing
 from swarmsim.engine import (
     ZERO,
     Array,
@@ -124,9 +125,11 @@ class Velocity(Action):
 
     Args:
         safe: Pass it through the filter by which heuristics keep off bodies and out of zones.
+        sparing: Before that, hold back as they do from pushing a target into a zone close by.
     """
 
     safe: bool = False
+    sparing: bool = False
 
     def actuator(self, senses: Measurements, context: ActionContext) -> Actuator:
         senses.controls.require_limit()
@@ -140,7 +143,9 @@ class Velocity(Action):
             "axes": context.axes,
         }
         decode, encode = ([*senses.herders.stages, bind(x, **scope)] for x in (_scale, _unscale))
-        return Actuator(values, [*decode, *(avoiding(senses) if self.safe else ())], encode=encode)
+        decode += sparing(senses) if self.sparing else []
+        decode += avoiding(senses) if self.safe else []
+        return Actuator(values, decode, encode=encode)
 
 
 @over("herders", parallel=True)

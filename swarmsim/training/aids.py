@@ -30,7 +30,7 @@ def aids_of(config: TaskConfig) -> list[str]:
         "routes": shows("ways", "routed", "RouteDirections") or along_routes,
         "lookouts": shows("search", "Lookout"),
         "shared sensing": senses.pools,
-        "safety filter": any(block.get("safe") for block in done),
+        "safety filter": any(block.get("safe") or block.get("sparing") for block in done),
         "base controller": any(
             block.get("type") in ("Residual", "TargetSelection") for block in done
         ),

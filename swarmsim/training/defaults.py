@@ -12,23 +12,35 @@ from swarmsim.populations.agents import values_of
 from swarmsim.populations.parameters import typical
 from swarmsim.state.own_kernels import kernels_of
 from swarmsim.tasks import Egocentric, Task, TaskConfig, Velocity
+from swarmsim.training.guidance import drifts, guidance, guided_observation, is_guided, steps_held
 
 # Batches run fastest with a multiple of so many worlds.
 _LANES = 8
 _SLOTS = 256
 # More targets than this are a crowd.
 _CROWD = 24
+# The fewest steps in an episode of training, under guidance.
+_SHORTEST = 400
 
 
 def default_recipe(config: TaskConfig, given: Document) -> Document:
     """The `training` section that suits a task, to lie under the one that is `given`."""
     scenario = config.scenario
-    pace = _pace(config)
+    guided = is_guided(config, given)
+    held = steps_held(config, _pace(config)) if guided else 1
+    pace = _pace(config) / held
     is_flock = any(_is_flock(name, config.populations[name]) for name in scenario.targets)
     seen, shaping, discount_steps = (_for_flock if is_flock else _for_strays)(config, pace)
 
     routed = not scenario.routed and bool(config.environment.convex)
-    observation = _observation(config, seen | {"routed": routed, "search": _blocks_sight(config)})
+    seen |= {"routed": routed, "search": _blocks_sight(config)}
+    changes: Document = {}
+    if guided:
+        seen |= guided_observation(config, given, shaping.get("standoff", 0))
+        changes = guidance(config, given, pace, held)
+        changes = merge(changes, (_guided_flock if is_flock else _guided_strays)(config, pace))
+
+    observation = _observation(config, seen)
     shaping.setdefault("distance_weight", _distance_weight(config, observation, given))
     shaping |= {"type": "HerderReward", "progress": 2.5 / scenario.length, "approach": 0}
     usual_action = type(config.action) is Velocity and "action" not in config.document
@@ -38,7 +50,11 @@ def default_recipe(config: TaskConfig, given: Document) -> Document:
         "action": {"type": "Velocity", "safe": True} if safe else None,
         "shaping": shaping | {"routed": routed},
     }
-    return recipe | _for_any_side(config, given, discount_steps)
+    recipe = merge(recipe | _for_any_side(config, given, discount_steps, held), changes)
+    if guided:  # a slow flock needs longer than its herders' pace suggests
+        shortest = min(_SHORTEST, math.ceil(config.task.horizon / held))
+        recipe["overrides"]["task.horizon"] = max(recipe["overrides"]["task.horizon"], shortest)
+    return recipe
 
 
 def opponents_recipe(config: TaskConfig, given: Document) -> Document:
@@ -54,11 +70,14 @@ def _pace(config: TaskConfig) -> float:
     return max(scenario.length / (_herder_speed(config) * scenario.step_duration), 2)
 
 
-def _for_any_side(config: TaskConfig, given: Document, discount_steps: float) -> Document:
+def _for_any_side(
+    config: TaskConfig, given: Document, discount_steps: float, held: int = 1
+) -> Document:
     scenario = config.scenario
     five_crossings = round(5 * _pace(config) * math.dist(*scenario.area) / scenario.length)
+    horizon = math.ceil(min(config.task.horizon, five_crossings) / held)
     # Episodes never end early, so that holding the targets is practised too.
-    overrides = {"task.horizon": min(config.task.horizon, five_crossings), "task.hold": None}
+    overrides = {"task.horizon": horizon, "task.hold": None}
     is_ppo = given.get("algorithm", "PPO") == "PPO"
     learner = _learner(len(config.learner.learning), discount_steps) if is_ppo else {}
     return {"overrides": overrides} | learner
@@ -96,11 +115,28 @@ def _for_strays(config: TaskConfig, pace: float) -> _ForTargets:
     if _observes_velocities(config):
         observation["speed"] = _herder_speed(config) / 6
     shaping = {"core": 0.5, "chase": 0.2 / config.scenario.length, "together": 1.2 / pace}
-    if sum(config.populations[name].count for name in config.scenario.targets) <= _CROWD:
+    if not _is_crowd(config):
         return _ForTargets(observation, shaping, 8 * pace)
     # A crowd stays in only within a closed ring of herders.
     shaping |= {"focus": 1.5, "core": 0.8, "station": 2.5 / pace, "harm": 6 / pace}
     return _ForTargets(observation, shaping, 3 * pace)
+
+
+def _guided_flock(config: TaskConfig, pace: float) -> Document:
+    changes: Document = {"steps": 4_000_000, "PPO": {"learning_rate": 1e-3}}
+    if any(goal.fails for goal in config.scenario.goals):
+        # Passing a zone takes few steps, which must not be drowned by the pay for holding.
+        calm = {"focus": 0, "chase": 0.2 / config.scenario.length, "together": 1.2 / pace}
+        changes["shaping"] = calm | {"brink": 2 / pace}
+    return changes
+
+
+def _guided_strays(config: TaskConfig, _pace: float) -> Document:
+    if _is_crowd(config):
+        return {}
+    # Unless its drift is charged for, it pays to push a target in and let it go again.
+    shaping = {"reach": math.dist(*config.scenario.area)} if drifts(config) else {}
+    return {"steps": 4_000_000, "shaping": shaping}
 
 
 def _learner(herders: int, discount_steps: float) -> Document:
@@ -135,6 +171,10 @@ def _observation(config: TaskConfig, wanted: Document) -> Document | None:
     given = config.document.get("observation") or {}
     own = given if isinstance(given, Mapping) else config.observation.to_config()
     return {"type": "Egocentric", **wanted, **own}
+
+
+def _is_crowd(config: TaskConfig) -> bool:
+    return sum(config.scenario.target_counts) > _CROWD
 
 
 def _is_flock(name: str, population: Population) -> bool:

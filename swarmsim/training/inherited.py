@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from swarmsim.config.documents import Document, is_builtin_key, layer_of
+from swarmsim.config.documents import Document, is_builtin_key, layer_of, resolve_path
+from swarmsim.config.yaml_io import read_yaml
 from swarmsim.navigation.scenario import Scenario
 from swarmsim.tasks import TaskConfig
 
@@ -62,6 +63,13 @@ def _rescaled(key: Any, value: Any, scenario: Scenario) -> Any:
 @cache
 def _scenario_of(file: Path) -> Scenario:
     return TaskConfig.load(file).scenario
+
+
+def recorded_training(run: Any) -> Document:
+    """The `training` section of a run that is started from, if its folder has one."""
+    if not isinstance(run, str | Path) or not (path := resolve_path(run) / "config.yaml").exists():
+        return {}
+    return read_yaml(path).get("training", {})
 
 
 def users_own(config: TaskConfig) -> Document:

@@ -3,13 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 from swarmsim.config.component import under
-from swarmsim.config.documents import Document, merge, resolve_path
+from swarmsim.config.documents import Document, merge
 from swarmsim.config.imports import import_named
-from swarmsim.config.yaml_io import read_yaml
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.evaluator import metric_signs
 from swarmsim.policies.designs import network_block
@@ -25,10 +23,11 @@ from swarmsim.tasks import (
     TaskConfig,
     Velocity,
 )
-from swarmsim.tasks.observations.sets import surroundings
+from swarmsim.tasks.observations.sets import is_per_target, surroundings
 from swarmsim.training.defaults import default_recipe, opponents_recipe
 from swarmsim.training.inherited import (
     chooses_observation,
+    recorded_training,
     training_section,
     users_own,
     without_builtin_mixture,
@@ -100,7 +99,8 @@ def _set_like(observation: Observation, config: TaskConfig) -> AgentSet:
         return AgentSet()
     fitted = observation.fitted(Task(config).senses)
     kept = {name: getattr(fitted, name) for name in ("frame", "rays", "ray_range")}
-    return AgentSet(terms=observation.terms, **kept)
+    terms = {name: term for name, term in observation.terms.items() if not is_per_target(term)}
+    return AgentSet(terms=terms, **kept)
 
 
 def _uses_default_recipe(given: Document, own_objective: bool) -> bool:
@@ -124,9 +124,7 @@ def _for_own_code(config: TaskConfig, given: Document) -> Document:
 
 def _network_of(run: Any) -> Document:
     """The weights of a run fit only its own network."""
-    if not isinstance(run, str | Path) or not (path := resolve_path(run) / "config.yaml").exists():
-        return {}
-    recorded = read_yaml(path).get("training", {})
+    recorded = recorded_training(run)
     return {key: recorded[key] for key in _OF_NETWORK if key in recorded}
 
 

@@ -77,11 +77,13 @@ class Validation(Settings):
     """A checkpoint is scored on `episodes` after `every` steps; by default, ten times a run.
 
     So is the first one at or after each of the steps `also_at`. That of 0 has learned nothing.
+    The `seed` picks the episodes. By default it is 0, or that of a suite.
     """
 
     every: Count | None = None
     also_at: tuple[Natural, ...] = ()
     episodes: Count = 100
+    seed: Natural | None = None
     best_by: tuple[str, ...] = ("success_rate", "settling_steps")
 
 
@@ -92,10 +94,13 @@ def _in_full(expert: Any) -> Any:
 
 
 class Imitation(Settings):
-    """Before it learns from rewards, the network copies an `expert` for so many further `steps`."""
+    """Before it learns from rewards, the network copies an `expert` for so many further `steps`.
+
+    With None, those are a twentieth of the run's.
+    """
 
     expert: Annotated[PolicySource, BeforeValidator(_in_full)] = Lama()
-    steps: Count = 200_000
+    steps: Count | None = 200_000
 
 
 class Recipe(Settings):

@@ -1,5 +1,6 @@
 """Training a policy from a recipe."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -83,8 +84,8 @@ def train(
         progress: Is called after each update with the steps done, the total, and the latest
             `EvalResult` or None.
     """
-    if isinstance(task, str | Path) and is_suite_file(task):
-        task = TaskConfig.load(Suite(task, overrides).for_training())
+    suite = Suite(task, overrides) if isinstance(task, str | Path) and is_suite_file(task) else None
+    task = suite.for_training() if suite else task
     folder, config = RunFolder(out), TaskConfig.load(task, overrides)
     if not resume:
         check_free(folder.path, _IF_TAKEN)
@@ -110,6 +111,8 @@ def train(
                 config = with_recorded_defaults(config, old_config)
             if steps is None and about["task_steps"] == task_steps and not _sets_steps(overrides):
                 steps = _steps_in(old_config.document)
+        if suite and suite.seed and _takes_seed(config, recorded[0] if recorded else None):
+            config = TaskConfig.load(config, {"training.validation.seed": suite.seed})
         if steps is not None:
             config = TaskConfig.load(config, {"training.steps": steps})
         trainer = Trainer(Plan.of(config), folder, int(as_seeds([seed or 0])[0]), progress)
@@ -127,6 +130,12 @@ def train(
 def _steps_in(document: Mapping[str, Any]) -> Any:
     training = document.get("training")
     return training.get("steps", Recipe.steps) if isinstance(training, Mapping) else Recipe.steps
+
+
+def _takes_seed(config: TaskConfig, recorded: TaskConfig | None) -> bool:
+    """Whether it validates on its suite's episodes. A run that began on others keeps to those."""
+    began_so = recorded is None or resolve_recipe(recorded).validation.seed is not None
+    return began_so and resolve_recipe(config).validation.seed is None
 
 
 def _sets_steps(overrides: Mapping[str, Any] | None) -> bool:
@@ -157,7 +166,11 @@ class Trainer:
         validation = plan.recipe.validation
         every = validation.every or max(1, plan.recipe.steps // 10)
         self.evaluator = Evaluator(
-            plan.config, every, episodes=validation.episodes, metric=validation.best_by
+            plan.config,
+            every,
+            episodes=validation.episodes,
+            seed=validation.seed,
+            metric=validation.best_by,
         )
         self.steps = 0
         self._clock_start = time.perf_counter()
@@ -307,7 +320,7 @@ class Trainer:
         if self._is_due():  # as at step 0, before any imitation
             self._checkpoint()
         if self.steps == 0 and (lesson := self.recipe.imitate):
-            imitate(self.model, lesson.expert, lesson.steps)
+            imitate(self.model, lesson.expert, lesson.steps or math.ceil(self.recipe.steps / 20))
         # A run that is shorter than one rollout still gets one.
         fewest = 1 if self.steps == 0 and end == self.recipe.steps else 0
         self._learner.learn(logs, self._between_updates, fewest)

@@ -552,11 +552,11 @@ APART = {
     "Density": {"who"},
     "Circle": {"opaque"},
     "ShepherdingEnvironment": {"goals"},
-    "HerderReward": {"failure", "chase", "station", "shared", "harm"},
+    "HerderReward": {"failure", "chase", "station", "shared", "harm", "brink", "near_miss"},
     "Egocentric": {"battery", "heading", "search", "terms", "zones"},
     "Sightings": {"frame", "heading", "terms", "zones"},
     "AgentSet": {"terms", "zones"},
-    "Velocity": {"safe"},
+    "Velocity": {"safe", "sparing"},
     **{name: {"file", "grid"} for name in ("Slow", "Flow", "Potential")},
     "Rules": {"limits", "messages", "information"},
 }

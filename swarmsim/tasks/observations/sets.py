@@ -83,7 +83,7 @@ class AgentSet(Preset):
         if self.ray_range and not self.rays:
             raise ConfigError("there are no `rays`", ("ray_range",))
         for name, term in self.terms.items():
-            if isinstance(term, EgocentricTerm) and term.width(0) != term.width(1):
+            if is_per_target(term):
                 problem = "describes the targets that an Egocentric lists, and a set lists none"
                 raise ConfigError(f"{type(term).__name__} {problem}", ("terms", name))
 
@@ -137,6 +137,11 @@ class AgentSet(Preset):
             return Observer.of(senses, out, stages, context)
         stages = once([*stages, *inserting(tail, herders, out, size)])
         return replace(Observer.of(senses, out, stages, context), remembering=tail.remembering)
+
+
+def is_per_target(term: Any) -> bool:
+    """Whether it has entries for each listed target, which a set has no place for."""
+    return isinstance(term, EgocentricTerm) and term.width(0) != term.width(1)
 
 
 def surroundings(senses: Measurements) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from swarmsim.sensing.measurements import Measurements
 from swarmsim.sensing.records import Gaps, Herd
 from swarmsim.state.own_kernels import Bound, memory
 from swarmsim.tasks.rewards.base import HerderTerm
+from swarmsim.tasks.rewards.hazards import BrinkCost, NearMissCost
 from swarmsim.tasks.rewards.scoring import ZoneCost
 from swarmsim.tasks.rewards.sums import Composite, Weighted, as_terms, without_kernels
 from swarmsim.tasks.rewards.teacher import (
@@ -189,6 +190,8 @@ class HerderReward(Composite):
         imitation_radius: Imitation counts once the target is within so many goal radii.
         clearance: The distance that routes keep from the terrain.
         failure: The weight of `FailureCost`.
+        brink: That of `BrinkCost`, whose margin is twice the `standoff`.
+        near_miss: That of `NearMissCost`.
         routed: Measure distances along the routes, even in a task that measures straight.
     """
 
@@ -210,6 +213,8 @@ class HerderReward(Composite):
     imitation_radius: Positive = 1.4
     clearance: NonNegative = follows(2.5, length=1)
     failure: NonNegative = 10
+    brink: NonNegative = 0
+    near_miss: NonNegative = 0
     routed: bool = False
 
     @property
@@ -229,6 +234,8 @@ class HerderReward(Composite):
             ),
             together=TogetherReward(weight=self.together),
             failure=FailureCost(weight=self.failure),
+            brink=BrinkCost(weight=self.brink, margin=2 * self.standoff or self.reach),
+            near_miss=NearMissCost(weight=self.near_miss),
             zones=ZoneCost(),
         )
 
