@@ -45,7 +45,7 @@ def default_recipe(config: TaskConfig, given: Document) -> Document:
     shaping |= {"type": "HerderReward", "progress": 2.5 / scenario.length, "approach": 0}
     usual_action = type(config.action) is Velocity and "action" not in config.document
     safe = usual_action and config.task.collisions_fail
-    recipe = {
+    recipe: Document = {
         "observation": observation,
         "action": {"type": "Velocity", "safe": True} if safe else None,
         "shaping": shaping | {"routed": routed},

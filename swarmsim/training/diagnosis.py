@@ -1,7 +1,7 @@
 """Telling the user that a run has fallen short, and what may be the cause."""
 
 from swarmsim.errors import SwarmSimError
-from swarmsim.evaluation import EvalResult, Evaluator, evaluate
+from swarmsim.evaluation import Evaluator, evaluate
 from swarmsim.evaluation.metrics import score_named
 from swarmsim.evaluation.results import Result
 from swarmsim.evaluation.statistics import Estimate, mean
@@ -13,8 +13,8 @@ _EPISODES = 32
 # Far behind is by so much of the episodes or the targets, or so many times slower.
 _FAR_SHARE = 0.25
 _FAR_SLOWER = 2
-# A lead in the return counts from this share of the spread of idle's own returns.
-_CLEAR_LEAD = 0.1
+# Our rewards pay for merely nearing the targets, so a lead must exceed this share of idle's spread.
+_CLEAR_LEAD = 0.5
 _ADVICE = (
     "give it more steps, or start from training.imitate. "
     "If you set a reward or an observation, try without it."
@@ -27,12 +27,12 @@ def diagnose(evaluator: Evaluator) -> str | None:
     best, rules = evaluator.best.summary, evaluator.suite.config.task
     idling = _baseline("idle", evaluator)
     if evaluator.suite.config.learner.team:  # the heuristic and the success rate are the herders'
-        is_behind = idling and not _earns_more(evaluator.best, idling)
+        is_behind = idling and not _earns_more(evaluator, idling)
         return "This run earns no more than idle: give it more steps." if is_behind else None
     herding = _baseline("heuristic", evaluator)
-    heuristic, idle = herding and herding.summary, idling and idling.summary
+    heuristic, idle = (each.summary if each else None for each in (herding, idling))
     solved = heuristic["success_rate"]["value"] if heuristic else None
-    if idling and not (_succeeds_more(best, idling.summary) or _earns_more(evaluator.best, idling)):
+    if idling and not (_succeeds_more(best, idling.summary) or _earns_more(evaluator, idling)):
         cause = (
             f"succeeds in {solved:.0%}, so the task can be done: {_ADVICE}"
             if (solved or 0) > (idling.summary["success_rate"]["value"] or 0)
@@ -61,12 +61,14 @@ def _succeeds_more(one: Summary, other: Summary) -> bool:
     return low is not None and high is not None and low > high
 
 
-def _earns_more(run: EvalResult, idle: Result) -> bool:
+def _earns_more(evaluator: Evaluator, idle: Result) -> bool:
     """Episode by episode, since a return may depend more on the start than on the policy."""
+    assert evaluator.best is not None
     returns = idle.values("return")
-    lead = mean(run.rewards[: len(returns)] - returns)
+    share = _CLEAR_LEAD if is_ours(type(evaluator.suite.config.learner.reward)) else 0
+    lead = mean(evaluator.best.rewards[: len(returns)] - returns)
     least = lead["value"] if lead["low"] is None else lead["low"]  # equal leads have no interval
-    return least is not None and least > _CLEAR_LEAD * returns.std()
+    return least is not None and least > share * returns.std()
 
 
 def _far_behind(

@@ -1,5 +1,6 @@
 """The `training:` section of a config. `plan` resolves what it leaves open."""
 
+import math
 from collections.abc import Mapping
 from itertools import accumulate, pairwise
 from typing import Annotated, Any, Literal, Self
@@ -175,6 +176,10 @@ class Recipe(Settings):
     def takes_sets(self) -> bool:
         """Whether the network pools an `AgentSet`, if it is given one."""
         return self.network["type"] in ("attention", "recurrent")
+
+    @property
+    def imitation_steps(self) -> int:
+        return (self.imitate.steps or math.ceil(self.steps / 20)) if self.imitate else 0
 
     @property
     def slot_count(self) -> int:

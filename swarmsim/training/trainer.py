@@ -1,6 +1,5 @@
 """Training a policy from a recipe."""
 
-import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -320,7 +319,7 @@ class Trainer:
         if self._is_due():  # as at step 0, before any imitation
             self._checkpoint()
         if self.steps == 0 and (lesson := self.recipe.imitate):
-            imitate(self.model, lesson.expert, lesson.steps or math.ceil(self.recipe.steps / 20))
+            imitate(self.model, lesson.expert, self.recipe.imitation_steps)
         # A run that is shorter than one rollout still gets one.
         fewest = 1 if self.steps == 0 and end == self.recipe.steps else 0
         self._learner.learn(logs, self._between_updates, fewest)

@@ -136,6 +136,7 @@ def test_the_default_recipe_learns_and_yields_to_what_is_given(capsys):
 @pytest.mark.parametrize(("strength", "advice"), [(3, "more steps"), (0, "do the targets flee")])
 def test_a_run_that_learns_nothing_says_so(strength, advice, capsys):
     hopeless = {"training.PPO.learning_rate": 1e-12, "interactions.fear.strength": strength}
+    hopeless["training.imitate"] = None
     ss.train(drive(1, 1), "run", steps=1e3, overrides=hopeless | {"task.hold": 200})
     assert re.search(f"no better than idle.*{advice}", capsys.readouterr().err)
 

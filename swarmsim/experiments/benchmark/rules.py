@@ -116,8 +116,8 @@ def steps_besides(recipe: Recipe, earlier: list[tuple[Plan, int]]) -> dict[str, 
 
 
 def _imitated(recipe: Recipe) -> int:
-    lesson = recipe.imitate
-    return most_steps_of_imitation(lesson.steps, recipe.slot_count) if lesson else 0
+    steps = recipe.imitation_steps
+    return most_steps_of_imitation(steps, recipe.slot_count) if steps else 0
 
 
 def borrowed(recipe: Recipe) -> list[str]:

@@ -1,6 +1,7 @@
 """Rewards, and the terms that they are sums of."""
 
 from swarmsim.tasks.rewards.base import Reward
+from swarmsim.tasks.rewards.hazards import BrinkCost, NearMissCost
 from swarmsim.tasks.rewards.novelty import NoveltyReward
 from swarmsim.tasks.rewards.opponents import EvasionReward, ZeroSumReward
 from swarmsim.tasks.rewards.scoring import (
@@ -24,6 +25,7 @@ from swarmsim.tasks.rewards.teacher import ApproachCost, ChaseReward, ImitationC
 
 __all__ = [
     "ApproachCost",
+    "BrinkCost",
     "ChaseReward",
     "DistanceCost",
     "EvasionReward",
@@ -32,6 +34,7 @@ __all__ = [
     "HarmCost",
     "HerderReward",
     "ImitationCost",
+    "NearMissCost",
     "NoveltyReward",
     "OutsideCost",
     "ProgressReward",
