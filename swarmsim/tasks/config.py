@@ -183,7 +183,7 @@ class TaskConfig(Settings):
         check_names(self.metrics)
         check_limits(self.task.limits, self.metrics)
         if self.task.heuristic == "auto":
-            suited = suited_heuristic(self.scenario, self.populations)
+            suited = suited_heuristic(self.scenario, self.populations, self.task.hidden_goals)
             vars(self)["task"] = self.task.replace(heuristic=suited)
         self.lineups = lineups_of(self)
         self.document: Document = {}

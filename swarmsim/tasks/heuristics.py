@@ -6,8 +6,12 @@ from swarmsim.navigation.scenario import Scenario
 from swarmsim.populations import KuboSheep, Population, StrombomSheep
 
 
-def suited_heuristic(scenario: Scenario, populations: Mapping[str, Population]) -> str:
+def suited_heuristic(
+    scenario: Scenario, populations: Mapping[str, Population], hidden_goals: bool
+) -> str:
     """Strömbom's and Kubo's sheep get the dog made for them, if all go to one place."""
+    if hidden_goals:
+        return "explore" if scenario.mazes and scenario.one_circle else "random"
     if scenario.lasting:
         return "guard"
     if not scenario.goals or any(goal.histogram for goal in scenario.goals):

@@ -155,3 +155,12 @@ def test_novelty_pays_for_each_square_once_in_an_episode(of, squares):
         env.reset(seed=0)
         rewards = [env.step(np.array([x, 0.0]))[1] for x in (1, 1, 1, 1, -1, -1, -1)]
         assert rewards == [2 * each for each in squares]
+
+
+def test_the_heuristic_that_suits_hidden_goals_does_not_need_them():
+    for task, changes, suited in (
+        ("Explore-Easy-v0", SMALL, "explore"),
+        ("Gather-v0", HIDDEN, "random"),
+    ):
+        config = ss.TaskConfig.load(task, changes | {"task.heuristic": "auto"})
+        assert config.task.heuristic == suited

@@ -35,8 +35,8 @@ training:
   shaping:
     type: Sum
     terms:
-      progress: {type: ProgressReward, weight: 1}
-      outside: {type: OutsideCost, weight: 0.1}
-      scouting: {type: NoveltyReward, of: herders, weight: 0.3, cell: 3}
-      driving: {type: NoveltyReward, of: targets, weight: 0.5, cell: 3}
+      homeward: {type: ProgressReward}
+      outside: {type: OutsideCost, weight: 0.17}
+      scouting: {type: NoveltyReward, of: herders, weight: 0.5}
+      driving: {type: NoveltyReward, of: targets, weight: 0.85}
   validation: {episodes: 200}
