@@ -134,6 +134,7 @@ def with_partner(policy):
     ("training", "message"),
     [
         ({"steps": 257}, "budget of 256 is too small for steps 257"),
+        ({"steps": 100, "overrides": {"integrator.control_period": 0.15}}, "for steps 300"),
         ({"imitate": {"steps": 256}}, "too small for imitation 256"),
         ({"steps": 200, "imitate": {"steps": 1}}, "imitation 128 and steps 200"),
         ({"imitate": {"expert": "generalist", "steps": 1}}, "must be unlimited"),

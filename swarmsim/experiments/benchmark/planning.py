@@ -21,7 +21,7 @@ from swarmsim.training.aids import aids_of
 from swarmsim.training.plan import Plan
 
 # Unless a recipe says otherwise, its learning curve has the start and ten more points.
-_VALIDATION = {"validation": {"every": None, "also_at": [0]}}
+_VALIDATION: Document = {"validation": {"every": None, "also_at": [0]}}
 
 
 class Planned(NamedTuple):
@@ -29,7 +29,7 @@ class Planned(NamedTuple):
 
     trials: list[Trial]
     aids: list[str]
-    steps: dict[str, int] | None = None  # of one run, by what they are spent on
+    steps: dict[str, int] | None = None  # the most of one run, by what they are spent on
 
 
 class RecipeFile(Settings):
@@ -70,10 +70,11 @@ class RecipeFile(Settings):
 
 
 def plan_training(recipe: RecipeFile, task: str, protocol: Protocol, budget: int | None) -> Planned:
-    """What imitation and earlier runs leave of the budget goes to the run's own `steps`."""
+    """Unless the recipe has `steps` of its own, it gets all that is left of the budget."""
     document, own = protocol.document(task), recipe.section(task, protocol)
     inherited = (document.get("training") or {}) if recipe.inherit else {}
-    document |= {"training": merge(merge(inherited, _VALIDATION), own)}
+    terms = _VALIDATION | ({"steps": budget} if budget else {})
+    document |= {"training": merge(merge(inherited, terms), own)}
     with _on(task, recipe.origin):
         plan = Plan.of(_swept(document, protocol, TRAIN, protocol.seeds))
         rules.check_rules(plan)
@@ -82,25 +83,33 @@ def plan_training(recipe: RecipeFile, task: str, protocol: Protocol, budget: int
         for each in plans[1:]:
             rules.check_nothing_held_out(each, plan.config)
         borrowed = [name for each in plans for name in rules.borrowed(each.recipe)]
-        spent, steps = rules.steps_besides(plan.recipe, earlier), plan.recipe.steps
-        if budget is not None:
-            if borrowed:
-                problem = f"what went into {borrowed[0]} cannot be counted"
-                raise ConfigError(f"{problem}, so the budget must be unlimited", ("training",))
-            left = budget - sum(spent.values())
-            steps = steps if "steps" in own else left
-            if not 0 < steps <= left:
-                parts = (spent | {"steps": steps}) if "steps" in own else spent
-                costs = " and ".join(f"{name} {n:,}" for name, n in parts.items() if n)
-                problem = f"the budget of {budget_label(budget)} is too small for {costs}"
-                raise ConfigError(problem, ("training",))
-        trials = plan_trials(plan.config.overridden({"training.steps": steps}))
+        if budget and borrowed:
+            problem = f"what went into {borrowed[0]} cannot be counted"
+            raise ConfigError(f"{problem}, so the budget must be unlimited", ("training",))
+        spent = rules.steps_besides(plan, earlier)
+        config = _within(budget, plan, spent, "steps" in own) if budget else plan.config
+        trials = plan_trials(config)
         aids = [aid for each in plans for aid in aids_of(each.config)]
     for trial in trials:
         trial.labels = {"task": task} | trial.labels
         trial.home = str(Path(recipe.origin).parent.absolute())
     aids += ["saved policies or data"] * bool(borrowed) + ["own code"] * _has_own_code(trials)
-    return Planned(trials, list(dict.fromkeys(aids)), spent | {"learning": steps})
+    learning = trials[0].config["training"]["steps"] * rules.stretch(plan)
+    return Planned(trials, list(dict.fromkeys(aids)), spent | {"learning": learning})
+
+
+def _within(budget: int, plan: Plan, spent: dict[str, int], has_steps: bool) -> TaskConfig:
+    """The plan's config, with `steps` that keep to what is not `spent` of the budget."""
+    recipe, stretch = plan.recipe, rules.stretch(plan)
+    left = (budget - sum(spent.values())) // stretch
+    steps = recipe.steps if has_steps else left
+    if not 0 < steps <= left:
+        parts = spent | {"steps": steps * stretch * has_steps}
+        costs = " and ".join(f"{name} {count:,}" for name, count in parts.items() if count)
+        problem = f"the budget of {budget_label(budget)} is too small for {costs}"
+        raise ConfigError(problem, ("training",))
+    lesson = {"training.imitate.steps": rules.imitated(recipe)} if recipe.imitate else {}
+    return plan.config.overridden({"training.steps": steps} | lesson)
 
 
 def plan_scoring(policies: Mapping[int | None, Any], task: str, protocol: Protocol) -> Planned:

@@ -1,5 +1,6 @@
 """What a recipe may do in a benchmark, and what it spends of a budget."""
 
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -109,13 +110,19 @@ def earlier_runs(recipe: Recipe) -> list[tuple[Plan, int]]:
     return list(runs.values())
 
 
-def steps_besides(recipe: Recipe, earlier: list[tuple[Plan, int]]) -> dict[str, int]:
+def steps_besides(plan: Plan, earlier: list[tuple[Plan, int]]) -> dict[str, int]:
     """The herder-steps that a run takes or builds on, apart from its own `steps`."""
-    before = sum(steps + _imitated(plan.recipe) for plan, steps in earlier)
-    return {"imitation": _imitated(recipe), "earlier runs": before}
+    before = sum((steps + imitated(each.recipe)) * stretch(each) for each, steps in earlier)
+    return {"imitation": imitated(plan.recipe) * stretch(plan), "earlier runs": before}
 
 
-def _imitated(recipe: Recipe) -> int:
+def stretch(plan: Plan) -> int:
+    """The most steps of the task that one step of training lasts, and so counts for."""
+    longest = max(each.integrator.step_duration for each in (*plan.curriculum, *plan.mixture))
+    return max(math.ceil(round(longest / plan.config.integrator.step_duration, 6)), 1)
+
+
+def imitated(recipe: Recipe) -> int:
     steps = recipe.imitation_steps
     return most_steps_of_imitation(steps, recipe.slot_count) if steps else 0
 

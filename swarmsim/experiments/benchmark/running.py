@@ -126,8 +126,9 @@ def _write_entry(
     for task, (trials, aids, steps) in planned.items():
         runs = [_kept(trial, out, folder) for trial in trials]
         recipe = trials[0].config.get("training")
-        if steps:  # as they were taken, in whole rollouts
-            steps = steps | {"learning": max(run.history[-1]["step"] for run in runs)}
+        if steps and recipe:  # as they were taken, in whole rollouts
+            taken = max(run.history[-1]["step"] for run in runs)
+            steps = steps | {"learning": steps["learning"] * taken // recipe["steps"]}
         digest = protocol.digest(task)
         tasks[task] = EntryTask(digest=digest, aids=aids, steps=steps, recipe=recipe, runs=runs)
         files |= {run.policy for run in runs}
