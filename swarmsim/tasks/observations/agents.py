@@ -16,6 +16,7 @@ from swarmsim.engine import (
     bind,
     direction,
     over,
+    squared,
     zeros,
 )
 from swarmsim.engine.space import beside, minimum_image
@@ -99,6 +100,46 @@ def _describe_agent(
         out[h, entry + 3, w] = beyond if seen else float32(0)
     for n in range(3):
         out[h, entry + n, w] = entries[n] if seen else float32(0)
+
+
+class TargetDistances(EgocentricTerm):
+    """Each listed target's distance from the herder, from the nearest other herder and from its
+    goal, on the scale `far`. They run from −1, for no distance, to 1."""
+
+    def width(self, targets: int) -> int:
+        return 3 * targets
+
+    def describe(self, context: Context, first: int) -> list[Stage]:
+        herd = context.senses.herd
+        scope = {"targets": context.senses.targets, "herd": herd}
+        writing = context.for_each(context.targets, 3, _describe_distances, first, **scope)
+        return [*herd.stages, *writing]
+
+
+@over("ranks", "herders", parallel=True)
+def _describe_distances(
+    herders: Group,
+    targets: Group,
+    herd: Herd,
+    space: Space,
+    frame: Frame,
+    listed: Array,
+    first: int,
+    out: Array,
+    rank: int,
+    h: int,
+    w: int,
+) -> None:
+    i, seen = max(listed[rank, h, w], 0), listed[rank, h, w] >= 0
+    target, least = targets.position[i, w], 1e30  # with no fellow: far off, yet finite in float32
+    for fellow in range(herders.count):
+        gap = squared(between(herders.position[fellow, w], target, space))
+        least = gap if (gap < least) & (fellow != h) else least
+    own = squared(between(herders.position[h, w], target, space))
+    distances = math.sqrt(own), math.sqrt(least), max(herd.from_goal[i, w], 0.0)
+    for n in range(3):
+        centred = float32(2) * squashed(distances[n], frame.far) - float32(1)
+        out[h, first + 3 * rank + n, w] = centred if seen else float32(0)
 
 
 class _Sums(Record):

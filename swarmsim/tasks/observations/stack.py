@@ -1,16 +1,17 @@
 """An observation in each herder's own frame, put together from named terms."""
 
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, InstanceOf
+from pydantic import BeforeValidator, Field, InstanceOf
 
 from swarmsim.config.component import under
 from swarmsim.config.fields import NonNegative, Positive, without_nulls
 from swarmsim.config.fixed import fixed
 from swarmsim.config.units import Units, follows
-from swarmsim.engine import Array, Constant, Stage, Vectors, bind, once, over, zeros
+from swarmsim.engine import Array, Constant, Row, Stage, Vectors, bind, once, over, zeros
 from swarmsim.errors import ConfigError
 from swarmsim.populations.groups import Group
 from swarmsim.sensing.measurements import Measurements
@@ -19,6 +20,7 @@ from swarmsim.tasks.actions import ActionContext
 from swarmsim.tasks.observations.base import Observation, Observer
 from swarmsim.tasks.observations.frames import Frame, FrameName, orient, own_axes
 from swarmsim.tasks.observations.neighbours import Listed, nearest_targets
+from swarmsim.tasks.observations.outermost import outermost_targets
 from swarmsim.tasks.observations.terms import Context, EgocentricTerm, Slots
 from swarmsim.tasks.terms import adopt_terms
 
@@ -83,6 +85,10 @@ class Stack(FromTerms):
         frame: Its first axis: from the `goal` to the herder, along its `body`, or by the `compass`.
         claimed: How many targets to list as the most urgent of those that a herder is nearest to.
         nearest: How many of the nearest targets to list after those.
+        outermost: How many of the targets that are the farthest from their goals to list next.
+        sectors: Rising angles in degrees, which split each side of the first axis into sectors
+            round the goal. The outermost target of each sector is listed last.
+        nearest_goal: Go by the nearest target's goal, not the first claimed or first target's.
         routed: Measure distances and frames along the routes, even in a task that does not.
         distance_weight: Urgency is distance from the goal, less this times that from the herder.
         near: The length on which the distances of neighbours are squashed.
@@ -93,11 +99,21 @@ class Stack(FromTerms):
     frame: FrameName = "goal"
     claimed: Slots = 1
     nearest: Slots = 0
+    outermost: Slots = 0
+    sectors: Annotated[tuple[Positive, ...], Field(max_length=15)] = ()
+    nearest_goal: bool = False
     routed: bool = False
     distance_weight: NonNegative = 0.5
     near: Positive = follows(2.5, length=1)
     far: Positive = follows(15, length=1)
     speed: Positive = follows(1, length=1, time=-1)
+
+    def check(self) -> None:
+        super().check()
+        if any(low >= high for low, high in pairwise([*self.sectors, 180])):
+            raise ConfigError("the angles must rise, and stay below 180", ("sectors",))
+        if self.nearest_goal and not self.nearest:
+            raise ConfigError("needs a `nearest` target", ("nearest_goal",))
 
     def action_context(self, senses: Measurements) -> tuple[ActionContext, list[Stage]]:
         senses = senses.routed if self.routed else senses
@@ -112,6 +128,10 @@ class Stack(FromTerms):
         Those by the goal depend on the claims, since each target may have a goal of its own.
         """
         claims = senses.claims(self.claimed, self.distance_weight)
+        nearest = nearest_targets(senses, self.nearest)
+        focus, finding = claims.target if self.claimed else Constant(0), []
+        if self.nearest_goal:
+            focus, finding = Row(nearest.who), nearest.stages
         shape = senses.herders.count, senses.worlds
 
         def new_frame() -> Frame:
@@ -123,7 +143,7 @@ class Stack(FromTerms):
             orient,
             herders=senses.herders,
             routes=senses.measuring,
-            focus=claims.target if self.claimed else Constant(0),
+            focus=focus,
             axes=axes,
             frame=frame,
             first=0,
@@ -133,10 +153,12 @@ class Stack(FromTerms):
         if self.frame != "goal":
             frame = new_frame()
             axes, facing = own_axes(senses, self.frame, frame)
-        targets = [Listed(claims.ranked, []), nearest_targets(senses, self.nearest)]
+        outermost = outermost_targets(senses, self.outermost, frame, self.sectors)
+        targets = [Listed(claims.ranked, []), nearest, outermost]
         context = Context(senses, role, frame, orienting, claims, targets)
         actions = ActionContext(True, claims.ranked if self.claimed else targets[1].who, axes)
-        return context, actions, [*(claims.stages if self.claimed else senses.looking), *facing]
+        looking = claims.stages if self.claimed else senses.looking
+        return context, actions, [*looking, *finding, *facing]
 
     def kernels(
         self, senses: Measurements, per_herder: bool, role: str, **more: object
@@ -154,7 +176,8 @@ class Stack(FromTerms):
             for name in others
         }
         builtin: dict[str, Any] = {k: term for k, term in terms.items() if k not in others}
-        widths = {k: term.width(self.claimed + self.nearest) for k, term in builtin.items()}
+        listed = sum(len(each.who) for each in context.targets)
+        widths = {k: term.width(listed) for k, term in builtin.items()}
         widths |= {k: observer.values.shape[-1] for k, observer in observers.items()}
         if not sum(widths.values()):
             raise ConfigError("list at least one term with entries", ("observation", "terms"))

@@ -4,6 +4,7 @@ from swarmsim.tasks.rewards.base import Reward
 from swarmsim.tasks.rewards.hazards import BrinkCost, NearMissCost
 from swarmsim.tasks.rewards.novelty import NoveltyReward
 from swarmsim.tasks.rewards.opponents import EvasionReward, ZeroSumReward
+from swarmsim.tasks.rewards.pressure import PressureReward
 from swarmsim.tasks.rewards.scoring import (
     DistanceCost,
     GapCost,
@@ -37,6 +38,7 @@ __all__ = [
     "NearMissCost",
     "NoveltyReward",
     "OutsideCost",
+    "PressureReward",
     "ProgressReward",
     "PushReward",
     "Reward",

@@ -28,7 +28,7 @@ from swarmsim.tasks.rewards.teacher import (
 _NEARLY_ALL = 0.9
 
 
-def _keep_farthest(farthest: Single, distance: float, i: int, w: int) -> None:
+def keep_farthest(farthest: Single, distance: float, i: int, w: int) -> None:
     """A running maximum over the targets. It stays above 0, since it is divided by."""
     so_far = farthest[w] if i else 1e-300
     farthest[w] = distance if distance > so_far else so_far
@@ -63,7 +63,7 @@ class PushReward(HerderTerm):
     def remember_target(self, herd: Herd, owners: Gaps, i: int, w: int) -> None:
         self.last_distance[i, w] = herd.from_goal[i, w]
         self.pusher[i, w] = owners.who[i, w] if owners.distance[i, w] < self.reach else -1
-        _keep_farthest(self.farthest, herd.from_goal[i, w], i, w)
+        keep_farthest(self.farthest, herd.from_goal[i, w], i, w)
 
     @over("targets", by_world=True)
     def credit_pusher(
@@ -117,7 +117,7 @@ class HarmCost(HerderTerm):
 
     @over("targets", when="before")
     def remember_target(self, herd: Herd, i: int, w: int) -> None:
-        _keep_farthest(self.farthest, herd.from_goal[i, w], i, w)
+        keep_farthest(self.farthest, herd.from_goal[i, w], i, w)
 
     @over("herders", by_world=True)
     def charge_for_harm(
