@@ -81,6 +81,7 @@ def main(tasks):
     if not tasks:
         cases += [("Robots-v0", SENSORS), ("Crowd-v0", SHORTLISTS)]
         cases += [("Gather-v0", {}, [recurrent()])]
+        cases += [(f"{x}-Hard-v0", {}, ["heuristic"]) for x in ("Scout", "Bulls", "Swarms")]
         cases += [(path, {}) for path in sorted((ROOT / "configs" / "studies").glob("*.yaml"))]
     with swarmsim.using_backend("python"):  # so that nothing is compiled for the cpu
         for task, *details in cases:

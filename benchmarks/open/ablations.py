@@ -21,3 +21,10 @@ ABLATIONS["Explore"] = {
     "no memory, following walls": Ablation({"strategy": "wall"}),
     "no memory, turning at random": Ablation({"strategy": "random"}),
 }
+ABLATIONS["Swarms"] = {
+    "no memory": Ablation({"recall": 0}),
+    # With the gains that `swarmsim tune` finds on Easy.
+    "`kubo`": Ablation(
+        policy={"type": "kubo", "chase": 19, "outflank": 2.7, "mutual": 1500, "caution": 0}
+    ),
+}

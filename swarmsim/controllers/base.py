@@ -53,9 +53,14 @@ class Controller(Component):
         """
         return run_kernels(self, view, self._bind).T.copy()
 
+    @property
+    def _speaks(self) -> bool:
+        """Whether its kernels send messages."""
+        return names_field(self, "outbox")
+
     def _bind(self, senses: Measurements) -> tuple[Bound, Array]:
         stages = self._compiled(senses)
-        if not (senses.messages and names_field(self, "outbox")):
+        if not (senses.messages and self._speaks):
             return Bound(step=stages), senses.herders.inputs
         orders = Orders(senses.herders, senses.messages)
         return Bound(step=[*stages, *orders.joining]), orders.array

@@ -7,7 +7,7 @@ from swarmsim.config.fields import Fraction, NonNegative
 from swarmsim.config.units import follows
 from swarmsim.controllers.coasting import Coasting
 from swarmsim.controllers.lama import Lama
-from swarmsim.controllers.pictures import Picturing, memories, selection
+from swarmsim.controllers.pictures import Picturing, selection
 from swarmsim.engine import (
     Array,
     Noise,
@@ -32,6 +32,7 @@ from swarmsim.populations.groups import Group
 from swarmsim.sensing.measurements import Measurements
 from swarmsim.sensing.records import Herd
 from swarmsim.sensing.sensors import AnyGroup, copy_of
+from swarmsim.state.own_kernels import memories
 
 # An estimate is kept just inside the sensing radius, beyond which no rule would heed it.
 _INSIDE = 0.999

@@ -1,17 +1,13 @@
 """Heuristics that act on a picture of their own making, in place of what they sense."""
 
 import math
-from typing import Any
 
 from swarmsim.controllers.heuristic import Heuristic
 from swarmsim.engine import Array, bind, over, zeros
 from swarmsim.engine.fields import changed
-from swarmsim.engine.primitives.arrays import fill
 from swarmsim.populations.groups import Group
 from swarmsim.sensing.measurements import Measurements
 from swarmsim.sensing.sensors import AnyGroup, copy_of
-from swarmsim.state import State
-from swarmsim.state.own_kernels import remembered
 
 
 class Picturing(Heuristic):
@@ -22,13 +18,6 @@ class Picturing(Heuristic):
 
     def takes_turns(self, senses: Measurements) -> bool:
         return senses.viewer is None
-
-
-def memories(state: State, name: str, count: int, **kinds: type) -> dict[str, Any]:
-    """Fields `[item, world]` of these kinds, which are zero as each episode begins."""
-    fields = {key: remembered(state, f"{name}/{key}", count, kind) for key, kind in kinds.items()}
-    state.starters[name] = [fill(each.array).only(state.restarting) for each in fields.values()]
-    return fields
 
 
 def selection(group: AnyGroup) -> tuple[AnyGroup, Array]:

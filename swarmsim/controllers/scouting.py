@@ -9,7 +9,7 @@ from swarmsim.config.fields import Positive
 from swarmsim.config.units import follows
 from swarmsim.controllers.assign import Assign
 from swarmsim.controllers.coasting import Coasting
-from swarmsim.controllers.pictures import Picturing, memories, selection
+from swarmsim.controllers.pictures import Picturing, selection
 from swarmsim.engine import (
     Array,
     Record,
@@ -30,6 +30,7 @@ from swarmsim.navigation.routes import Routes, route_by
 from swarmsim.populations.groups import Group
 from swarmsim.sensing.measurements import Measurements
 from swarmsim.sensing.records import Claims, Messages
+from swarmsim.state.own_kernels import memories
 
 # A message is (x, y, tag). An answer's tag is the pen's number over that of the pens.
 _SIZE = 3
@@ -71,6 +72,8 @@ class Scouting(Picturing, Assign):
     search: bool | None = True
     tolerance: Positive = follows(0.25, length=1)
     patience: Positive = follows(10, time=1)
+
+    _speaks = True
 
     def _velocities(self, senses: Measurements, role: str, herders: Coasting) -> list[Stage]:
         talk = self._talk(senses, role)

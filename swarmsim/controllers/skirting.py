@@ -15,12 +15,11 @@ from swarmsim.engine import (
     over,
     unit,
 )
-from swarmsim.engine.primitives.arrays import fill
 from swarmsim.populations.groups import GoalGroup, Group
 from swarmsim.sensing.ground import NearestTerrain
 from swarmsim.sensing.measurements import Measurements
 from swarmsim.sensing.records import Claims, Herd
-from swarmsim.state.own_kernels import remembered
+from swarmsim.state.own_kernels import memories
 
 # The cosine between a direction and the way to a wall, above which a herder starts to follow it.
 _HEAD_ON = 0.7
@@ -50,9 +49,7 @@ def skirting(senses: Measurements, herders: Group, role: str) -> list[Stage]:
     if scenario.mapped or not (state.terrain.obstacles or state.terrain.fences):
         return []
     senses.controls.require_limit()
-    kinds = {"side": float, "mark": Vec, "run": float}
-    fields = {k: remembered(state, f"{role}/wall/{k}", herders.count, v) for k, v in kinds.items()}
-    state.starters[f"{role}/wall"] = [fill(x.array).only(state.restarting) for x in fields.values()]
+    fields = memories(state, f"{role}/wall", herders.count, side=float, mark=Vec, run=float)
     following = _Following(**fields, length=scenario.length, time=scenario.reaction_time)
     # With this weight on nearness, a herder's claim is the target that it is already driving.
     claims, wall, herd = senses.claims(1, 10), senses.nearest_terrain, senses.located

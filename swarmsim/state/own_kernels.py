@@ -259,3 +259,10 @@ def remembered(state: State, name: str, count: int, kind: type) -> Any:
     if kept is None or (kept.shape, kept.dtype) != (fresh.shape, fresh.dtype):
         state.arrays[name] = fresh
     return (Vectors if kind is Vec else Row)(state.arrays[name])
+
+
+def memories(state: State, name: str, count: int, **kinds: type) -> dict[str, Any]:
+    """Fields `[item, world]` of these kinds, which are zero as each episode begins."""
+    fields = {key: remembered(state, f"{name}/{key}", count, kind) for key, kind in kinds.items()}
+    state.starters[name] = [fill(each.array).only(state.restarting) for each in fields.values()]
+    return fields

@@ -123,13 +123,14 @@ def test_the_terms_show_every_pen_to_all_and_a_targets_own_to_the_drone():
     assert not dog[9:13].any()
 
 
-def test_a_subclass_in_numpy_drives_to_the_same_pens():
-    class Same(ss.Assign):
+@pytest.mark.parametrize(("kind", "seen_by"), [(ss.Assign, None), (ss.Scouting, "drone")])
+def test_a_subclass_in_numpy_drives_to_the_same_pens(kind, seen_by):
+    class Same(kind):
         def control(self, view):
             return super().control(view)
 
-    told = {f"{PENS}.seen_by": None, "task.horizon": 3}
-    ours, theirs = ss.evaluate(["assign", Same()], "Scout-Easy-v0", 3, overrides=told).results
+    short = {f"{PENS}.seen_by": seen_by, "task.horizon": 4}
+    ours, theirs = ss.evaluate([kind(), Same()], "Scout-Easy-v0", 3, overrides=short).results
     np.testing.assert_allclose(ours.values("return"), theirs.values("return"))
 
 

@@ -31,9 +31,11 @@ observation:
     marks: {type: TargetPens}
 training:
   defaults: false
-  steps: 2e7
+  steps: 4e7
+  # The task's reward charges a wrong pen for all the steps left, so that no dog would dare to try.
+  shaping: {type: Sum, terms: {nearer: {type: ProgressReward}, gap: {type: GapCost, weight: 0.01}}}
   slots: 384
   activation: relu
   log_std: -0.2
   final_rate: 0.03
-  PPO: {n_epochs: 1, batch_size: 1024, learning_rate: 3e-3, gamma: 0.98, gae_lambda: 0.9, ent_coef: 0.002}
+  PPO: {n_epochs: 1, batch_size: 1024, learning_rate: 3e-3, gamma: 0.97, gae_lambda: 0.9, ent_coef: 0.002}
