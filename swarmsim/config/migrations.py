@@ -22,7 +22,17 @@ _MEDIANS = "gathering_steps", "settling_steps"
 
 
 def config_v1(config: Content) -> Content:
-    return _with_pooled_sensing(_with_absolute_speeds(config))
+    return _without_idle_fractions(_with_pooled_sensing(_with_absolute_speeds(config)))
+
+
+def _without_idle_fractions(part: Any) -> Any:
+    """`Waypoints` with one region took a `fraction`, which had no effect."""
+    if not isinstance(part, Mapping):
+        return part
+    regions = part.get("regions")
+    if part.get("type") == "Waypoints" and isinstance(regions, list) and len(regions) == 1:
+        return {**part, "fraction": 1}
+    return {key: _without_idle_fractions(value) for key, value in part.items()}
 
 
 def _with_pooled_sensing(config: Content) -> Content:

@@ -48,3 +48,10 @@ def test_nulls_that_remove_something_may_be_repeated_and_stored():
 def test_a_lone_waypoint_has_no_fraction():
     with pytest.raises(ConfigError, match=r"fraction: .*task\.success\.fraction"):
         ss.Waypoints(regions=[ss.Circle(center=[0, 0], radius=5)], fraction=0.5)
+
+
+def test_a_stored_config_with_such_a_fraction_still_opens():
+    lone = {"type": "Waypoints", "regions": [{"type": "Circle", "center": [0, 0], "radius": 5}]}
+    goals = {"course": lone | {"fraction": 0.5}}
+    stored = {"format_version": 1, "extends": "Gather-v0", "environment": {"goals": goals}}
+    assert ss.TaskConfig.load(stored).environment.goals["course"].fraction == 1

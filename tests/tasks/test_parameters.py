@@ -205,7 +205,7 @@ CASES = {
     "Waypoints": (
         GOAL,
         {"regions": [SPOT, OTHER_SPOT], "fraction": 0.1} | ROVING,
-        ANY_GOAL | {"regions": [SPOT], "fraction": 1, "hold": 5, "exit": True},
+        ANY_GOAL | {"regions": [OTHER_SPOT, SPOT], "fraction": 1, "hold": 5, "exit": True},
         TWO_GOALS,
     ),
     "Density": (
