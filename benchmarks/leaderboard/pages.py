@@ -7,8 +7,6 @@ from swarmsim.evaluation.metrics import METRICS
 
 PAGE = "docs/leaderboard.md"
 SCORES = "Success", "Median settling steps"
-AIDS = {"claims": "claims", "routes": "routes", "search": "lookouts", "safe": "safety filter"}
-AIDS["pooled"] = "shared sensing"
 HEADLINE = "Gather-v0", "Crowd-v0", "Cluttered-v0", "Pen-v0", "Maze-v0", "Sort-v0", "Robots-v0"
 
 
@@ -23,12 +21,13 @@ def _brief(scores):
     return f"{success} in {settling['value']:.0f}" if known else success
 
 
-def _best(board):
-    return board["heuristics"][board["best"]]
+def _pair(board):
+    """The scores of the shipped policy and of the best tuned heuristic."""
+    return board["rows"]["pretrained"], board["rows"][f"{board['best']} tuned"]
 
 
 def _ratio(board):
-    ours, theirs = (each["settling_steps"]["value"] for each in (board["learned"], _best(board)))
+    ours, theirs = (each["settling_steps"]["value"] for each in _pair(board))
     return ours and ours / theirs
 
 
@@ -36,48 +35,52 @@ def _cost(run):
     return f"{run['steps'] / 1e6:.0f} M in {run['seconds']:.0f} s"
 
 
+def _table(name, header, rows):
+    publish(PAGE, name, markdown(header, rows))
+
+
 def _overview(boards):
     rows = [
         [
             task,
-            _brief(board["learned"]),
-            f"{_brief(_best(board))} (`{board['best'].split()[0]}`)",
+            _brief(_pair(board)[0]),
+            f"{_brief(_pair(board)[1])} (`{board['best']}`)",
             f"{_ratio(board):.2f}" if _ratio(board) else "–",
-            _cost(board["learned"]),
-            ", ".join(label for key, label in AIDS.items() if board["learned"][key]),
+            _cost(board["cost"]),
+            ", ".join(_pair(board)[0]["given"]),
         ]
         for task, board in boards.items()
     ]
-    header = ["Task", "`pretrained`", "Best tuned heuristic", "Ratio", "Herder-steps", "Aids"]
+    header = ["Task", "`pretrained`", "Best tuned heuristic", "Ratio", "Herder-steps"]
     mean = geometric_mean(filter(None, map(_ratio, boards.values())))
     about = f"The ratios' geometric mean is {mean:.2f}. Each run had one core of an {processor()}."
-    return f"{markdown(header, rows)}\n\n{about}"
+    return f"{markdown([*header, '`pretrained` was given'], rows)}\n\n{about}"
 
 
-def write(boards, seeds, generalist):
-    def table(name, header, rows):
-        publish(PAGE, name, markdown(header, rows))
-
+def write_scores(boards):
     publish(PAGE, "overview", _overview(boards))
     rows = [
-        [task, policy, *_cells(scores)]
+        [task, policy, *_cells(row), ", ".join(row["given"])]
         for task, board in boards.items()
-        for policy, scores in (board["heuristics"] | {"pretrained": board["learned"]}).items()
+        for policy, row in board["rows"].items()
     ]
-    table("leaderboard", ["Task", "Policy", *SCORES], rows)
-    rows = [[task, *map(_brief, runs)] for task, runs in seeds.items()]
-    table("seeds", ["Task", *(f"Seed {n}" for n in range(len(rows[0]) - 1))], rows)
+    _table("leaderboard", ["Task", "Policy", *SCORES, "Given"], rows)
     rows = [
-        [task, *(" / ".join(map(_brief, pair[::-1])) or "–" for pair in x["robustness"].values())]
-        for task, x in boards.items()
+        [task, *(" / ".join(map(_brief, pair)) or "–" for pair in board["robustness"].values())]
+        for task, board in boards.items()
     ]
-    table("robustness", ["Task", *boards["Gather-v0"]["robustness"]], rows)
-    rows = [[label, f"{n:,}", *_cells(scores)] for label, n, scores in generalist["rows"]]
-    text = markdown(["Task", "Episodes", *SCORES], rows)
-    publish(PAGE, "generalist", f"{text}\n\nIt trained for {_cost(generalist)} on one core.")
+    _table("robustness", ["Task", *boards["Gather-v0"]["robustness"]], rows)
     rows = [
-        [task, _brief(x["learned"]), _brief(_best(x)), f"{x['learned']['seconds']:.0f} s"]
-        for task, x in ((task, boards[task]) for task in HEADLINE)
+        [task, *map(_brief, _pair(boards[task])), f"{boards[task]['cost']['seconds']:.0f} s"]
+        for task in HEADLINE
     ]
     header = ["Task", "Learned", "Best tuned heuristic", "Training, on one core"]
     publish("README.md", "headline", markdown(header, rows))
+
+
+def write_training(seeds, generalist):
+    rows = [[task, *map(_brief, runs)] for task, runs in seeds.items()]
+    _table("seeds", ["Task", *(f"Seed {n}" for n in range(len(rows[0]) - 1))], rows)
+    rows = [[label, f"{n:,}", *_cells(scores)] for label, n, scores in generalist["rows"]]
+    text = markdown(["Task", "Episodes", *SCORES], rows)
+    publish(PAGE, "generalist", f"{text}\n\nIt trained for {_cost(generalist)} on one core.")

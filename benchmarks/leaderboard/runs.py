@@ -15,6 +15,8 @@ from swarmsim.support.files import write_text
 
 _SOURCES = [path.read_text() for path in sorted((ROOT / "benchmarks").glob("leaderboard/*.py"))]
 _SOURCES.append((ROOT / "benchmarks" / "default_recipe.py").read_text())
+# The steps and seconds for which each shipped policy trained.
+COSTS = Path(__file__).with_name("costs.json")
 
 
 def folder_of(task):
@@ -23,13 +25,13 @@ def folder_of(task):
 
 
 def kept(function):
-    """For a function of a task and some numbers, which returns what JSON can hold."""
+    """For a function of a task and some plain data, which returns what JSON can hold."""
 
     @wraps(function)
-    def keeping(task, *numbers):
-        name = f"{function.__name__}-{digest_of_data([_SOURCES, numbers])}.json"
+    def keeping(task, *data):
+        name = f"{function.__name__}-{digest_of_data([_SOURCES, data])}.json"
         if not (path := folder_of(task) / name).exists():
-            write_text(path, json.dumps(function(task, *numbers)))
+            write_text(path, json.dumps(function(task, *data)))
         return json.loads(path.read_text())
 
     return keeping

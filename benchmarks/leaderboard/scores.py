@@ -1,8 +1,14 @@
 """Scoring a task's heuristics and its learned policy on test episodes."""
 
+import json
+from pathlib import Path
+
 import swarmsim
-from benchmarks.leaderboard.runs import kept, trained
-from benchmarks.leaderboard.tuning import LARGE, tuned
+from benchmarks.leaderboard.runs import COSTS, kept, trained
+from benchmarks.leaderboard.tuning import LARGE, file_of, ranked
+from swarmsim.policies.loading import PRETRAINED_FOLDER
+from swarmsim.support.digests import digest_of
+from swarmsim.training.aids import aids_of, has_routes
 
 EPISODES = 1000
 
@@ -34,43 +40,47 @@ def conditions(task):
 
 @kept
 def learned(task, seed):
-    policy, cost = trained(task, seed)
-    seen = policy.observation
-    return (
-        score(policy, task)
-        | cost
-        | {
-            "claims": bool(seen.claimed) and swarmsim.TaskConfig.load(task).herder_count > 1,
-            "routes": bool(seen.ways or (seen.routed and seen.goals)),
-            "search": seen.search,
-            "safe": policy.action.safe,
-            "pooled": swarmsim.Task(swarmsim.TaskConfig.load(task)).senses.pools,
-        }
-    )
+    return score(trained(task, seed)[0], task)
 
 
 @kept
-def baselines(task):
-    """The best tuned heuristic, and the scores of `idle` and of each heuristic in order."""
-    gains, heuristics = tuned(task), {"idle": score("idle", task)}
-    for each in gains:
-        listed = ", ".join(f"{key} {value:g}" for key, value in each.items() if key != "type")
-        heuristics[each["type"]] = score(each["type"], task)
-        heuristics[f"{each['type']} tuned ({listed})"] = score(each, task)
-    return gains[0], heuristics
+def _scored(task, policy, episodes, overrides, _digest):
+    return score(policy, task, episodes, overrides)
 
 
-@kept
+def _score(task, policy, episodes=EPISODES, overrides=None):
+    """Of a policy's name or file, which is scored again if that has changed."""
+    digest = digest_of(policy) if isinstance(policy, Path) else None
+    return _scored(task, str(policy), episodes, overrides, digest)
+
+
+def given_to(kind, config):
+    """What a heuristic has beyond its senses."""
+    senses, scenario = swarmsim.Task(config).senses, config.scenario
+    aids = {
+        "routes": has_routes(config),
+        "lookouts": senses.sight,
+        "shared sensing": senses.pools,
+        "safety filter": scenario.widest_body or any(goal.fails for goal in scenario.goals),
+        "law of fear": kind == "assign",
+    }
+    return [name for name, given in aids.items() if given]
+
+
 def board(task):
-    (best, heuristics), policy = baselines(task), trained(task)[0]
-    episodes = 32 if task in LARGE else 128
+    """The row of each policy, from `idle` and the best heuristic to the shipped one."""
+    config, kinds = swarmsim.TaskConfig.load(task), ranked(task)
+    shipped = PRETRAINED_FOLDER / f"{task}.npz"
+    rows = {"idle": _score(task, "idle") | {"given": []}}
+    for kind in kinds:
+        given = given_to(kind, config)
+        rows[kind] = _score(task, kind) | {"given": given}
+        rows[f"{kind} tuned"] = _score(task, file_of(task, kind)) | {"given": [*given, "tuning"]}
+    rows["pretrained"] = _score(task, shipped) | {"given": aids_of(config)}
+    pair, episodes = (shipped, file_of(task, kinds[0])), 32 if task in LARGE else 128
     robustness = {
-        name: [score(each, task, episodes, changes) for each in (best, policy) if changes]
+        name: [_score(task, each, episodes, changes) for each in pair if changes]
         for name, changes in conditions(task).items()
     }
-    return {
-        "heuristics": heuristics,
-        "best": list(heuristics)[2],
-        "learned": learned(task, 0),
-        "robustness": robustness,
-    }
+    cost = json.loads(COSTS.read_text())[task]
+    return {"rows": rows, "best": kinds[0], "cost": cost, "robustness": robustness}
