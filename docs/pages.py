@@ -13,10 +13,12 @@ README = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
 
 
 def on_config(config):
-    """The pages go in the order of the README's table."""
-    listed = re.findall(r"^\| \[(.*?)\]\(docs/(.*?)\)", README, re.MULTILINE)
-    pages = [{title: page} for title, page in listed]
-    config.nav = [{"Home": "index.md"}, *pages, {"API reference": "api.md"}]
+    """The pages are grouped and ordered as in the README's tables."""
+    config.nav = [{"Home": "index.md"}]
+    for section in README.partition("\n## Manual\n")[2].split("\n### ")[1:]:
+        listed = re.findall(r"^\| \[(.*?)\]\(docs/(.*?)\)", section, re.MULTILINE)
+        config.nav.append({section.splitlines()[0]: [{title: page} for title, page in listed]})
+    config.nav.append({"API reference": "api.md"})
 
 
 def on_files(files, config):
