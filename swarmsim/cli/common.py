@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich import progress as bars
@@ -15,6 +15,9 @@ from swarmsim.engine.progress import progress_shown_by
 from swarmsim.evaluation.metrics import METRICS
 from swarmsim.evaluation.suites import Suite
 from swarmsim.tasks import TaskConfig
+
+if TYPE_CHECKING:
+    from swarmsim.evaluation.evaluator import EvalResult
 
 TaskArgument = Annotated[str, typer.Argument(help="A built-in task, a YAML file or a suite.")]
 FileArgument = Annotated[str, typer.Argument(help="A YAML file.")]
@@ -66,7 +69,7 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
         def show_compiling(text: str) -> None:
             bar.update(line, description=text or title, refresh=True)
 
-        def update(done: int, total: int, latest: Any = None) -> None:
+        def update(done: int, total: int, latest: "EvalResult | None" = None) -> None:
             nonlocal reported
             bar.update(line, completed=done, total=total)
             if latest is not None and latest.step != reported:

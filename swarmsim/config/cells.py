@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -53,7 +53,7 @@ class Table:
     def cells(self, column: int) -> pd.Series:
         return self.frame.iloc[:, column]
 
-    def error(self, row: Any, column: int | None, problem: str) -> ConfigError:
+    def error(self, row: int | Array, column: int | None, problem: str) -> ConfigError:
         """About a row, or the first of a mask of them."""
         number = self.frame.index[np.argmax(row) if np.ndim(row) else row]
         cell = "" if column is None else f", column {self.names[column]!r}"
@@ -100,7 +100,7 @@ class Table:
         clear = not usual.any() and not matching(texts[other], MAYBE_THOUSANDS).all()
         return other & (not clear)
 
-    def labels(self, column: int) -> tuple[Array, list[Any]]:
+    def labels(self, column: int) -> tuple[Array, list[Hashable]]:
         """Each row's place among the labels, or -1 for an empty cell, and the labels.
 
         They are whole numbers if all are, and otherwise text.

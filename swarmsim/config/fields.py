@@ -43,7 +43,7 @@ def _section(block: object) -> object:
     return block
 
 
-def _names(value: object) -> Any:
+def _names(value: object) -> str | tuple[str, ...]:
     if isinstance(value, list | tuple) and value and all(isinstance(x, str) for x in value):
         if len(set(value)) < len(value):
             raise ValueError("a name is repeated")

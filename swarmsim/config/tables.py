@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
@@ -33,7 +33,7 @@ class NoHeaderError(ConfigError):
     """A table whose first row is data."""
 
 
-def opened(source: Path | bytes) -> Any:
+def opened(source: Path | bytes) -> IO[bytes]:
     """A stream of a file's bytes, unpacked if it is compressed."""
     import pyarrow
 

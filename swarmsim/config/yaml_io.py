@@ -42,7 +42,7 @@ class _Loader(yaml.SafeLoader):
         self._depth = 0
         self._extent: dict[yaml.Node, tuple[int, int]] = {}  # values and depth, aliases expanded
 
-    def compose_node(self, parent: Any, index: Any) -> Any:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         mark, is_alias = self.peek_event().start_mark, self.check_event(yaml.AliasEvent)
         self._depth += 1
         if self._depth > MAX_DEPTH:
@@ -93,7 +93,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-def _refusal(problem: str, mark: Any) -> yaml.MarkedYAMLError:
+def _refusal(problem: str, mark: yaml.Mark) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 
-def load_arrays(path: Path, digest: str) -> dict[str, Any]:
+def load_arrays(path: Path, digest: str) -> dict[str, np.ndarray]:
     """Kernels would misread the arrays of any other export."""
     content = path.read_bytes()
     if hashlib.sha256(content).hexdigest() != digest:
@@ -19,14 +19,19 @@ def load_arrays(path: Path, digest: str) -> dict[str, Any]:
         return dict(archive)
 
 
-def view_of(array: Any, first: int, shape: tuple[int, ...], steps: tuple[int, ...]) -> Any:
+def view_of(
+    array: np.ndarray, first: int, shape: tuple[int, ...], steps: tuple[int, ...]
+) -> np.ndarray:
     """Part of an array, from its `first` entry on, with so many `steps` along each axis."""
     strides = [step * array.itemsize for step in steps]
     return np.ndarray(shape, array.dtype, array, first * array.itemsize, strides)
 
 
 def call(
-    kernel: Callable[..., None], *items: range, where: Any = None, arguments: dict[str, Any]
+    kernel: Callable[..., None],
+    *items: range,
+    where: np.ndarray | None = None,
+    arguments: dict[str, Any],
 ) -> Callable[[], None]:
     """A loop of a kernel over its items, in the one world that there is."""
     turns = [(*arguments.values(), *indices, 0) for indices in itertools.product(*items)]

@@ -1,11 +1,12 @@
 """From measurements to commands. An exported file holds this module, so it imports only NumPy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ma
+from numpy.typing import ArrayLike
 
 # A coordinate beyond this is no measurement, and its square would soon overflow.
 FARTHEST = 1e12
@@ -17,19 +18,19 @@ class Port(NamedTuple):
     """An array as the caller sees it, and where its parts lie in the kernels' arrays."""
 
     shape: tuple[int, ...]
-    parts: tuple[tuple[Any, Any], ...]  # each an index into the caller's array, and a view
+    parts: tuple[tuple[Any, np.ndarray], ...]  # each an index into the caller's array, and a view
     needed: str = ""  # "reset" or "act", if it must be given there
-    choices: Any = None  # if it holds whole numbers: how many each entry can be
+    choices: int | np.ndarray | None = None  # if it holds whole numbers: how many each entry can be
     least: float | None = None  # a bound on its entries
     angled: bool = False  # whether its last column is an angle, of which kernels hold (cos, sin)
 
-    def write(self, values: Any) -> None:
+    def write(self, values: np.ndarray) -> None:
         if self.angled:
             values = np.column_stack([values[:, :-1], np.cos(values[:, -1]), np.sin(values[:, -1])])
         for index, view in self.parts:
             view[...] = values[index]
 
-    def read(self) -> Any:
+    def read(self) -> np.ndarray:
         values = np.full((self.shape[0], self.shape[1] + 1) if self.angled else self.shape, np.nan)
         for index, view in self.parts:
             values[index] = view
@@ -48,9 +49,9 @@ class Rule(NamedTuple):
 class Boxes(NamedTuple):
     """The herders' messages."""
 
-    inbox: Any  # [slot, entry, herder]
-    sender: Any  # [slot, herder]; -1 if the slot is empty
-    outbox: Any  # [entry, herder]; NaN for silence
+    inbox: np.ndarray  # [slot, entry, herder]
+    sender: np.ndarray  # [slot, herder]; -1 if the slot is empty
+    outbox: np.ndarray  # [entry, herder]; NaN for silence
 
 
 class Program(NamedTuple):
@@ -61,8 +62,8 @@ class Program(NamedTuple):
     velocities: dict[str, Port]  # of those among them that have momentum
     facts: dict[str, Port]  # all else that kernels read of the world
     commands: Port
-    seed: Any
-    state: tuple[Any, ...]  # the arrays that change during an episode
+    seed: np.ndarray
+    state: tuple[np.ndarray, ...]  # the arrays that change during an episode
     boxes: Boxes | None
     team: Rule
     alone: tuple[Rule, ...]  # each herder's share of that, if it knows only what it senses itself
@@ -93,7 +94,7 @@ class Deployed:
         if herder is not None and not (isinstance(herder, Integral) and herder in range(count)):
             raise ValueError(f"herder must be a number from 0 to {count - 1}, not {herder!r}")
         self._program, self.period, self.herder = program, program.period, herder
-        self.said: Any = None
+        self.said: np.ndarray | None = None
         self._rule = program.alone[herder] if herder is not None and program.alone else program.team
         self._ports = program.ports()
         if self._rule is not program.team and "legs" in self._ports:
@@ -101,10 +102,10 @@ class Deployed:
             self._ports["legs"] = self._ports["legs"]._replace(needed="act")
         self._initial = [array.copy() for array in program.state]
         self._headed = ~np.isnan(program.poses["herders"].read()[:, 2:])
-        self._previous: dict[str, Any] = {}
+        self._previous: dict[str, np.ndarray] = {}
         self._steps: int | None = None
 
-    def reset(self, seed: int = 0, **given: Any) -> None:
+    def reset(self, seed: int = 0, **given: ArrayLike) -> None:
         """Begin a run, and forget the last.
 
         Args:
@@ -125,13 +126,20 @@ class Deployed:
         self._restore(given)
         program.seed[0], self._steps = seed, 0
 
-    def _restore(self, given: dict[str, Any]) -> None:
+    def _restore(self, given: dict[str, np.ndarray]) -> None:
         for array, initial in zip(self._program.state, self._initial, strict=True):
             array[...] = initial
         self._previous, self.said = {}, None
         self._write(given)
 
-    def act(self, herders: Any, targets: Any, *, heard: Any = None, **given: Any) -> Any:
+    def act(
+        self,
+        herders: ArrayLike,
+        targets: ArrayLike,
+        *,
+        heard: dict[int, ArrayLike] | None = None,
+        **given: Any,
+    ) -> np.ndarray:
         """The commands for the coming period.
 
         Args:
@@ -165,7 +173,7 @@ class Deployed:
         commands[np.isnan(given["herders"][:, 0]) | ~np.isfinite(commands).all(axis=1)] = 0
         return commands if self.herder is None else commands[self.herder]
 
-    def _messages(self, heard: Any) -> dict[int, Any]:
+    def _messages(self, heard: dict[int, ArrayLike] | None) -> dict[int, np.ndarray]:
         """One with NaN or a vast number counts as lost."""
         boxes, count = self._program.boxes, self._program.commands.shape[0]
         if heard is None:
@@ -179,7 +187,7 @@ class Deployed:
             raise ValueError(f"each message that is heard must have shape ({len(boxes.outbox)},)")
         return {sender: x for sender, x in messages.items() if (abs(x) < FARTHEST).all()}
 
-    def _converse(self, boxes: Boxes, messages: dict[int, Any]) -> None:
+    def _converse(self, boxes: Boxes, messages: dict[int, np.ndarray]) -> None:
         """Decide, having heard as many of these as there is room for, and note what is said."""
         boxes.inbox[...], boxes.sender[...], boxes.outbox[...] = 0, -1, np.nan
         for slot, sender in enumerate(list(messages)[: len(boxes.inbox)]):
@@ -189,7 +197,7 @@ class Deployed:
         said = boxes.outbox[:, self.herder]
         self.said = None if np.isnan(said).all() else np.nan_to_num(said)
 
-    def _checked(self, given: dict[str, Any], when: str) -> dict[str, Any]:
+    def _checked(self, given: dict[str, Any], when: str) -> dict[str, np.ndarray]:
         """New arrays of floats. All is checked before anything changes."""
         for name in given.keys() - self._ports.keys():
             raise TypeError(f"this controller takes no {name!r}, only {', '.join(self._ports)}")
@@ -198,14 +206,14 @@ class Deployed:
                 raise TypeError(f"{when} needs {name}=, of shape {port.shape}")
         return {name: self._array(name, value) for name, value in given.items()}
 
-    def _array(self, name: str, value: Any) -> Any:
+    def _array(self, name: str, value: Any) -> np.ndarray:
         port, is_pose = self._ports[name], name in self._program.poses
         try:
             if name == "herders" and not self._headed.all() and isinstance(value, list | tuple):
                 value = self._padded(value)
             if np.iscomplexobj(value):
                 raise TypeError
-            values: Any = np.array(ma.array(value, float).filled(np.nan))
+            values: np.ndarray = np.array(ma.array(value, float).filled(np.nan))
         except (TypeError, ValueError, OverflowError):
             raise ValueError(f"{name} must be numbers, in shape {port.shape}") from None
         if is_pose and name != "herders" and values.shape == (port.shape[0], 2):
@@ -226,21 +234,21 @@ class Deployed:
             raise ValueError(f"{name} must not be less than {port.least:g}")
         return values
 
-    def _padded(self, rows: Any) -> Any:
+    def _padded(self, rows: Sequence[Sequence[float]]) -> Sequence[Sequence[float]]:
         """In a mixed team, a herder with no heading may have a row of two."""
         if self._headed.shape != (len(rows), 1):
             return rows
         short = [len(row) == 2 and not has for row, has in zip(rows, self._headed, strict=True)]
         return [[*row, np.nan] if pad else row for row, pad in zip(rows, short, strict=True)]
 
-    def _write(self, given: dict[str, Any]) -> None:
+    def _write(self, given: dict[str, np.ndarray]) -> None:
         for name, values in given.items():
             if name in self._program.poses:
                 self._track(name, values, given.get(velocity_of(name)))
             elif name in self._program.facts:
                 self._ports[name].write(values)
 
-    def _track(self, name: str, poses: Any, measured: Any) -> None:
+    def _track(self, name: str, poses: np.ndarray, measured: np.ndarray | None) -> None:
         """A velocity or a heading that is not measured is taken from the last period's move."""
         previous = self._previous.get(name, poses)
         move = np.nan_to_num(poses[:, :2] - previous[:, :2])

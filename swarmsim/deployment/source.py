@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from swarmsim.deployment.ports import identifier
-from swarmsim.engine.code import is_helper
+from swarmsim.engine.code import Function, is_helper
 from swarmsim.errors import KernelError
 from swarmsim.support.origins import is_ours, package_of
 
@@ -163,7 +163,7 @@ def _definitions(text: str) -> list[Definition]:
     return [node for node in ast.walk(ast.parse(text)) if isinstance(node, Definition)]
 
 
-def _definition(function: Any) -> Definition:
+def _definition(function: Function) -> Definition:
     code = function.__code__
     try:
         nodes = _definitions("".join(inspect.findsource(code)[0]))
@@ -196,7 +196,7 @@ def _locals(tree: ast.FunctionDef) -> set[str]:
 class _Renaming(ast.NodeTransformer):
     """Points all that a function takes from outside at its definition in the `Source`."""
 
-    def __init__(self, source: Source, function: Any, local: set[str]) -> None:
+    def __init__(self, source: Source, function: Function, local: set[str]) -> None:
         self._source, self._local, code = source, local, function.__code__
         cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
         self._outside = function.__globals__ | {name: x.cell_contents for name, x in cells}

@@ -3,6 +3,7 @@
 Each gives the same bits as the function that it stands for.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,13 @@ def _affine(row: Array, weight: Array, bias: Array, total: Array) -> None:
 
 
 def _dense(
-    x: Array, weight: Array, bias: Array, activation: Any, out: Array, slot: int, w: int
+    x: Array,
+    weight: Array,
+    bias: Array,
+    activation: Callable[[Array], Array],
+    out: Array,
+    slot: int,
+    w: int,
 ) -> None:
     _affine(x[w, slot], weight, bias, out[w, slot])
     out[w, slot] = activation(out[w, slot])
@@ -31,7 +38,7 @@ def _rectify(values: Array) -> None:
     np.maximum(values, 0, out=values)
 
 
-def _add_scaled(total: Array, first: int, factor: Any, values: Array) -> None:
+def _add_scaled(total: Array, first: int, factor: float, values: Array) -> None:
     total[first : first + len(values)] += factor * values
 
 
@@ -46,7 +53,7 @@ def _difference(self: Vec, other: Vec) -> Vec:
     return tuple.__new__(Vec, (self.x - other.x, self.y - other.y))
 
 
-def _vector_at(self: Any, key: Any) -> Vec:
+def _vector_at(self: tuple[Array, int], key: int | tuple[int, int]) -> Vec:
     (array, row), (i, w) = self, key if type(key) is tuple else (0, key)
     return tuple.__new__(Vec, (array[row, i, w], array[row + 1, i, w]))
 

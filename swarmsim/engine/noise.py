@@ -47,7 +47,7 @@ def skipping(noise: Noise, counters: int) -> Noise:
     return Noise(noise.key, noise.stream + uint64(counters) * _GOLDEN)
 
 
-def to_fraction(bits: Any) -> Any:
+def to_fraction(bits: uint64) -> float:
     return (float64(bits >> uint64(12)) + 0.5) * 2.0**-52
 
 
@@ -84,7 +84,7 @@ def box_muller(bits: uint64) -> Vec:
     return Vec(float64(radius * cos), float64(radius * sin))
 
 
-def _log(x: float32) -> Any:
+def _log(x: float32) -> float32:
     bits = bit_cast(x, int32)
     exponent = int32(int32(bits - _SQRT_HALF_BITS) >> _MANTISSA_BITS)
     mantissa = bit_cast(int32(bits - (exponent << _MANTISSA_BITS)), float32)  # within [√½, √2)

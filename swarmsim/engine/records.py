@@ -103,7 +103,7 @@ def _is_component(value: object) -> bool:
 
 
 @cache
-def _named_tuple(fields: tuple[str, ...]) -> Any:
+def _named_tuple(fields: tuple[str, ...]) -> type:
     return namedtuple("Record", fields)
 
 

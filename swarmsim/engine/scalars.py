@@ -16,11 +16,11 @@ def bit_cast(value: Any, dtype: DTypeLike) -> Any:
     return value.view(dtype)
 
 
-def floor(x: float) -> Any:
+def floor(x: float) -> float:
     """As a float, so that it holds for any size, and for NaN."""
     return np.floor(x)
 
 
-def rint(x: float) -> Any:
+def rint(x: float) -> float:
     """The nearest whole number, as a float."""
     return np.rint(x)

@@ -6,7 +6,7 @@ velocity. A goal's last region comes first, so that place 0 is where the first g
 
 import cmath
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
@@ -80,7 +80,9 @@ class ResolvedGoal(NamedTuple):
     seen_by: tuple[str, ...] = ()  # the herders that can tell which, unless all can
 
     @classmethod
-    def of(cls, name: str, who: Any, regions: Any, *rest: Any) -> Self:
+    def of(
+        cls, name: str, who: Iterable[str], regions: Iterable[Sequence[Any]], *rest: Any
+    ) -> Self:
         """From the lists that a log has."""
         goal = cls(name, tuple(who), tuple(Shape.of(*row) for row in regions), *rest)
         goal = goal._replace(seen_by=tuple(goal.seen_by))

@@ -1,6 +1,6 @@
 """What every env shares: a task, an encoding, and one schedule for a whole step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -39,7 +39,7 @@ def env_arguments(task: Any, **keywords: Any) -> dict[str, Any]:
     return {"task": "Gather-v0", **keywords, **task}
 
 
-def refuse_options(options: Any, *known: str) -> None:
+def refuse_options(options: Iterable[str] | None, *known: str) -> None:
     for name in options or ():
         if name not in known:
             advice = "to change the task, make an env with overrides"
@@ -118,7 +118,7 @@ class Batch:
         with self.state.only(worlds):
             self._observe_some.run()
 
-    def step(self, actions: Any) -> None:
+    def step(self, actions: ArrayLike) -> None:
         self.accept(actions)
         self.stepping.run()
 
@@ -286,7 +286,7 @@ class HoldsBatch:
         return self.batch.state_space
 
     @property
-    def render_mode(self) -> Any:
+    def render_mode(self) -> str | None:
         return self.simulator.render_mode
 
     @render_mode.setter

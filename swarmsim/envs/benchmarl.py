@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import torch
 from benchmarl.environments import TaskClass
@@ -74,7 +73,11 @@ class SwarmTask(TaskClass):
         return "swarmsim"
 
     def get_env_fun(
-        self, num_envs: int, continuous_actions: bool, seed: int | None, device: Any
+        self,
+        num_envs: int,
+        continuous_actions: bool,
+        seed: int | None,
+        device: "str | torch.device",
     ) -> Callable[[], EnvBase]:
         return partial(SwarmTorchRLEnv, **self.config, num_envs=num_envs, seed=seed, device=device)
 

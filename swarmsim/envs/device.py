@@ -68,7 +68,7 @@ class DeviceBatch:
     def tensor(self, array: object) -> Tensor:
         return torch.tensor(array, device=self.backend.gpu.device)
 
-    def step(self, actions: Any) -> Outcome:
+    def step(self, actions: ArrayLike | torch.Tensor) -> Outcome:
         self.batch.require_started()
         if self._steps % CHECK_EVERY == 0:
             self.check()

@@ -24,7 +24,7 @@ class Endings(NamedTuple):
     elapsed: Array  # seconds since the env was made
     left: Array  # whether its herder has left or frozen, so that the episode has no result for it
 
-    def only(self, rows: Any) -> "Endings":
+    def only(self, rows: Array) -> "Endings":
         return Endings(*(each[rows] for each in self))
 
     def infos(self) -> list[Info]:

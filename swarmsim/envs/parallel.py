@@ -13,6 +13,7 @@ from pettingzoo import ParallelEnv
 from swarmsim.config.documents import Overrides
 from swarmsim.engine import Array
 from swarmsim.envs.batch import Batch, HoldsBatch, env_arguments, refuse_options
+from swarmsim.envs.infos import Info
 from swarmsim.errors import ActionError, ConfigError, unknown
 from swarmsim.support.checks import check_count, numeric_action
 from swarmsim.support.exclusive import exclusive
@@ -75,7 +76,9 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
         return self.action_spaces[agent]
 
     @exclusive
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+    def reset(
+        self, seed: int | None = None, options: dict[str, object] | None = None
+    ) -> tuple[dict[str, Array], dict[str, Info]]:
         """Start the episode of this `seed`, or else the next one. It takes no `options`."""
         refuse_options(options, "options")  # the placeholder that PettingZoo's API test passes
         self.batch.reset(self.simulator.state.everywhere, None if seed is None else [seed])
@@ -85,7 +88,11 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
         return self._observations(self.agents), self._infos(self.agents)
 
     @exclusive
-    def step(self, actions: dict[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
+    def step(
+        self, actions: dict[str, ArrayLike]
+    ) -> tuple[
+        dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], dict[str, Info]
+    ]:
         """Apply `actions`, which has one for each of the `agents`, for one step of the task."""
         if not self.agents:
             raise ResetNeeded("call reset before step")
@@ -135,7 +142,7 @@ class SwarmParallelEnv(HoldsBatch, ParallelEnv[str, Array, Any]):
         rows = (each.hand_out(each.observations.copy()) for _, each in self.batch.learners)
         return self._of(agents, chain(*rows))
 
-    def _infos(self, agents: list[str]) -> dict[str, object]:
+    def _infos(self, agents: list[str]) -> dict[str, Info]:
         return {agent: self.batch.info(0) for agent in agents}
 
     @exclusive

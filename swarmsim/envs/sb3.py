@@ -38,7 +38,9 @@ class SwarmVecEnv(HoldsBatch, VecEnv):
         self._began = time.time()
         self._seed = episode_seed(seed)
 
-    def set_options(self, options: Any = None) -> None:
+    def set_options(
+        self, options: list[dict[str, object]] | dict[str, object] | None = None
+    ) -> None:
         for each in options if isinstance(options, list) else [options]:
             refuse_options(each)
 
@@ -128,7 +130,9 @@ class SwarmVecEnv(HoldsBatch, VecEnv):
         self.render_mode = value
 
     @exclusive
-    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
         """`reset`, `observe`, `render` and `scene` are by slot; the others are for all slots."""
         slots, batch = self._slots(indices), self.batch
         worlds = [slot // self._slots_per_world for slot in slots]
@@ -151,7 +155,7 @@ class SwarmVecEnv(HoldsBatch, VecEnv):
         raise FixedError(unknown("method", method_name, known))
 
     def _reset_slots(
-        self, slots: list[int], *, seed: int | None = None, options: Any = None
+        self, slots: list[int], *, seed: int | None = None, options: dict[str, object] | None = None
     ) -> None:
         refuse_options(options)
         worlds = np.unique(np.array(slots) // self._slots_per_world)

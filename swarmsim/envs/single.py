@@ -3,6 +3,7 @@
 from typing import Any
 
 import gymnasium as gym
+from numpy.typing import ArrayLike
 
 from swarmsim.config.documents import Overrides
 from swarmsim.engine import Array
@@ -65,7 +66,7 @@ class SwarmEnv(OverBatch, gym.Env[Array, Any]):
             self.render()
         return self.batch.encoding.hand_out_first(), self.batch.info(0)
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+    def step(self, action: ArrayLike) -> tuple[Array, float, bool, bool, Info]:
         """Apply an `action` from `action_space` for one step of the task."""
         batch = self.batch
         simulator, task = batch.simulator, batch.task

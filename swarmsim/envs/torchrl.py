@@ -88,7 +88,7 @@ class SwarmTorchRLEnv(EnvBase):
         *,
         seed: int | None = None,
         threads: int = 1,
-        device: Any = "cpu",
+        device: str | torch.device = "cpu",
         backend: str | None = None,
     ) -> None:
         batch = Batch(task, overrides, num_envs, threads, True, backend=backend, every_side=True)

@@ -23,6 +23,8 @@ from swarmsim.tasks import TaskConfig
 from swarmsim.tasks.config import TaskSource
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from swarmsim.envs.device import DeviceBatch, Outcome
 
 Infos = dict[str, Any]
@@ -115,7 +117,7 @@ class SwarmVectorEnv(OverBatch, VectorEnv[Any, Any, Any]):
             self.render()
         return self.batch.encoding.hand_out(observations), self._infos(np.array(mask))
 
-    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Infos]:
+    def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, Infos]:
         # As `exclusive` does, whose wrapper costs a tenth of a small batch's step.
         """Apply `actions`, with a row for each slot, for one step of the task."""
         if not (lock := self.guard.lock).acquire(False):
@@ -206,14 +208,14 @@ class DeviceVectorEnv(SwarmVectorEnv):
 
         return DeviceBatch(self.batch, self.autoreset_mode is AutoresetMode.SAME_STEP)
 
-    def reset(self, **keywords: Any) -> tuple[Any, Infos]:
+    def reset(self, **keywords: Any) -> tuple["Tensor", Infos]:
         self._device.check()
         observations, infos = super().reset(**keywords)
         tensor = self._device.tensor
         return tensor(observations), {name: tensor(each) for name, each in infos.items()}
 
     @exclusive
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Infos]:
+    def step(self, actions: Any) -> tuple["Tensor", "Tensor", "Tensor", "Tensor", Infos]:
         outcome = self._device.step(actions)
         observations, infos = outcome.observations, self._infos_of(outcome, self._everywhere)
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
@@ -226,7 +228,7 @@ class DeviceVectorEnv(SwarmVectorEnv):
             self.render()
         return observations, outcome.rewards, outcome.terminated, outcome.truncated, infos
 
-    def _infos_of(self, outcome: "Outcome", mask: Any) -> Infos:
+    def _infos_of(self, outcome: "Outcome", mask: "Tensor") -> Infos:
         infos = {
             "fraction_captured": outcome.fraction_captured * mask,
             "is_success": outcome.is_success & mask,
@@ -235,13 +237,13 @@ class DeviceVectorEnv(SwarmVectorEnv):
             infos["absent"] = outcome.absent & mask
         return infos | {f"_{name}": mask.clone() for name in infos}
 
-    def restore(self, snapshot: Snapshot) -> Any:
+    def restore(self, snapshot: Snapshot) -> "Tensor":
         return self._device.tensor(super().restore(snapshot))
 
-    def state(self) -> Any:
+    def state(self) -> "Tensor":
         return self._device.tensor(super().state())
 
-    def expert(self, controller: object = "heuristic") -> Any:
+    def expert(self, controller: object = "heuristic") -> "Tensor":
         actions = super().expert(controller)
         if self._device.outdated:
             self._device.check()

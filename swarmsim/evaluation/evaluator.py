@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmsim.config import formats
-from swarmsim.config.documents import Document
+from swarmsim.config.documents import Document, Overrides
 from swarmsim.errors import ConfigError, SwarmSimError, unknown
 from swarmsim.evaluation.best import Candidate
 from swarmsim.evaluation.metrics import METRICS, score_named
@@ -76,7 +76,7 @@ class Evaluator:
         episodes: int | None = None,
         seed: int | None = None,
         metric: str | Sequence[str] = "return",
-        overrides: Mapping[str, Any] | None = None,
+        overrides: Overrides | None = None,
     ) -> None:
         check_count("every", every)
         self.metrics = [metric] if isinstance(metric, str) else list(metric)

@@ -67,7 +67,7 @@ def curves(
 
 
 def _plot_estimates(
-    axes: Any, xs: list[Any], estimates: list[Any], label: str, joined: bool, band: bool
+    axes: Any, xs: list[Any], estimates: list[Document], label: str, joined: bool, band: bool
 ) -> None:
     """What the horizon cut off gets an arrow and its "> 2000", in place of a point or a cap."""
     value, low, high = np.array([[e["value"], e["low"], e["high"]] for e in estimates], float).T

@@ -32,7 +32,7 @@ def as_text(table: Table) -> str:
     return "\n".join([table.title, *body, ""])
 
 
-def _by_metric(title: str, columns: Sequence[tuple[str, Any]], names: Iterable[str]) -> Table:
+def _by_metric(title: str, columns: Sequence[tuple[str, Document]], names: Iterable[str]) -> Table:
     rows = [
         [
             score_named(name).label,
@@ -100,7 +100,7 @@ def evaluation_tables(evaluation: Document) -> list[Table]:
     return tables
 
 
-def headline(*summaries: Any) -> list[str]:
+def headline(*summaries: Document | None) -> list[str]:
     """The main metrics of some summaries, and then their task's own."""
     extras = extras_of(*summaries)
     return [

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
@@ -29,6 +29,11 @@ from swarmsim.support.folders import check_free, claim_folder
 from swarmsim.tasks import Task
 from swarmsim.tasks.config import TaskSource
 
+if TYPE_CHECKING:
+    from gymnasium import Space
+    from minari import MinariDataset
+    from minari.data_collector import EpisodeBuffer
+
 _WORLDS = 32
 # Minari's form of an id. A folder named `data` would make the one above it a data set.
 _ID = re.compile(r"(?!(.*/)?data/)([-\w][-\w/]*[-\w]/)?[-\w]+-v\d+")
@@ -44,7 +49,7 @@ def collect(
     per_herder: bool = False,
     overrides: Overrides | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> Any:
+) -> "MinariDataset":
     """Write a policy's episodes as a Minari data set, and return the `MinariDataset`.
 
     Args:
@@ -130,7 +135,7 @@ class _Recorder:
             )
         self._acting, self._observe = encoding, task.simulator.schedule(encoding.observe)
 
-    def spaces(self) -> tuple[Any, Any]:
+    def spaces(self) -> tuple["Space", "Space"]:
         return self._kept.observation_space, self._kept.action_space
 
     def spec(self) -> EnvSpec | None:
@@ -160,7 +165,7 @@ class _Recorder:
         flags = (each.repeat(share) for each in (task.terminated, task.truncated))
         return self._observations(), self._absent(), actions, task.slot_rewards(share), *flags
 
-    def record(self, seeds: Array, first: int) -> Iterator[Any]:
+    def record(self, seeds: Array, first: int) -> Iterator["EpisodeBuffer"]:
         from minari.data_collector import EpisodeBuffer
 
         playing = self._episodes.play(seeds, first)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def _number(value: float | None) -> str:
     return "–" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3g}"
 
 
-def scores_table(window: float, columns: Mapping[str, Any]) -> Table:
+def scores_table(window: float, columns: Mapping[str, Document]) -> Table:
     rows = [
         [label, *(_number(each[name]) for each in columns.values())]
         for name, label in _ROWS.items()

@@ -22,7 +22,7 @@ _MOST_CURVES = 12
 _MOST_LABELLED_CELLS = 150
 
 
-def _value(row: Document, column: str) -> Any:
+def _value(row: Document, column: str) -> float | str:
     value = row["labels"].get(column, "default")
     return value if type(value) in (int, float) else str(value)
 

@@ -11,6 +11,7 @@ from swarmsim.engine import Array, Pair
 
 if TYPE_CHECKING:
     from shapely import Geometry
+    from shapely.geometry.base import BaseGeometry
 
 # Points, as pairs or arrays, whose bounding box holds something.
 Extent = list[Any]
@@ -35,11 +36,11 @@ class Shape(NamedTuple):
     @classmethod
     def of(
         cls,
-        points: Any,
+        points: ArrayLike,
         radius: float = 0.0,
         closed: bool = False,
         opaque: bool = False,
-        other_lines: Iterable[Any] = (),
+        other_lines: Iterable[ArrayLike] = (),
     ) -> Self:
         return cls(_line(points), float(radius), closed, opaque, tuple(map(_line, other_lines)))
 
@@ -90,7 +91,7 @@ class Shape(NamedTuple):
         parts = shapely.polygons(rings, indices=np.cumsum(shapely.is_ccw(rings)) - 1)
         return shapely.MultiPolygon(list(parts)) if len(parts) > 1 else parts[0]
 
-    def to_shapely(self, margin: float = 0.0, square: bool = False) -> Any:
+    def to_shapely(self, margin: float = 0.0, square: bool = False) -> "BaseGeometry":
         """As a shapely geometry, grown by a margin whose corners are round or `square`."""
         core, distance = self.skeleton(), self.radius + margin
         if square and self.radius <= 2 * margin:  # but a wide curve stays one

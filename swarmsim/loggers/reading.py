@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,7 +44,7 @@ def _columns_of_samples(names: Iterable[str]) -> list[str]:
 def _static(stored: Document) -> Document:
     """A scene's constant parts, with their shapes made from lists again."""
 
-    def to_shapes(rows: list[Any]) -> tuple[Shape, ...]:
+    def to_shapes(rows: list[Sequence[Any]]) -> tuple[Shape, ...]:
         return tuple(Shape.of(*row) for row in rows)
 
     stored = dict(stored)
@@ -91,7 +91,7 @@ class Run:
         return pd.concat(parts, ignore_index=True) if parts else None
 
     @cached_property
-    def metrics(self) -> Any:
+    def metrics(self) -> "DataFrame":
         """A pandas table with a row for each sample, or None if none was logged."""
         return self._table("metrics")
 
@@ -136,14 +136,14 @@ class Run:
         if (table := self._table("trajectory")) is not None:
             yield self._from_rows(table)
 
-    def _whole(self, arrays: Any, path: Path) -> dict[str, Array]:
+    def _whole(self, arrays: Mapping[str, Array], path: Path) -> dict[str, Array]:
         """A MAT file that was cut between two arrays would load without the rest."""
         names = (f"population_{n}" for n in range(len(self._about["populations"])))
         clock = {name: _checked(arrays, path)[name].ravel() for name in _columns_of_samples(arrays)}
         optional = (name for name in arrays if name.startswith(("controls_", "frozen_")))
         return clock | {name: arrays[name] for name in (*names, *optional)}
 
-    def _from_rows(self, table: Any) -> dict[str, Array]:
+    def _from_rows(self, table: "DataFrame") -> dict[str, Array]:
         shapes = self._about["populations"]
         agents, first = sum(count for count, _ in shapes.values()), 0
         table = table[: len(table) - len(table) % agents]

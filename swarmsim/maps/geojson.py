@@ -34,7 +34,7 @@ def read_geojson(content: bytes) -> MapFile:
     return MapFile(features, systems.pop() if len(systems) == 1 else None)
 
 
-def _type(member: object, systems: set[str | None]) -> Any:
+def _type(member: object, systems: set[str | None]) -> str:
     """That of a GeoJSON object. Any of them may name a `crs`, which is added to the `systems`."""
     if not isinstance(member, dict) or not isinstance(member.get("type"), str):
         raise ConfigError(f'expected a GeoJSON object with a "type", found {member!r:.60}')

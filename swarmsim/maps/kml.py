@@ -4,10 +4,10 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 from swarmsim.maps.features import (
     MAX_BYTES,
@@ -25,7 +25,7 @@ class _Builder(ElementTree.TreeBuilder):
 
     depth = 0
 
-    def start(self, tag: Any, attributes: Any, /) -> Element:
+    def start(self, tag: str, attributes: dict[str, str], /) -> Element:
         self.depth += 1
         check_depth(self.depth)
         return super().start(tag.rpartition("}")[2], attributes)
@@ -94,7 +94,7 @@ def _parts(element: Element) -> Iterator[Part]:
                 yield Part("line", [positions([row for row in rows if row])])
 
 
-def _lines(element: Element, path: str = "") -> list[Any]:
+def _lines(element: Element, path: str = "") -> list[Array]:
     """Spaces separate positions, but Google Earth also takes them after a comma."""
     texts = (each.text or "" for each in element.findall(f"{path}coordinates"))
     rows = (re.sub(r" ?, ?", ",", " ".join(text.split())).split() for text in texts)

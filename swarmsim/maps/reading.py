@@ -1,9 +1,9 @@
 """From a map's file to the one geometry that a shape takes from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from swarmsim.support.files import reading
 
 if TYPE_CHECKING:
     from shapely import Geometry
+    from shapely.geometry.base import BaseGeometry
 
 _READERS: dict[str, Callable[[bytes], MapFile]] = {
     ".geojson": read_geojson,
@@ -43,10 +44,10 @@ _SLIVER = 0.001
 class MapGeometry(NamedTuple):
     """A shapely geometry in degrees or, if its map has no `centre` on Earth, in metres."""
 
-    geometry: Any
+    geometry: "BaseGeometry"
     centre: Origin | None = None
 
-    def about(self, origin: Origin | None) -> Any:
+    def about(self, origin: Origin | None) -> "BaseGeometry":
         """In metres. Degrees are rounded to a tenth of a millimetre."""
         import shapely
 
@@ -190,5 +191,5 @@ def check_valid(area: "Geometry", digits: int) -> None:
         raise ConfigError(f"the polygon is not valid at {where}: {reason.lower()}")
 
 
-def _place(point: Any, digits: int = 10) -> str:
+def _place(point: Sequence[float] | Array, digits: int = 10) -> str:
     return f"({point[0]:.{digits}g}, {point[1]:.{digits}g})"

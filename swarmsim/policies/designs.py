@@ -1,12 +1,15 @@
 """What a recipe's `network` may be. Nothing here loads torch, unless it names a user's class."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from swarmsim.config.component import Settings, plain
 from swarmsim.config.fields import Count
 from swarmsim.config.imports import import_named
 from swarmsim.errors import ConfigError, unknown
+
+if TYPE_CHECKING:
+    from torch.nn import Module
 
 
 class _Mlp(Settings):
@@ -38,7 +41,7 @@ def reference_to(kind: object) -> Any:
     return f"{kind.__module__}:{kind.__name__}" if isinstance(kind, type) else kind
 
 
-def module_class(reference: str) -> Any:
+def module_class(reference: str) -> "type[Module]":
     from torch import nn
 
     found = import_named(reference)

@@ -136,8 +136,8 @@ class Network(Saved):
     def predict(
         self,
         observation: Array,
-        state: Any = None,
-        episode_start: Any = None,
+        state: Array | None = None,
+        episode_start: Array | None = None,
         *_: object,
         **__: object,
     ) -> tuple[Array, Array | None]:

@@ -63,7 +63,7 @@ class SavedModel(Saved):
         self,
         observation: Array,
         state: object = None,
-        episode_start: Any = None,
+        episode_start: Array | None = None,
         *_: object,
         **__: object,
     ) -> tuple[Array, Any]:

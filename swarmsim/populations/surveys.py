@@ -187,7 +187,9 @@ def _as_it_is(vector: Vec) -> Vec:
 
 
 @over("agents", parallel=True)
-def _convert(field: Any, convert: Any, joined: Vectors, first: int, i: int, w: int) -> None:
+def _convert(
+    field: Any, convert: Callable[[Any], Vec], joined: Vectors, first: int, i: int, w: int
+) -> None:
     joined[first + i, w] = convert(field[i, w])
 
 

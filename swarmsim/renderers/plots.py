@@ -63,7 +63,7 @@ def add_legend(axes: Any) -> None:
     axes.figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
 
 
-def shades(better: int) -> Any:
+def shades(better: int) -> LinearSegmentedColormap:
     """A colour map in which the `better` end, +1 or −1, is the darker."""
     ends = [_rgb(palette.PAPER), _rgb(palette.HERDER)][::better]
     return LinearSegmentedColormap.from_list("shades", ends)
@@ -81,7 +81,7 @@ def save_figure(figure: Figure, path: Path) -> Path:
     return path
 
 
-def _rgb(colour: palette.Colour) -> Any:
+def _rgb(colour: palette.Colour) -> tuple[float, ...]:
     return tuple(channel / 255 for channel in colour)
 
 
@@ -97,7 +97,7 @@ def _add_shape(axes: Axes, shape: Shape, **style: Any) -> None:
             axes.plot(*np.transpose(line), "-", **style)
 
 
-def _add_fields(axes: Axes, scene: Scene, corners: Any) -> None:
+def _add_fields(axes: Axes, scene: Scene, corners: Sequence[Sequence[float]] | Array) -> None:
     x, y = np.linspace(corners[0], corners[1], _FIELD_PIXELS).T
     opacity = fields.shade(scene, x, y)
     image = np.dstack([np.broadcast_to(_rgb(palette.SLOW), (*opacity.shape, 3)), opacity])

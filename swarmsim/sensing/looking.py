@@ -158,14 +158,18 @@ def _is_allowed(allowed: Array | None, h: int, i: int) -> bool:
 
 
 @over("herders", "slots", parallel=True)
-def _gather(slots: Slots, field: Any, out: Any, blank: Any, h: int, slot: int, w: int) -> None:
+def _gather(
+    slots: Slots, field: Row | Vectors, out: Any, blank: float | Vec, h: int, slot: int, w: int
+) -> None:
     i, seen = _agent_in(slots, slots.listed, slot, h, w)
     value = field[i, w]
     out[slot, w] = value if seen else blank
 
 
 @over("herders", "slots", parallel=True)
-def _gather_own(slots: Slots, field: Any, out: Any, blank: Any, h: int, slot: int, w: int) -> None:
+def _gather_own(
+    slots: Slots, field: Row | Vectors, out: Any, blank: float | Vec, h: int, slot: int, w: int
+) -> None:
     i, seen = _agent_in(slots, slots.listed, slot, h, w)
     value = field[i, w]
     out[slot, w] = value if seen & (slots.numbers[i] == h) else blank
@@ -229,7 +233,7 @@ def own_column(team: Array, own: Array, blank: float, in_place: bool) -> tuple[C
 
 @over("herders", "rows", "slots", parallel=True)
 def _show_column(
-    team: Array, own: Array, stride: int, blank: Any, h: int, row: int, slot: int, w: int
+    team: Array, own: Array, stride: int, blank: float, h: int, row: int, slot: int, w: int
 ) -> None:
     own[row, slot, w] = team[row, h, w] if slot == h * stride else blank
 

@@ -92,7 +92,7 @@ def view_of(senses: Any) -> View:
         moved[..., :2] = nearest_image(moved[..., :2] - origin[:, None], terrain.space.period)
         return moved
 
-    def by_world(array: object) -> Any:
+    def by_world(array: object) -> Array | None:
         return np.moveaxis(array, -1, 0).copy() if isinstance(array, np.ndarray) else None
 
     def by_agent(field: PerAgent, count: int) -> Array:

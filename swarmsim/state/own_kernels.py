@@ -242,7 +242,9 @@ def declare_for_hooks(
     return kept
 
 
-def _allocate(state: State, name: str, declared: _Declared, groups: Mapping[str, object]) -> Any:
+def _allocate(
+    state: State, name: str, declared: _Declared, groups: Mapping[str, object]
+) -> Single | Row | Vectors:
     count = 1 if declared.per == "worlds" else getattr(groups.get(declared.per), "count", None)
     if count is None:
         raise KernelError(f"{name} is declared for {declared.per!r}, which is no group here")

@@ -49,7 +49,7 @@ def _joined(how: int, total: float, value: float) -> float:
 
 @over("worlds")
 def _reduce(
-    values: Any, row: int, how: int, total: Array, steps: Array, running: Array, w: int
+    values: Array, row: int, how: int, total: Array, steps: Array, running: Array, w: int
 ) -> None:
     value = values[row, w] * 1.0
     if running[w] and not math.isnan(value):

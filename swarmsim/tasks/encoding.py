@@ -9,7 +9,7 @@ from weakref import WeakSet
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from swarmsim.engine import Array, once
 from swarmsim.errors import ActionError
@@ -97,7 +97,7 @@ class Encoding(Shared):
         self.observations = self.observer.values.reshape(self.slots, -1)
         self.actions = self.actuator.values.reshape(self._batch_shape)
         self._first = self.observations[0]
-        self._takers: dict[Any, Callable[[Array], bool]] = {}
+        self._takers: dict[DTypeLike, Callable[[Array], bool]] = {}
         _LIVE.add(self)
 
     def of_world(self, world: int) -> Self:
@@ -122,7 +122,7 @@ class Encoding(Shared):
         self.latest = observation = self._first.copy()
         return observation
 
-    def _taker(self, dtype: Any) -> Callable[[Array], bool]:
+    def _taker(self, dtype: DTypeLike) -> Callable[[Array], bool]:
         """For a type of action, a function that copies one in and checks it."""
         if dtype not in (np.float32, np.float64):
             take = self._taker(np.float64)
@@ -152,7 +152,7 @@ class Encoding(Shared):
         self._make_views()
 
 
-def is_choice(actions: Any, choices: int) -> Any:
+def is_choice(actions: Array, choices: int) -> Array:
     """For each entry of an array or a tensor."""
     return (actions >= 0) & (actions < choices) & (actions % 1 == 0)
 

@@ -46,7 +46,7 @@ class Episode:
     times: Array
     agents: tuple[Any, ...]
     positions: Array  # [time, agent, axis]; NaN where an agent was not seen
-    group: Any
+    group: Hashable
     start: datetime | None = None  # the date and time of the first frame, if that is known
     period: Period = None  # the size of a periodic box
     logged: Logged | None = None
@@ -62,7 +62,7 @@ class Episode:
     def _places(self) -> dict[Hashable, int]:
         return {agent: n for n, agent in enumerate(self.agents)}
 
-    def of(self, agents: Sequence[Hashable], frames: Any = slice(None)) -> Array:
+    def of(self, agents: Sequence[Hashable], frames: slice | int | Array = slice(None)) -> Array:
         """The positions of some agents, who need not all be in this episode."""
         chosen = np.array([self._places.get(agent, -1) for agent in agents], int)
         return np.where(chosen[:, None] < 0, np.nan, self.positions[frames][..., chosen, :])

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Hashable
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +35,7 @@ def _edges(keys: Array) -> Array:
 
 def episodes_of(
     samples: Samples, max_gap: float | None, dropped: Counter[str]
-) -> dict[Any, Episode]:
+) -> dict[Hashable, Episode]:
     """Rows that only repeat another are counted in `dropped`."""
     episode, agent = _ranked(samples.episode), _ranked(samples.agent)
     order = np.lexsort([agent.codes, episode.codes])
@@ -65,7 +64,7 @@ def _start(microseconds: float, samples: Samples) -> datetime | None:
     return datetime(1970, 1, 1, tzinfo=zone) + timedelta(microseconds=round(microseconds))
 
 
-def _group(samples: Samples, rows: Array, episode: Hashable) -> Any:
+def _group(samples: Samples, rows: Array, episode: Hashable) -> Hashable:
     groups = samples.group.codes[rows]
     for n in np.flatnonzero(groups != groups[0])[:1]:
         problem = f"episode {episode!r} is in two groups, here and on {samples.where(rows[0])}"

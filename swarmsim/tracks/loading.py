@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from swarmsim.support.files import reading
 from swarmsim.tracks.columns import Columns
 from swarmsim.tracks.logs import is_log, logged_episodes
 from swarmsim.tracks.tracks import MAX_DISTANCE, Tracks
+
+if TYPE_CHECKING:
+    from swarmsim.tracks.samples import Samples
 
 MAX_FILES = 10_000
 # A config can hold the text of a DataFrame with up to so many cells.
@@ -82,7 +85,9 @@ def _from_memory(table: Any, columns: Columns) -> Tracks:
 
 
 @lru_cache(maxsize=2)
-def _from_files(paths: Any, stamps: object, keywords: tuple[tuple[str, Any], ...]) -> Tracks:
+def _from_files(
+    paths: Path | tuple[Path, ...], stamps: object, keywords: tuple[tuple[str, Any], ...]
+) -> Tracks:
     """The `stamps` tell when a file has changed."""
     from swarmsim.tracks.files import is_table, names_of
 
@@ -149,7 +154,7 @@ def _project(xy: Array, origin: Origin | None) -> Origin:
     return origin
 
 
-def _check_near(samples: Any) -> None:
+def _check_near(samples: "Samples") -> None:
     """One wild fix would move the origin, and so distort all the others."""
     if max(samples.xy.max(), -samples.xy.min()) <= MAX_DISTANCE:
         return
@@ -161,7 +166,9 @@ def _check_near(samples: Any) -> None:
     raise ConfigError(f"{samples.where(distances.argmax())}: {found}, and {limit}")
 
 
-def _samples(sources: list[object], names: list[object], columns: Columns) -> tuple[Any, list[str]]:
+def _samples(
+    sources: list[object], names: list[object], columns: Columns
+) -> tuple["Samples", list[str]]:
     """Those of all the tables, and the names of the files that have none."""
     from swarmsim.tracks.files import read_table
     from swarmsim.tracks.joining import joined

@@ -86,8 +86,8 @@ def _values(
 
 def measured(
     episodes: Mapping[Any, Episode],
-    targets: list[Any],
-    herders: list[Any],
+    targets: list[Hashable],
+    herders: list[Hashable],
     metrics: Mapping[str, Metric] | None,
 ) -> pd.DataFrame:
     here = tuple(

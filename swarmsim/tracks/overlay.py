@@ -26,6 +26,7 @@ from swarmsim.tracks.tracks import Tracks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from shapely.geometry.base import BaseGeometry
 
 _PICTURES = ".png", ".pdf", ".svg"
 _GEOJSON = ".geojson", ".json"
@@ -138,7 +139,7 @@ class Map:
             legs=(0,) * len(scenario.goals),
         )
 
-    def _shapes(self) -> Iterator[tuple[Any, Document]]:
+    def _shapes(self) -> Iterator[tuple["BaseGeometry", Document]]:
         """Shapely geometries in metres, each with its properties."""
         if not self.config:
             return
@@ -186,7 +187,7 @@ def _by_name(tracks: Any) -> dict[str, Tracks]:
     return {str(name): as_tracks(each) for name, each in tracks.items()}
 
 
-def _obstacle(shape: Shape, name: str) -> tuple[Any, Document]:
+def _obstacle(shape: Shape, name: str) -> tuple["BaseGeometry", Document]:
     """A fence stays a line, whatever its width."""
     if shape.closed or len(shape.points) == 1:
         return shape.to_shapely(), {"name": name, "kind": "obstacle"}

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,7 @@ _NOT_POSITIONS = """v vel velocity speed a acc accel acceleration gyro mag force
 class Positions(NamedTuple):
     """`agents` are those of a wide table. For any other table there is one, which is None."""
 
-    agents: list[Any]
+    agents: list[Hashable]
     xy: Array  # [agent, row, axis]; NaN where there is none
     unit: str | None
     described: str
@@ -152,7 +152,9 @@ def _pairs(table: Table, x: str, y: str) -> dict[str, Point]:
     return pairs
 
 
-def _bodies(points: list[Point], wanted: Any) -> tuple[dict[Hashable, list[Point]], str]:
+def _bodies(
+    points: list[Point], wanted: str | tuple[str, ...] | None
+) -> tuple[dict[Hashable, list[Point]], str]:
     """Each agent's points, and a description of their parts if they have any."""
     parts = list(dict.fromkeys(point.part for point in points if point.part))
     for name in (name for name in listed(wanted or ()) if name not in parts):

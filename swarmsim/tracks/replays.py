@@ -38,7 +38,7 @@ class FitInputs(NamedTuple):
     threads: int = 1
 
     @property
-    def targets(self) -> list[Any]:
+    def targets(self) -> list[Hashable]:
         return [agent for name in self.config.scenario.targets for agent in self.ids[name]]
 
     def beginning(self, stretch: Stretch, ids: Sequence[Hashable]) -> tuple[Array, Array]:

@@ -1,9 +1,9 @@
 """Reading a wheeled robot's log: a table of its poses, and of the commands that it was sent."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -41,7 +41,7 @@ _UNIT = re.compile(
 class Run(NamedTuple):
     """One robot's rows, in the order of time from its first command."""
 
-    agent: Any
+    agent: Hashable
     times: Array  # in seconds
     poses: Array  # [row, (x, y, θ)]; NaN where it was lost
     commands: Array  # [row, (v, ω)]; each holds until the next

@@ -34,12 +34,12 @@ class Labels(NamedTuple):
     def one(cls, name: object, count: int) -> "Labels":
         return cls(np.broadcast_to(np.int32(0), count), [name])
 
-    def take(self, index: Any) -> "Labels":
+    def take(self, index: Array | slice) -> "Labels":
         if len(self.names) > 1:
             return Labels(self.codes[index], self.names)
         return Labels.one(self.names[0], len(self.codes[index]))
 
-    def at(self, n: Any) -> Any:
+    def at(self, n: int) -> Hashable:
         return self.names[self.codes[n]]
 
 
@@ -59,7 +59,7 @@ class Samples:
     advice: Callable[[int, int], str]
 
 
-def samples_of(table: Table, columns: Columns, name: Any) -> Samples:
+def samples_of(table: Table, columns: Columns, name: Hashable) -> Samples:
     """`name` is that of the table's file."""
     dropped = Counter[str]()
     table, columns = _of_one_part(_without_hidden(table, dropped), columns)
@@ -124,7 +124,7 @@ def _lacking(table: Table, rows: Array, column: int | None, dropped: Counter[str
     return rows
 
 
-def _stacked(xy: Array, agents: list[Hashable]) -> tuple[Labels, Any, Array]:
+def _stacked(xy: Array, agents: list[Hashable]) -> tuple[Labels, Array, Array]:
     """A wide table's positions, agent after agent, with the agent and the row of each."""
     seen = ~np.isnan(xy[..., 0])
     owners = np.arange(len(agents), dtype=np.min_scalar_type(len(agents))).repeat(seen.sum(axis=1))

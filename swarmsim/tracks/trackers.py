@@ -1,10 +1,12 @@
 """The tables of DeepLabCut, SLEAP, TRex and Vicon, which follow several points of each body."""
 
 import re
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from swarmsim.config.cells import Table
 from swarmsim.config.headers import NUMBER, without_unit
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 from swarmsim.tracks.columns import Columns, key_of, with_keys
 
@@ -12,7 +14,7 @@ from swarmsim.tracks.columns import Columns, key_of, with_keys
 class Point(NamedTuple):
     """The columns that give one point. Its `agent` is None if the rows tell that."""
 
-    agent: Any
+    agent: Hashable
     part: str | None
     x: int
     y: int
@@ -118,7 +120,7 @@ def stated_rate(table: Table) -> float | None:
     return float(found[0]) or None if len(set(found)) == 1 else None
 
 
-def hidden_rows(table: Table) -> dict[str, Any]:
+def hidden_rows(table: Table) -> dict[str, Array]:
     """By their cause, masks of the rows that the table's own tool says not to use."""
     found = {}
     for column in with_keys(table, "visible") if is_movebank(table) else ():

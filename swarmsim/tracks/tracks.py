@@ -19,8 +19,9 @@ from swarmsim.tracks.episodes import Episode, population_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
 
-Agents = Iterable[Any] | str | int | None
+Agents = Iterable[Hashable] | str | int | None
 # In metres east or north of the origin. That far out, the plane stretches lengths by 1 in 600.
 MAX_DISTANCE = 500_000
 _SHOWN_AGENTS = 12
@@ -143,7 +144,7 @@ class Tracks(Shared):
         agents: Agents = None,
         metrics: Mapping[str, Metric] | None = None,
         herders: Agents = None,
-    ) -> Any:
+    ) -> "DataFrame":
         """A DataFrame of the targets' `metrics`, by episode and time.
 
         By default it has `cohesion`, `polarisation`, `elongation`, `groups` and `speed`. Those that

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +23,7 @@ def is_plain_adam(optimizer: Optimizer, parameters: Sequence[Tensor]) -> bool:
     return whole and len(steps) == 1 and not any(options)
 
 
-def moments_of(optimizer: Optimizer, parameter: Tensor) -> tuple[Any, Any]:
+def moments_of(optimizer: Optimizer, parameter: Tensor) -> tuple[Tensor, Tensor]:
     """They are made as the optimiser would make them on its first step."""
     if not (state := optimizer.state[parameter]):
         state["step"] = torch.tensor(0.0)
@@ -50,7 +49,7 @@ class Adam:
     """`parts` has each parameter, its gradient as `[shard, row, column]`, and its thread's mask."""
 
     def __init__(
-        self, optimizer: Any, parts: Sequence[tuple[Any, Array, Array]], backend: Backend
+        self, optimizer: Optimizer, parts: Sequence[tuple[Tensor, Array, Array]], backend: Backend
     ) -> None:
         self._optimizer, self._squares = optimizer, np.zeros(len(parts))
         # The gradient's max norm, β₁, β₂, ε, and the corrected rate and scale of the second moment.

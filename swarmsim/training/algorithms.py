@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.noise import NormalActionNoise
@@ -127,7 +128,11 @@ def design_of(recipe: Recipe) -> dict[str, Any]:
 
 
 def make_model(
-    recipe: Recipe, env: VecEnv, seed: int, progress: Callable[[], float], device: Any
+    recipe: Recipe,
+    env: VecEnv,
+    seed: int,
+    progress: Callable[[], float],
+    device: torch.device | str,
 ) -> Any:
     """`progress` gives the share of the whole run that is done, across stages and resumes."""
     settings, encoding = settings_of(recipe), parts_of(env)[0].batch.encoding
@@ -158,7 +163,7 @@ def make_model(
     return model
 
 
-def _algorithm(recipe: Recipe, policy: type) -> Any:
+def _algorithm(recipe: Recipe, policy: type) -> type[BaseAlgorithm]:
     """Its class, made to leave out absent herders."""
     if recipe.algorithm == "PPO":
         return NetworkPPO if policy is NetworkPolicy else PPO

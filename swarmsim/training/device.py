@@ -1,6 +1,6 @@
 """PPO's rollouts on a GPU. Nothing goes to the host until a rollout is over."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -9,8 +9,10 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
-from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
 from torch import Tensor
 
 from swarmsim.engine import Array, backend_named
@@ -18,7 +20,7 @@ from swarmsim.envs.device import DeviceBatch, Outcome
 from swarmsim.envs.infos import Endings, Infos, Report, cut_off
 from swarmsim.errors import ConfigError
 from swarmsim.policies.sb3.wrappers import labels_of, unwrap
-from swarmsim.training.masking import absent_in
+from swarmsim.training.masking import Masking, absent_in
 from swarmsim.training.mixture import Mixture
 from swarmsim.training.scaling import RewardScaling
 
@@ -53,7 +55,7 @@ class DeviceRollouts(RolloutBuffer):
     on the host, where the parent reads them for the log.
     """
 
-    def __init__(self, model: Any, parts: list[Any]) -> None:
+    def __init__(self, model: OnPolicyAlgorithm, parts: list[Any]) -> None:
         self.parts, self.batches = parts, [DeviceBatch(each.batch, True) for each in parts]
         device = self.batches[0].backend.gpu.device
         if model.device.type != device.type:
@@ -63,7 +65,7 @@ class DeviceRollouts(RolloutBuffer):
         # For each step and slot: whether an episode ended, and its return, length and success.
         self._unlogged: list[Tensor] = []
 
-    def on_host(self, model: Any) -> RolloutBuffer:
+    def on_host(self, model: OnPolicyAlgorithm) -> RolloutBuffer:
         """An empty buffer like the one whose place it took."""
         return RolloutBuffer(*_settings(model, model.device))
 
@@ -71,7 +73,7 @@ class DeviceRollouts(RolloutBuffer):
         self.full = self.generator_ready = False
         self._samples: list[Tensor] = []
 
-    def get(self, batch_size: int | None = None) -> Any:
+    def get(self, batch_size: int | None = None) -> Generator[RolloutBufferSamples, None, None]:
         if not self.generator_ready:
             columns = (torch.as_tensor(getattr(self, x), device=self.device) for x in _SAMPLED)
             self._samples, self.generator_ready = list(columns), True
@@ -79,12 +81,16 @@ class DeviceRollouts(RolloutBuffer):
                 setattr(self, name, self.swap_and_flatten(getattr(self, name)))
         return super().get(batch_size)
 
-    def _get_samples(self, batch_inds: Array, env: Any = None) -> RolloutBufferSamples:
+    def _get_samples(
+        self, batch_inds: Array, env: VecNormalize | None = None
+    ) -> RolloutBufferSamples:
         rows = torch.as_tensor(batch_inds, device=self.device)
         slots, steps = rows // self.buffer_size, rows % self.buffer_size
         return RolloutBufferSamples(*(each[steps, slots] for each in self._samples))
 
-    def collect(self, model: Any, env: Any, callback: Any, n_rollout_steps: int) -> bool:
+    def collect(
+        self, model: Any, env: VecEnv, callback: BaseCallback, n_rollout_steps: int
+    ) -> bool:
         """Callbacks read and edit local variables, so these have the parent's names.
 
         All are tensors but the `infos`, which wait for the GPU if they are read.
@@ -147,7 +153,7 @@ class DeviceRollouts(RolloutBuffer):
         )
         return Report(host.absent, endings.only(host.terminated | host.truncated))
 
-    def _as_edited(self, model: Any, outcome: Outcome, infos: Infos, dones: Array) -> Outcome:
+    def _as_edited(self, model: Masking, outcome: Outcome, infos: Infos, dones: Array) -> Outcome:
         """Log the infos that a callback has had, and take their word for how episodes ended."""
         self._log_episodes(model)
         model.log_episodes(infos, dones)
@@ -161,7 +167,7 @@ class DeviceRollouts(RolloutBuffer):
         return outcome._replace(observations=observations, truncated=truncated, absent=absent)
 
     @contextmanager
-    def _on_device(self, model: Any, env: Any) -> Iterator[Any]:
+    def _on_device(self, model: OnPolicyAlgorithm, env: Any) -> Iterator[Callable[..., Tensor]]:
         """Gives the function that scales rewards."""
         with ExitStack() as stack:
             stack.enter_context(torch.no_grad())
@@ -216,14 +222,14 @@ class DeviceRollouts(RolloutBuffer):
         self.full = True
 
 
-def _settings(model: Any, device: Any) -> tuple[Any, ...]:
+def _settings(model: OnPolicyAlgorithm, device: torch.device) -> tuple[Any, ...]:
     """The arguments for a buffer that takes the place of the model's."""
     old, spaces = model.rollout_buffer, (model.observation_space, model.action_space)
     return model.n_steps, *spaces, device, old.gae_lambda, old.gamma, model.n_envs
 
 
 @contextmanager
-def _scaling(env: VecNormalize, device: Any) -> Iterator[Any]:
+def _scaling(env: VecNormalize, device: torch.device) -> Iterator[Callable[..., Tensor]]:
     """What `VecNormalize` does to rewards, with its statistics on the device meanwhile."""
     statistics = env.ret_rms
     known = env.returns, statistics.mean, statistics.var, statistics.count

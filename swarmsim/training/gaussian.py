@@ -144,7 +144,7 @@ class GaussianMlp:
         """Any parameters before the layers, each with its gradient as `[1, row, column]`."""
         return []
 
-    def act(self, observations: Any) -> tuple[Array, Array, Array]:
+    def act(self, observations: Array) -> tuple[Array, Array, Array]:
         """Sampled actions, values, and the actions' log probabilities."""
         step = self._step
         step.observations[:], step.actions[:] = observations, self._noise.normal_().numpy()

@@ -7,6 +7,7 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnv
 
 from swarmsim.envs.batch import Batch
 from swarmsim.envs.sb3 import SwarmVecEnv, vec_env_of
@@ -41,7 +42,7 @@ class Learner:
         self._worlds, self._logged_at = sum(worlds), steps
         self._rollout = self._herders * length
         self.env: Any = Mixture(self.parts) if recipe.mixture else self.parts[0]
-        env: Any = self.env
+        env: VecEnv = self.env
         if recipe.normalize_rewards and recipe.on_policy:
             env = RewardScaling(env, algorithms.setting(recipe, "gamma", 0.99))
         gpu = getattr(self.parts[0].batch.state.backend, "gpu", None)

@@ -10,7 +10,9 @@ import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from stable_baselines3.common.utils import explained_variance
+from stable_baselines3.common.vec_env import VecNormalize
 
 from swarmsim.engine import Array
 from swarmsim.envs.infos import Info
@@ -30,7 +32,7 @@ def absent_samples(rollout: Any) -> Array:
 class Masking(BaseAlgorithm):
     """It comes before the algorithm among the bases, and knows absent herders by their infos."""
 
-    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
+    def _update_info_buffer(self, infos: list[Info], dones: Array | None = None) -> None:
         self.log_episodes(infos, dones)
 
     def log_episodes(self, infos: Sequence[Info], dones: Array | None) -> None:
@@ -41,7 +43,7 @@ class Masking(BaseAlgorithm):
 class OnPolicyMasking(Masking, OnPolicyAlgorithm):
     """Minibatches are drawn as ever, and then lose the samples of absent herders."""
 
-    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
+    def _update_info_buffer(self, infos: list[Info], dones: Array | None = None) -> None:
         """SB3 calls this on each step of a rollout, before it stores the step."""
         absent_samples(self.rollout_buffer)[self.rollout_buffer.pos] = absent_in(infos)
         super()._update_info_buffer(infos, dones)
@@ -68,7 +70,7 @@ def only_present(rollout: Any) -> Iterator[None]:
     present = ~absent_samples(rollout).T.ravel()  # SB3 numbers the samples slot by slot
     get, take, own = rollout.get, rollout._get_samples, dict(vars(rollout))
 
-    def take_present(rows: Array, *more: Any) -> Any:
+    def take_present(rows: Array, *more: VecNormalize | None) -> RolloutBufferSamples | None:
         return take(rows[present[rows]], *more) if present[rows].any() else None
 
     rollout._get_samples = take_present

@@ -64,7 +64,9 @@ class Mixture(VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise FixedError("the tasks of a mixture are fixed")
 
-    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
         raise FixedError("the tasks of a mixture are fixed")
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from swarmsim.engine import Array
@@ -42,7 +43,7 @@ class PPO(OnPolicyMasking, sb3.PPO):
             given["device"] = device_of(given["env"]) or "auto"
         super().__init__(**given)
 
-    def set_env(self, env: Any, force_reset: bool = True) -> None:
+    def set_env(self, env: GymEnv, force_reset: bool = True) -> None:
         super().set_env(env, force_reset)
         device = device_of(self.env) if self._follows_env else None
         if device and device.type != self.device.type:
@@ -62,7 +63,7 @@ class PPO(OnPolicyMasking, sb3.PPO):
         """It is not if it was patched, or if a subclass has put another class before it."""
         return stock.are_stock([(super(Masking, self), each) for each in methods])
 
-    def _can_collect(self, env: Any, rollout: Any) -> bool:
+    def _can_collect(self, env: VecEnv, rollout: RolloutBuffer) -> bool:
         """Whether the parent would run no code of the user's but the callback and the policy."""
         return (
             _is_native(env)
@@ -91,7 +92,11 @@ class PPO(OnPolicyMasking, sb3.PPO):
         return collect(env, callback, rollout_buffer, n_rollout_steps)
 
     def _collect(
-        self, env: Any, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int
+        self,
+        env: VecEnv,
+        callback: BaseCallback,
+        rollout_buffer: RolloutBuffer,
+        n_rollout_steps: int,
     ) -> bool:
         """Callbacks read and edit local variables, so these have the parent's names."""
         self.policy.set_training_mode(False)
@@ -127,7 +132,7 @@ class PPO(OnPolicyMasking, sb3.PPO):
         callback.on_rollout_end()
         return True
 
-    def _path(self, env: Any, rollout: Any) -> StockPath:
+    def _path(self, env: VecEnv, rollout: RolloutBuffer) -> StockPath:
         """A callback may hook or patch something in the middle of a rollout."""
         return (FastPath if self._can_collect(env, rollout) else StockPath)(self, env, rollout)
 
@@ -170,5 +175,5 @@ def _is_native(env: Any) -> bool:
     return type(env.venv if of_rewards else env) in (SwarmVecEnv, DeviceVecEnv, Mixture)
 
 
-def _is_on_gpu(env: Any) -> bool:
+def _is_on_gpu(env: VecEnv) -> bool:
     return type(parts_of(env)[0]) is DeviceVecEnv

@@ -1,8 +1,6 @@
 """Scaling rewards by the returns of the herders that are present."""
 
-from typing import Any
-
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 from swarmsim.engine import Array
 
@@ -10,7 +8,7 @@ from swarmsim.engine import Array
 class RewardScaling(VecNormalize):
     """A `VecNormalize` of rewards alone, whose statistics leave out the slots of absent herders."""
 
-    def __init__(self, env: Any, gamma: float) -> None:
+    def __init__(self, env: VecEnv, gamma: float) -> None:
         super().__init__(env, norm_obs=False, gamma=gamma)
 
     def step_async(self, actions: Array) -> None:

@@ -8,7 +8,7 @@ import torch
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 from torch import Tensor
 
 from swarmsim.engine import Array
@@ -69,7 +69,7 @@ class _RememberingPath(FastPath):
         return actions.cpu().numpy(), policy.values_of(features), distribution.log_prob(actions)
 
     @torch.no_grad()
-    def values(self, observations: Array, slots: Any = slice(None)) -> Tensor:
+    def values(self, observations: Array, slots: slice | Array = slice(None)) -> Tensor:
         """Of what these slots observe next, in the episodes that they have acted in."""
         model, policy = self._model, self._model.policy
         observed = torch.as_tensor(observations, device=model.device)
@@ -88,13 +88,15 @@ class SequenceBuffer(RolloutBuffer):
 
     memory: Tensor  # as the rollout began
 
-    def get(self, batch_size: int | None = None) -> Iterator[Any]:  # type: ignore[override]
+    def get(self, batch_size: int | None = None) -> Iterator[RolloutBufferSamples]:  # type: ignore[override]
         steps, slots = self.buffer_size, self.n_envs
         parts = min(slots, steps * slots // batch_size) if batch_size else 1
         for chosen in np.array_split(np.random.permutation(slots), parts):
             yield self._get_samples((chosen[:, None] * steps + np.arange(steps)).ravel())
 
-    def _get_samples(self, batch_inds: Array, env: Any = None) -> Any:
+    def _get_samples(
+        self, batch_inds: Array, env: VecNormalize | None = None
+    ) -> RolloutBufferSamples:
         """As in SB3, samples are numbered slot by slot."""
         slot, step = np.divmod(batch_inds, self.buffer_size)
         slots, place = np.unique(slot, return_inverse=True)

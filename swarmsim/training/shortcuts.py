@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from stable_baselines3.common.buffers import RolloutBuffer
 from torch import Tensor
 
 from swarmsim.engine import Array
@@ -18,7 +19,7 @@ from swarmsim.training.scaling import count_returns
 class StockPath:
     """Each part makes the calls that SB3 makes, so that hooks and patches take effect."""
 
-    def __init__(self, model: Any, env: Any, rollout: Any) -> None:
+    def __init__(self, model: Any, env: Any, rollout: RolloutBuffer) -> None:
         self._model, self._env, self._rollout = model, env, rollout
 
     def is_outdated(self) -> bool:
@@ -53,7 +54,7 @@ class StockPath:
 class FastPath(StockPath):
     """With no work in Python for each slot, and with kernels for a policy that they fit."""
 
-    def __init__(self, model: Any, env: Any, rollout: Any) -> None:
+    def __init__(self, model: Any, env: Any, rollout: RolloutBuffer) -> None:
         super().__init__(model, env, rollout)
         self._network, policy = compiled(model), model.policy
         watched = stock.skipped_in_rollout(model, env, rollout) + stock.skipped_in_acting(policy)

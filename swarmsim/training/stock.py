@@ -7,11 +7,13 @@ from typing import Any
 
 import torch
 from stable_baselines3.common import distributions, policies
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.vec_env import VecNormalize
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.modules import module as module_hooks
+from torch.optim import Optimizer
 from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
 # Each is an object or a module, and the name of a function of it that the fast path does not call.
@@ -25,7 +27,9 @@ def _of(owner: Any, *names: str) -> Skipped:
     return [(owner, name) for name in names]
 
 
-def skipped_in_rollout(model: Any, env: Any, rollout: Any, on_gpu: bool = False) -> Skipped:
+def skipped_in_rollout(
+    model: BaseAlgorithm, env: Any, rollout: RolloutBuffer, on_gpu: bool = False
+) -> Skipped:
     skipped = _of(model, "_update_info_buffer") + _of(rollout, "add")
     base = env.unwrapped
     for each in {env, base}:
@@ -66,17 +70,17 @@ def skipped_in_update(policy: ActorCriticPolicy, rollout: RolloutBuffer) -> Skip
     ]
 
 
-def calls_of(modules: Iterable[Any]) -> Skipped:
+def calls_of(modules: Iterable[nn.Module]) -> Skipped:
     return [(each, name) for each in modules for name in ("__call__", "forward")]
 
 
-def hooks_of(modules: Iterable[Any]) -> list[Any]:
+def hooks_of(modules: Iterable[nn.Module]) -> list[Any]:
     """The dicts that hold these modules' hooks, and the global ones."""
     own = (getattr(each, name) for each in modules for name in _HOOKS)
     return [*own, *(getattr(module_hooks, f"_global{name}") for name in _HOOKS)]
 
 
-def has_update_hooks(optimizer: Any, parameters: Iterable[Any]) -> bool:
+def has_update_hooks(optimizer: Optimizer, parameters: Iterable[Tensor]) -> bool:
     return any(x._backward_hooks or x._post_accumulate_grad_hooks for x in parameters) or bool(
         optimizer._optimizer_step_pre_hooks
         or optimizer._optimizer_step_post_hooks

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
-from swarmsim.config.documents import Document, load_document, override
+from swarmsim.config.documents import Document, Overrides, load_document, override
 from swarmsim.engine import using_backend
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation import EvalResult, Evaluator
@@ -63,7 +63,7 @@ def train(
     *,
     seed: int | None = None,
     steps: float | None = None,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     resume: bool = False,
     backend: str | None = None,
     threads: int | None = None,
@@ -137,7 +137,7 @@ def _takes_seed(config: TaskConfig, recorded: TaskConfig | None) -> bool:
     return began_so and resolve_recipe(config).validation.seed is None
 
 
-def _sets_steps(overrides: Mapping[str, Any] | None) -> bool:
+def _sets_steps(overrides: Overrides | None) -> bool:
     return "steps" in (override({}, overrides).get("training") or {})
 
 

@@ -8,7 +8,6 @@ import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numba
 from numba.core import serialize
@@ -29,7 +28,7 @@ def _path(name: str) -> Path | None:
     return place and place / f"{name}.kernel"
 
 
-def load(name: str) -> Any:
+def load(name: str) -> CompileResult | None:
     """numba's result of compiling. None if the file is missing, or fails zlib's checksum."""
     if (path := _path(name)) is None:
         return None
@@ -41,7 +40,7 @@ def load(name: str) -> Any:
     return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(content), ())
 
 
-def save(name: str, compiled: Any) -> None:
+def save(name: str, compiled: CompileResult) -> None:
     # The last part names the helpers' modules, which loading would import.
     *parts, _ = compiled._reduce()
     if path := _path(name):

@@ -3,7 +3,9 @@
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from numba.core.compiler import CompileResult
 
 from swarmsim.engine.code import Function, reachable
 from swarmsim.engine.cpu import cache, forks, llvm
@@ -22,7 +24,7 @@ class Job(NamedTuple):
     # The function that is compiled, and any that it is given as arguments.
     functions: list[Function]
     # Gives numba's result.
-    compile: Callable[[], Any]
+    compile: Callable[[], CompileResult]
 
     @property
     def sources(self) -> list[Function]:
@@ -38,11 +40,11 @@ class Job(NamedTuple):
 
 
 # By name. Machine code lives as long as its result.
-_compiled: dict[str, Any] = {}
+_compiled: dict[str, CompileResult] = {}
 
 
 @on_a_large_stack
-def results_of(jobs: Sequence[Job], upcoming: Iterable[Job] = ()) -> list[Any]:
+def results_of(jobs: Sequence[Job], upcoming: Iterable[Job] = ()) -> list[CompileResult]:
     """If any must be compiled, and there are cores to spare, the `upcoming` are compiled too."""
     with llvm.compiler_lock:
         if missing := _missing(jobs):

@@ -57,7 +57,7 @@ def sifted_pairs(pairs: Pairs) -> tuple[Call, ...]:
     return tuple(calls)
 
 
-def _snapped(point: Vec, scale: float) -> tuple[Any, Any, Any]:
+def _snapped(point: Vec, scale: float) -> tuple[uint16, uint16, uint16]:
     """Its steps along three axes that are 60° apart, rounded and wrapped to 16 bits.
 
     Wrapping only lets some far pairs through.

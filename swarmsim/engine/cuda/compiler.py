@@ -14,9 +14,10 @@ from numba.cuda.extending import intrinsic, overload
 from numba.cuda.typing.typeof import typeof
 
 from swarmsim.engine import overloads, scalars
+from swarmsim.engine.code import Function
 from swarmsim.engine.cuda.substitutes import IN_LIBDEVICE, SUBSTITUTES
 from swarmsim.engine.cuda.threads import Launch
-from swarmsim.engine.fields import padded_shape
+from swarmsim.engine.fields import Array, padded_shape
 from swarmsim.engine.translation import Translator
 from swarmsim.engine.vectors import Vec
 
@@ -48,13 +49,13 @@ _translate = Translator(
 
 
 @cache
-def _defined(source: str, constants: tuple[tuple[str, object], ...]) -> Any:
+def _defined(source: str, constants: tuple[tuple[str, object], ...]) -> Function:
     scope = {"cuda": cuda, **dict(constants)}
     exec(source, scope)
     return scope["thread"]
 
 
-def _thread(launch: Launch) -> Any:
+def _thread(launch: Launch) -> Function:
     constants = launch.constants.items()
     translated = ((name, x if isinstance(x, type) else _translate(x)) for name, x in constants)
     return _defined(launch.source, tuple(translated))
@@ -63,7 +64,7 @@ def _thread(launch: Launch) -> Any:
 _kernel = cache(lambda thread: cuda.jit(thread))
 
 
-def device_array(address: int, like: Any, owner: object) -> Any:
+def device_array(address: int, like: Array, owner: object) -> Any:
     """As on the cpu, a kernel is handed an array whole, with any padding of its rows."""
     about = {"shape": padded_shape(like), "typestr": like.dtype.str, "data": (address, False)}
     return cuda.from_cuda_array_interface(about | {"version": 2}, owner, sync=False)

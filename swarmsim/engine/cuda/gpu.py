@@ -32,7 +32,7 @@ class Gpu:
     def _resident(self) -> torch.Tensor:
         return torch.empty(0, device=self.device)
 
-    def _selected(self) -> AbstractContextManager[Any]:
+    def _selected(self) -> AbstractContextManager[None]:
         """numba, and the capture of a graph, work on the current device."""
         return torch.cuda.device_of(self._resident)
 
@@ -82,7 +82,7 @@ class Gpu:
 
         return replay
 
-    def _captured(self, work: Callable[[], None]) -> Any:
+    def _captured(self, work: Callable[[], None]) -> torch.cuda.CUDAGraph:
         """An interrupt ends the capture too, and the half of a graph is then never returned."""
         with self._selected(), _no_collection():
             graph = torch.cuda.CUDAGraph()

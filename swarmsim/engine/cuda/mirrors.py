@@ -1,7 +1,5 @@
 """The GPU's copies of the host's arrays. Views of one allocation share one copy."""
 
-from typing import Any
-
 import numpy as np
 import torch
 
@@ -39,7 +37,7 @@ class Mirror:
     def offset(self, view: Array) -> int:
         return view.ctypes.data - self.owner.ctypes.data if view.size else 0
 
-    def tensor(self, view: Array) -> Any:
+    def tensor(self, view: Array) -> torch.Tensor:
         """torch can do little with unsigned words, so they come as signed ones."""
         unsigned = view.dtype.kind == "u" and view.itemsize > 1
         kind = torch.from_numpy(np.empty(0, f"i{view.itemsize}" if unsigned else view.dtype)).dtype

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -18,6 +18,9 @@ from swarmsim.engine.kernel import Call, Sort, Stage, are_calls
 from swarmsim.engine.watch import Frozen
 from swarmsim.errors import ConfigError, KernelError
 from swarmsim.support.origins import is_ours
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class Cuda:
@@ -56,7 +59,7 @@ class Cuda:
             self._mirrors[id(owner)] = mirror = Mirror(owner, self.gpu.device)
         return mirror
 
-    def tensor(self, array: Array) -> Any:
+    def tensor(self, array: Array) -> "Tensor":
         """The GPU's copy of an array, for use between `enter` and `leave`."""
         self._lent.append(mirror := self.mirror(array))
         return mirror.tensor(array)

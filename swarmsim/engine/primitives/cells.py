@@ -6,7 +6,7 @@ depend on how far agents spread, and a far outlier only shares a cell with stran
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import int64, uint64
@@ -124,7 +124,7 @@ def runs_round(mine: Cells, cells: Cells, slot: int, piece: int, w: int) -> Runs
     return Runs(third + c_end - c, a, second, b - a_end, third, c - b_end)  # type: ignore[arg-type]
 
 
-def point_in(xy: Array, slot: Any, w: int) -> Vec:
+def point_in(xy: Array, slot: int | uint64, w: int) -> Vec:
     """Of `[world, slot, axis]`."""
     return Vec(xy[w, slot, 0], xy[w, slot, 1])
 

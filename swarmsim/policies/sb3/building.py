@@ -9,6 +9,8 @@ from typing import Any
 
 import stable_baselines3 as sb3
 import torch
+from gymnasium import Space
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.policies import ActorCriticPolicy, BasePolicy
@@ -24,7 +26,7 @@ from swarmsim.tasks import Observation
 Design = Mapping[str, Any]
 
 
-def algorithm_class(name: str) -> Any:
+def algorithm_class(name: str) -> type[BaseAlgorithm]:
     found = import_named(name) if ":" in name else getattr(sb3, name)
     if not (isinstance(found, type) and issubclass(found, OnPolicyAlgorithm | OffPolicyAlgorithm)):
         bases = "Stable-Baselines3's OnPolicyAlgorithm or OffPolicyAlgorithm"
@@ -34,7 +36,7 @@ def algorithm_class(name: str) -> Any:
 
 def policy_of(
     design: Design, observation: Observation, privileged: int = 0
-) -> tuple[Any, dict[str, Any]]:
+) -> tuple[type[BasePolicy], dict[str, Any]]:
     """The policy's class and its keywords. Only the critic sees the last `privileged` entries."""
     aliases = algorithm_class(design["algorithm"]).policy_aliases
     kind = next((each for name, each in aliases.items() if name.startswith("Mlp")), None)
@@ -55,17 +57,17 @@ def policy_of(
     return kind, {**design["options"], **keywords}
 
 
-def _acting_state(policy: BasePolicy) -> dict[str, Any]:
+def _acting_state(policy: BasePolicy) -> dict[str, torch.Tensor]:
     """Less SB3's critics. The tensors are the policy's own."""
     critics = "critic", "value_net.", "mlp_extractor.value_net.", "lstm_critic."
     return {name: x for name, x in policy.state_dict().items() if not name.startswith(critics)}
 
 
-def weights_of(policy: Any) -> dict[str, Array]:
+def weights_of(policy: BasePolicy) -> dict[str, Array]:
     return {name: x.cpu().numpy().copy() for name, x in _acting_state(policy).items()}
 
 
-def load_weights(policy: Any, weights: Mapping[str, Array]) -> None:
+def load_weights(policy: BasePolicy, weights: Mapping[str, Array]) -> None:
     state = _acting_state(policy)
     for name in sorted(state.keys() | weights.keys()):
         if name not in state or name not in weights or weights[name].shape != state[name].shape:
@@ -74,8 +76,11 @@ def load_weights(policy: Any, weights: Mapping[str, Array]) -> None:
 
 
 def rebuilt(
-    design: Design, observation: Observation, spaces: tuple[Any, Any], weights: Mapping[str, Array]
-) -> Any:
+    design: Design,
+    observation: Observation,
+    spaces: tuple[Space, Space],
+    weights: Mapping[str, Array],
+) -> BasePolicy:
     """A policy for these spaces of observations and actions."""
     kind, keywords = policy_of(design, observation)
     keywords |= {"use_sde": True} if design["use_sde"] else {}  # not every class has this keyword

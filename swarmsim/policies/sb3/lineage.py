@@ -4,10 +4,11 @@ import gc
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
+import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv
 
 from swarmsim.config import formats
 from swarmsim.config.component import Component
@@ -88,7 +89,7 @@ def owner_of(policy: Any) -> Any:
     return next((model for model in models if vars(model).get("policy") is policy), policy)
 
 
-def _of_env(env: Any) -> Lineage:
+def _of_env(env: gym.Env | VecEnv) -> Lineage:
     """That of a model which learns in this env. The envs within a vector env must agree."""
     base, chain = unwrap(env)
     lineage = _of_spaces(base)

@@ -81,9 +81,9 @@ def _before_layers(extractor: Module) -> dict[str, list[tuple[object, str]]] | N
     return parts if type(module) is nn.Identity else None
 
 
-def _parts(policy: BasePolicy) -> dict[str, list[tuple[Any, str]]] | None:
+def _parts(policy: BasePolicy) -> dict[str, list[tuple[nn.Linear, str]]] | None:
     """The same with its `layers`, or None if the actor is anything more."""
-    modules, layers = _modules(policy), list[tuple[Any, str]]()
+    modules, layers = _modules(policy), list[tuple[nn.Linear, str]]()
     if not modules or (parts := _before_layers(modules[0])) is None:
         return None
     for module in modules[1:]:
@@ -112,7 +112,7 @@ def to_network(policy: BasePolicy, **details: Any) -> Network | None:
     return Network(choices=_choices(space), **layers, **details)
 
 
-def load_actor(policy: Any, network: Network) -> None:
+def load_actor(policy: BasePolicy, network: Network) -> None:
     """The inverse of `to_network`."""
     for name, modules in (_parts(policy) or {}).items():
         for (module, _), layer in zip(modules, getattr(network, name), strict=True):
@@ -176,7 +176,7 @@ class ModelPolicy(FunctionPolicy):
         except ValueError:  # a normaliser of another size
             return encoding.observations.shape[1]
 
-    def _observe(self, encoding: Encoding) -> Any:
+    def _observe(self, encoding: Encoding) -> Array:
         observations = encoding.observations.copy()
         for adapter in self._adapters:
             observations = adapter.observation(observations)

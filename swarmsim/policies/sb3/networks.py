@@ -6,11 +6,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 from gymnasium import spaces
+from stable_baselines3.common.distributions import Distribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor, MlpExtractor
 from torch import Tensor, nn
 from torch.nn import Module
 
+from swarmsim.engine import Array
 from swarmsim.errors import ConfigError
 from swarmsim.policies.attention import rows_of
 from swarmsim.policies.designs import NETWORKS, module_class
@@ -127,12 +129,14 @@ class NetworkPolicy(ActorCriticPolicy):
         sizes = self.features_dim, self.features_extractor.privileged
         self.mlp_extractor = _Heads(*sizes, self.net_arch, self.activation_fn, self.device)
 
-    def extract_features(self, obs: Any, features_extractor: Module = None) -> Any:
+    def extract_features(
+        self, obs: Tensor | Sequences, features_extractor: Module = None
+    ) -> Tensor:
         if not isinstance(obs, Sequences):
             return self.features_extractor(obs)
         return self.features_extractor.unroll(*obs[:3]).flatten(0, 1).index_select(0, obs.samples)
 
-    def distribution_of(self, features: Tensor) -> Any:
+    def distribution_of(self, features: Tensor) -> Distribution:
         return self._get_action_dist_from_latent(self.mlp_extractor.forward_actor(features))
 
     def values_of(self, features: Tensor) -> Tensor:
@@ -143,7 +147,7 @@ class NetworkPolicy(ActorCriticPolicy):
         self,
         observation: Any,
         state: Any = None,
-        episode_start: Any = None,
+        episode_start: Array | None = None,
         deterministic: bool = False,
     ) -> tuple[Any, Any]:
         """As SB3's. With memory, the `state` is None as the episodes begin."""

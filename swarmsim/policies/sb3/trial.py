@@ -35,11 +35,11 @@ class _Stub:
 
 
 class _GymStub(_Stub):
-    def reset(self, **_: object) -> Any:
+    def reset(self, **_: object) -> tuple[Array, dict[str, object]]:
         self.actions_received: list[object] = []
         return self._make_up(), dict(_INFO)
 
-    def step(self, action: object) -> Any:
+    def step(self, action: object) -> tuple[Array, float, bool, bool, dict[str, object]]:
         self.actions_received.append(action)
         return self._make_up(), 0.0, False, False, dict(_INFO)
 
@@ -47,16 +47,16 @@ class _GymStub(_Stub):
 class _VecStub(_Stub):
     num_envs: int
 
-    def reset(self) -> Any:
+    def reset(self) -> Array:
         self.actions_received: list[object] = []
         return self._make_up(self.num_envs)
 
     def step_async(self, actions: object) -> None:
         self.actions_received.append(actions)
 
-    def step_wait(self) -> Any:
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, object]]]:
         slots = self.num_envs
-        infos: list[Any] = [{} for _ in range(slots)]
+        infos: list[dict[str, object]] = [{} for _ in range(slots)]
         return self._make_up(slots), np.zeros(slots), np.zeros(slots, bool), infos
 
 
@@ -70,7 +70,7 @@ def batch_of(env: Any) -> Any:
     return batch if isinstance(getattr(batch, "encoding", None), Encoding) else None
 
 
-def wrapper_is_transparent(outer: Any, inner: Any) -> bool:
+def wrapper_is_transparent(outer: gym.Env | VecEnv, inner: gym.Env | VecEnv) -> bool:
     """For a wrapper, or for any env that holds the `inner` one."""
     if (
         outer.observation_space != inner.observation_space
@@ -114,7 +114,7 @@ def _try_out(env: Any, stub: Any, batch: Any) -> bool:
 
 
 def _passes(env: Any, stub: Any, batch: Any) -> bool:
-    def is_unchanged(observation: Any) -> bool:
+    def is_unchanged(observation: Array) -> bool:
         """Having moved agents, a wrapper may rightly give what `observe` gives."""
         if batch and observation is batch.encoding.latest:
             return np.array_equal(observation, batch.encoding.observations[0])

@@ -1,6 +1,7 @@
 """Telling what each wrapper round an env does to observations and actions."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
@@ -9,6 +10,7 @@ from gymnasium import wrappers
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
 
+from swarmsim.engine import Array
 from swarmsim.errors import PolicyError
 from swarmsim.policies.sb3 import adapters
 from swarmsim.policies.sb3.adapters import Adapter
@@ -52,7 +54,7 @@ def unwrap(env: Any) -> tuple[Any, list[Any]]:
     return env, chain
 
 
-def _inner(wrapper: Any) -> Any:
+def _inner(wrapper: gym.Wrapper | vec_env.VecEnvWrapper) -> gym.Env | vec_env.VecEnv:
     return wrapper.env if isinstance(wrapper, gym.Wrapper) else wrapper.venv
 
 
@@ -107,10 +109,10 @@ def _is_known(kind: type) -> bool:
     return kind in (vec_env.DummyVecEnv, vec_env.SubprocVecEnv) or is_ours(kind)
 
 
-def _inherits(env: Any, known: type, name: str) -> bool:
+def _inherits(env: gym.Env | vec_env.VecEnv, known: type, name: str) -> bool:
     return name not in vars(env) and getattr(type(env), name, None) is getattr(known, name, None)
 
 
-def _affine(function: Any, space: Any) -> tuple[list[Any], list[Any]]:
+def _affine(function: Callable[[Array], Array], space: Any) -> tuple[list[Any], list[Any]]:
     offset = function(np.zeros(space.shape))
     return (function(np.ones(space.shape)) - offset).tolist(), offset.tolist()

@@ -4,7 +4,7 @@ Its kernels work in float32, like the observation itself, as roots and quotients
 """
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
 from numpy import float32
 
@@ -30,7 +30,7 @@ class Frame(Record):
     speed: float
 
 
-def squashed(value: Any, scale: float) -> float32:
+def squashed(value: float | float32, scale: float) -> float32:
     """Into (-1, 1), with ±½ at ±`scale`."""
     return float32(value) / (abs(float32(value)) + float32(scale))
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Self
 
 from swarmsim.config.component import DECLARED, Settings, parameters_of, under
+from swarmsim.config.documents import Document
 from swarmsim.config.fields import Number, Sparse
 from swarmsim.config.units import Units
 from swarmsim.engine import Array, Call, Stage, bind, once, over, zeros
@@ -52,12 +53,12 @@ class Weighted(Settings):
         weight = 1 if _has_weight(kind) else parameters.pop("weight", 1)
         return cls(reward=Reward.from_config(parameters), weight=weight)
 
-    def to_config(self) -> Any:
+    def to_config(self) -> Document:
         block = self.reward.to_config()
         return block if "weight" in block else block | {"weight": self.weight}
 
     @classmethod
-    def __get_pydantic_json_schema__(cls, _schema: object, _handler: object) -> Any:
+    def __get_pydantic_json_schema__(cls, _schema: object, _handler: object) -> Document:
         return {"type": ["object", "null"]}
 
 
