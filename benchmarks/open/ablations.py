@@ -28,3 +28,15 @@ ABLATIONS["Swarms"] = {
         policy={"type": "kubo", "chase": 19, "outflank": 2.7, "mutual": 1500, "caution": 0}
     ),
 }
+
+_WITHOUT_PARTNER = {
+    **dict.fromkeys(["held_out", "teams", "populations.partner", "interactions.fear_of_partner"]),
+    "task.herders": "herders",
+}
+_UNWATCHFUL = {"inference": 0, "attraction": 0}
+ABLATIONS["Strangers"] = {
+    "a spot of its own": Ablation(_UNWATCHFUL),
+    "following the flock": Ablation(_UNWATCHFUL | {"following": 20}),
+    "no partner": Ablation({"following": 20}, overrides=_WITHOUT_PARTNER),
+}
+ABLATIONS["Evade"] = {"no second herder": Ablation(overrides={"populations.herders.count": 1})}

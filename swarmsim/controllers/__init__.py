@@ -7,8 +7,10 @@ from swarmsim.controllers.base import Controller
 from swarmsim.controllers.baselines import Idle, Random
 from swarmsim.controllers.caging import Caging
 from swarmsim.controllers.crews import Crews
+from swarmsim.controllers.evader import Evader
 from swarmsim.controllers.evolved import Evolved
 from swarmsim.controllers.explore import Explore
+from swarmsim.controllers.gathering import Adapt, Partner
 from swarmsim.controllers.implicit import Implicit
 from swarmsim.controllers.kubo import Kubo
 from swarmsim.controllers.lama import Guard, Lama, SoftLama
@@ -18,12 +20,14 @@ from swarmsim.controllers.scouting import Scouting
 from swarmsim.controllers.strombom import Strombom
 
 __all__ = [
+    "Adapt",
     "Arc",
     "Assign",
     "Auletta",
     "Caging",
     "Controller",
     "Crews",
+    "Evader",
     "Evolved",
     "Explore",
     "Guard",
@@ -33,6 +37,7 @@ __all__ = [
     "Lama",
     "Lead",
     "Parallax",
+    "Partner",
     "Random",
     "Scouting",
     "SoftLama",

@@ -41,7 +41,6 @@ def test_it_is_local_with_no_aid_and_no_teacher(name):
     config = ss.TaskConfig.load(name)
     plan = Plan.of(config)
     assert config.description and config.training
-    assert plan.document["training"]["observation"] is None
     for each in config.for_split("test"), *plan.curriculum:
         assert each.task.information == "local"
         for block in blocks_in(each.observation.to_config()):

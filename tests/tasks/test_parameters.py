@@ -524,6 +524,28 @@ CASES["Crews"] = (
     {"crew": 1, "fixed": True},
     {"populations.herders.count": 3},
 )
+CASES["Partner"] = (
+    "policy",
+    {"distance": 20, "fetches": "left", "clumsiness": 0.1},
+    {"distance": 5, "fetches": "none", "leash": 99, "pace": 0.5, "laziness": 0.5, "courtesy": 0}
+    | {"clumsiness": 1, "spell": 0.1, "ignores": 4, "roaming": 9, "change_after": 0.1},
+    {"populations.herders.count": 6, "populations.herders.start.radius": 3}
+    | {"populations.targets.start.radius": 3},
+)
+CASES["Adapt"] = (
+    "policy",
+    {},
+    {"inference": 0, "margin": 9, "smoothing": 0.1, "contact": 9, "attraction": 1, "following": 9}
+    | {"courtesy": 0},
+    CASES["Partner"][3],
+)
+CASES["Evader"] = (
+    "policy",
+    {"feint": 1, "wary": 50},
+    dict.fromkeys(["outward", "circle", "scatter", "flee", "dodge", "feint", "wary"], 2)
+    | {"spell": 0.1, "pace": 0.5, "laziness": 0.5},
+    {},
+)
 CASES["Explore"] = (
     "policy",
     {},
@@ -568,7 +590,7 @@ for name in ss.Population.builtin_types():
     APART[name] = APART.get(name, set()) | {"battery_life", "idle_drain", "initial_battery"}
 for name in ss.PairInteraction.builtin_types():
     APART[name] = {"quorum"}
-APART["Crews"] = {*parameters_of(ss.Assign)}
+APART["Crews"] = APART["Partner"] = APART["Adapt"] = {*parameters_of(ss.Assign)}
 APART["Parallax"] = {*parameters_of(ss.Lama)}
 APART["Rules"] |= {"unseen", "hidden_goals"}
 APART["MoveGoal"] = {"who", "goal"}  # the first is refused
