@@ -19,6 +19,8 @@ _POWERS = {"reach": 1, "standoff": 1, "clearance": 1, "progress": -1, "approach"
 _CORNERS = "low", "high"
 # It stays the same number of the task's own steps.
 _PERIOD = "integrator.control_period"
+# A block under one of these names, such as a term of a `Sum`, is no length itself.
+_SCALED = *_POWERS, *_CORNERS, _PERIOD
 
 
 def training_section(config: TaskConfig) -> Document:
@@ -45,7 +47,7 @@ def _in_own_lengths(block: Any, scenario: Scenario) -> Any:
         return block
     return {
         key: _rescaled(key, value, scenario)
-        if is_builtin_key(key) and key in (*_POWERS, *_CORNERS, _PERIOD)
+        if is_builtin_key(key) and key in _SCALED and not isinstance(value, Mapping)
         else _in_own_lengths(value, scenario)
         for key, value in block.items()
     }
