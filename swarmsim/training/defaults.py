@@ -19,7 +19,7 @@ _LANES = 8
 _SLOTS = 256
 # More targets than this are a crowd.
 _CROWD = 24
-# The fewest steps in an episode of training, under guidance.
+# The fewest steps in a guided episode. A slow flock needs more than its herders' pace suggests.
 _SHORTEST = 400
 
 
@@ -38,7 +38,9 @@ def default_recipe(config: TaskConfig, given: Document) -> Document:
     if guided:
         seen |= guided_observation(config, given, shaping.get("standoff", 0))
         changes = guidance(config, given, pace, held)
-        changes = merge(changes, (_guided_flock if is_flock else _guided_strays)(config, pace))
+        changes = merge(
+            changes, _guided_flock(config, pace) if is_flock else _guided_strays(config)
+        )
 
     observation = _observation(config, seen)
     shaping.setdefault("distance_weight", _distance_weight(config, observation, given))
@@ -50,11 +52,8 @@ def default_recipe(config: TaskConfig, given: Document) -> Document:
         "action": {"type": "Velocity", "safe": True} if safe else None,
         "shaping": shaping | {"routed": routed},
     }
-    recipe = merge(recipe | _for_any_side(config, given, discount_steps, held), changes)
-    if guided:  # a slow flock needs longer than its herders' pace suggests
-        shortest = min(_SHORTEST, math.ceil(config.task.horizon / held))
-        recipe["overrides"]["task.horizon"] = max(recipe["overrides"]["task.horizon"], shortest)
-    return recipe
+    shortest = _SHORTEST if guided else 0
+    return merge(recipe | _for_any_side(config, given, discount_steps, held, shortest), changes)
 
 
 def opponents_recipe(config: TaskConfig, given: Document) -> Document:
@@ -71,11 +70,12 @@ def _pace(config: TaskConfig) -> float:
 
 
 def _for_any_side(
-    config: TaskConfig, given: Document, discount_steps: float, held: int = 1
+    config: TaskConfig, given: Document, discount_steps: float, held: int = 1, shortest: int = 0
 ) -> Document:
+    """Steps are `held` times as long as the task's, and an episode has at least `shortest`."""
     scenario = config.scenario
     five_crossings = round(5 * _pace(config) * math.dist(*scenario.area) / scenario.length)
-    horizon = math.ceil(min(config.task.horizon, five_crossings) / held)
+    horizon = math.ceil(min(config.task.horizon, max(five_crossings, shortest * held)) / held)
     # Episodes never end early, so that holding the targets is practised too.
     overrides = {"task.horizon": horizon, "task.hold": None}
     is_ppo = given.get("algorithm", "PPO") == "PPO"
@@ -131,7 +131,7 @@ def _guided_flock(config: TaskConfig, pace: float) -> Document:
     return changes
 
 
-def _guided_strays(config: TaskConfig, _pace: float) -> Document:
+def _guided_strays(config: TaskConfig) -> Document:
     if _is_crowd(config):
         return {}
     # Unless its drift is charged for, it pays to push a target in and let it go again.
