@@ -195,8 +195,8 @@ def test_the_speed_of_a_users_herders_is_their_input_limit():
         recipe_of(task, {"populations.herders": herders})
         for herders in (Slow(max_speed=8), ss.SimpleIntegrators(max_speed=2))
     )
-    # 4 units at a speed of 2 take 40 steps of 0.05.
-    assert hooked.PPO["gamma"] == plain.PPO["gamma"] == pytest.approx(1 - 1 / (8 * 40))
+    # 4 units at a speed of 2 take 40 steps of 0.05. In training, each action is held for 6.
+    assert hooked.PPO["gamma"] == plain.PPO["gamma"] == pytest.approx(1 - 6 / (8 * 40))
 
 
 def test_goals_replace_the_disc_of_an_earlier_layer_only():
