@@ -130,6 +130,9 @@ class State(Shared):
     def run_hook(self, memory: Memory, function: Hook, arrays: Sequence[Array]) -> None:
         """Run NumPy code that may write to these `arrays`, for the worlds in `focus`."""
         focus = None if self.focus.all() else self.focus
+        if memory.may_pool and not memory.is_uniform:
+            # A pool would take an axis of as many agents for that of the worlds.
+            memory.may_pool = all(self.worlds not in x.shape[:-1] for x in self.arrays.values())
         # The kernels that it may run through super() take this back end, and this memory.
         token = running_hook.set((self, memory))
         try:

@@ -23,7 +23,7 @@ from swarmsim.engine import Array
 from swarmsim.state import attributes, pools
 from swarmsim.state.attributes import Values, Watch, copied, repeated
 from swarmsim.state.kernel_memory import KernelMemory
-from swarmsim.state.per_world import Branch
+from swarmsim.state.per_world import Branch, raising_again
 from swarmsim.state.pools import is_pool
 
 # With more cohorts than this, the user is told how to make one run serve them all.
@@ -64,7 +64,7 @@ class Memory:
         # Each world's cohort, and each cohort's attributes. One that is missing is as it began.
         self._cohort_of = np.zeros(worlds, np.intp)
         self._cohorts: list[Values] = [{}]
-        self._may_pool = True
+        self.may_pool = True
         self.declared: dict[str, Any] = {}  # fields, by name
         self.kernels = KernelMemory(worlds)
         self.serving = np.arange(worlds)  # the worlds for which the hook is running
@@ -158,9 +158,10 @@ class Memory:
         """If one run will not do, the pool is divided instead, and its parts are returned."""
         pool, kernels = self._cohorts[cohort], self.kernels
         try:
-            if self._may_pool and runs <= _MANY_COHORTS:
+            if self.may_pool and runs <= _MANY_COHORTS:
                 values, self.kernels = pools.copy_among(pool, worlds), kernels.copy()
-                result = self._run_for(values, worlds, hook, outputs)
+                with raising_again():
+                    result = self._run_for(values, worlds, hook, outputs)
                 remembered, checked = self.kernels, pools.extremes(pool, worlds)
                 found = [_outcome(values, result, outputs, w) for w in checked]
                 if found == [self._alone(pool, kernels, hook, outputs, w) for w in checked]:
@@ -174,7 +175,7 @@ class Memory:
         finally:
             self.kernels = kernels
             outputs.undo()
-        self._may_pool = False
+        self.may_pool = False
         return self._divide(cohort, pools.unpooled(pool, worlds))
 
     def _alone(
@@ -222,7 +223,7 @@ class Memory:
         """Join the cohorts whose attributes have become equal, or else may be pooled."""
         if len(cohorts := self._cohorts) == 1:
             return
-        pooling = self._may_pool and (len(cohorts) > _FEW_COHORTS or any(map(is_pool, cohorts)))
+        pooling = self.may_pool and (len(cohorts) > _FEW_COHORTS or any(map(is_pool, cohorts)))
         alike = defaultdict[object, list[int]](list)
         for n, values in enumerate(cohorts):
             alike[attributes.key_of(pools.without_numbers(values) if pooling else values)].append(n)

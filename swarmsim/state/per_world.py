@@ -5,9 +5,11 @@ same result as a run for each value would, and raises at all else, such as `floa
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,16 +17,36 @@ from numpy.typing import DTypeLike
 from swarmsim.engine import Array
 
 NUMBERS = int, float, np.integer, np.floating, np.bool_
+_RAISED: ContextVar[list[BaseException]] = ContextVar("raised")
 
 
 class Branch(BaseException):
-    """An `if` has gone one way in the worlds of a `mask`, and the other way in the rest.
-
-    It is no `Exception`, so that the hook does not catch it.
-    """
+    """An `if` has gone one way in the worlds of a `mask`, and the other way in the rest."""
 
     def __init__(self, mask: Array) -> None:
         self.mask = mask
+
+
+@contextmanager
+def raising_again() -> Iterator[None]:
+    """The first error that a `PerWorld` raises meanwhile comes out, even if a hook catches it."""
+    raised: list[BaseException] = []
+    token = _RAISED.set(raised)
+    try:
+        yield
+    finally:
+        _RAISED.reset(token)
+        if raised:
+            raise raised[0]
+
+
+def _raise(error: BaseException) -> NoReturn:
+    _RAISED.get([]).append(error)
+    raise error
+
+
+def _refuse(*_: object) -> NoReturn:
+    _raise(TypeError("this needs a plain number, and there is one for each world"))
 
 
 class PerWorld:
@@ -44,7 +66,7 @@ class PerWorld:
     def __bool__(self) -> bool:
         mask = self.values.astype(bool)
         if mask.any() != mask.all():
-            raise Branch(mask)
+            _raise(Branch(mask))
         return bool(mask[0])
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
@@ -52,12 +74,12 @@ class PerWorld:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         if method != "__call__" or ufunc.signature or ufunc.nout > 1:
-            return NotImplemented
+            _refuse()
         return _by_numpy(partial(ufunc, **keywords), inputs)
 
     def __array_function__(self, function: Any, _types: object, inputs: Any, keywords: Any) -> Any:
         if function not in (np.clip, np.where) or len(inputs) != 3 or keywords:
-            return NotImplemented
+            _refuse()
         return _by_numpy(function, inputs)
 
 
@@ -66,7 +88,7 @@ def _by_numpy(function: Callable[..., Array], inputs: tuple[Any, ...]) -> Array 
     worlds = next(len(each.values) for each in inputs if isinstance(each, PerWorld))
     shape = np.broadcast_shapes(*(np.shape(x) for x in inputs if not isinstance(x, PerWorld)))
     if shape and shape[0] != worlds:
-        raise TypeError("the array has no row for each world")
+        _refuse()
     column = worlds, *(1 for _ in shape[1:])
     result = function(
         *(np.reshape(x.__array__(), column) if isinstance(x, PerWorld) else x for x in inputs)
@@ -92,4 +114,5 @@ for _name in *_ARITHMETIC, "lt", "le", "eq", "ne", "ge", "gt", "neg", "abs":
     setattr(PerWorld, f"__{_name}__", _method(_name))
 for _name in _ARITHMETIC:
     setattr(PerWorld, f"__r{_name}__", _method(_name, reflected=True))
-setattr(PerWorld, "__hash__", None)  # noqa: B010
+for _name in "hash", "str", "format", "float", "int", "index", "round":
+    setattr(PerWorld, f"__{_name}__", _refuse)

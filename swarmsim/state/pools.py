@@ -14,9 +14,9 @@ def is_pool(values: Values) -> bool:
 
 
 def without_numbers(values: Values) -> Values:
-    """What cohorts must have in common to be pooled.
+    """The attributes with each number blanked out. Cohorts that agree in these may be pooled.
 
-    That is everything, if they hold something that a copy could not stand in for, such as a view.
+    Nothing is blanked if any attribute cannot safely be copied, such as a view of another array.
     """
     rest = {path: 0 if isinstance(x, (PerWorld, *NUMBERS)) else x for path, x in values.items()}
     return rest if all(map(_stands_alone, rest.values())) else values

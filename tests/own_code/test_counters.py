@@ -1,6 +1,7 @@
 """An undeclared number in a NumPy hook, in a batch whose episodes all began at different times."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -22,6 +23,17 @@ def added_in_place(n, d):
     return total
 
 
+def forgiving(rule):
+    """As a user's hook might, it takes any error for "nothing on this step"."""
+
+    def reward(n, d):
+        with suppress(BaseException):
+            return d[:, 0] * rule(n)
+        return d[:, 0] * 0
+
+    return reward
+
+
 # Rewards from a count of steps n, and the targets' coordinates d as `[world, axis]`.
 POOLED = {
     "full": lambda n, d: np.full(len(d), -0.01 * n),
@@ -30,6 +42,7 @@ POOLED = {
     "branch": lambda n, d: d[:, 0] if n > 5 else -d[:, 1] / n,
     "min": lambda n, d: d[:, 0] * min(n, 7),
     "where": lambda n, d: np.where(d > n, n % 3, np.sqrt(n))[:, 1],
+    "caught branch": forgiving(lambda n: 1 if n == 9 else 0),
 }
 NOT_POOLED = {
     "math": lambda n, d: d[:, 0] * math.log(n),
@@ -39,6 +52,8 @@ NOT_POOLED = {
     "type": lambda n, d: d[:, 0] * isinstance(n, int) * n,
     "vector": lambda n, d: d @ (n * np.array([1, 2])),
     "loop": lambda n, d: d[:, 0] * sum(1 for k in range(30) if k < n),
+    "text": lambda n, d: d[:, 0] * {"step 4": 1}.get(f"step {n}", 0),
+    "caught lookup": forgiving(lambda n: {4: 1}[n]),
 }
 RULES = POOLED | NOT_POOLED
 CALLS = []
@@ -113,3 +128,20 @@ def test_a_population_counts_too_and_shows_a_plain_number():
     steps = simulator.steps
     np.testing.assert_array_equal(agents.x[:, 0, 0], steps * (steps + 1) / 2)
     assert type(agents.steps) is int and agents.steps == 9
+
+
+class Released(ss.Reward):
+    """Each target has a step of its own, at which it is counted."""
+
+    steps = 0
+
+    def compute(self, view):
+        self.steps += 1
+        due = np.where(np.arange(view.targets.shape[1]) == 0, 5, -1) == self.steps
+        return np.zeros(len(view.targets)) + due.sum()
+
+
+def test_as_many_agents_as_worlds_are_not_taken_for_worlds():
+    changes = {"reward": Released(), "populations.targets.count": 12}
+    for envs, _, rewards in staggered(changes, 12, 16):
+        np.testing.assert_array_equal(rewards, envs.simulator.steps == 5)
