@@ -31,7 +31,7 @@ class _Overridden(str):
 
 
 class _Key(str):
-    """A key that can carry a mark, as the two kinds of `str` that know their origin can."""
+    """A plain key on which `removing` can set an attribute, which a `str` itself does not allow."""
 
 
 def builtin_tasks() -> list[str]:
@@ -119,12 +119,21 @@ def load_document(source: Source, _layer: int = 0, _descendants: tuple[Path, ...
     return merge(base, own)
 
 
+def blocks_in(content: object) -> Iterator[Mapping[str, Any]]:
+    """Each block in some plain data, at any depth."""
+    if isinstance(content, Mapping):
+        yield content
+        content = list(content.values())
+    for item in content if isinstance(content, list) else ():
+        yield from blocks_in(item)
+
+
 def merge(base: Mapping[str, object], changes: Mapping[str, Any]) -> Document:
     """Merge key by key, except that a block whose `type` changes is replaced whole."""
     if changes.get("type", base.get("type")) != base.get("type", changes.get("type")):
         base = {}
     inherited = {key for key, value in base.items() if value is not None or has_removed(key)}
-    changes = {_removing(k) if v is None and k in inherited else k: v for k, v in changes.items()}
+    changes = {removing(k) if v is None and k in inherited else k: v for k, v in changes.items()}
     newest = {key: key for key in changes}  # a key knows the line that last set it
     merged = {newest.get(key, key): value for key, value in base.items()}
     for key, value in changes.items():
@@ -141,11 +150,20 @@ def has_removed(key: object) -> bool:
     return getattr(key, "removes", False)
 
 
-def _removing(key: Any) -> Any:
+def removing(key: Any) -> Any:
+    """A copy of the key, whose null will not be refused for having nothing to remove."""
     if isinstance(key, str):
         key = _Key(key) if type(key) is str else copy(key)
         key.removes = True
     return key
+
+
+def with_optional_nulls(changes: Overrides) -> Document:
+    """The same changes, whose nulls are not refused if they find nothing to remove."""
+    return {
+        removing(key) if x is None else key: with_optional_nulls(x) if isinstance(x, Mapping) else x
+        for key, x in changes.items()
+    }
 
 
 def override(document: Document, overrides: Overrides | None) -> Document:
@@ -154,7 +172,9 @@ def override(document: Document, overrides: Overrides | None) -> Document:
     ordered = sorted((overrides or {}).items(), key=lambda item: not str(item[0]).endswith(".type"))
     layer = int(max(layer_of(document), 0)) + 1 if ordered else 0
     for dotted, value in ordered:
-        document = _set(document, str(dotted).split("."), value, dotted, layer)
+        *path, last = str(dotted).split(".")
+        path.append(removing(last) if has_removed(dotted) else last)
+        document = _set(document, path, value, dotted, layer)
     return document
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import StrictBool
 
 from swarmsim.config.component import Settings
+from swarmsim.config.documents import removing
 from swarmsim.config.fields import Count, Natural
 from swarmsim.errors import ConfigError
 from swarmsim.policies.names import entries_of, is_named
@@ -62,8 +63,15 @@ class Sweep(Settings):
         return (self.episode_seed or 0) if self.trains else seed
 
     def points(self) -> Iterator[dict[str, Any]]:
-        for case, values in itertools.product(self.cases, itertools.product(*self.grid.values())):
-            yield case | dict(zip(self.grid, values, strict=True))
+        """A null may stand for the lack of what another point adds."""
+        grid = itertools.product(*self.grid.values())
+        points = [
+            case | dict(zip(self.grid, values, strict=True))
+            for case, values in itertools.product(self.cases, grid)
+        ]
+        added = {key for point in points for key, value in point.items() if value is not None}
+        for point in points:
+            yield {removing(k) if x is None and k in added else k: x for k, x in point.items()}
 
 
 def sweep_of(config: TaskConfig) -> Sweep:

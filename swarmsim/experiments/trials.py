@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmsim.config.component import Component, under
-from swarmsim.config.documents import Document
+from swarmsim.config.documents import Document, blocks_in
 from swarmsim.engine import default_backend, using_backend
 from swarmsim.errors import ConfigError, PolicyError
 from swarmsim.evaluation.episodes import Episodes
@@ -108,10 +109,22 @@ def plan_trials(config: TaskConfig) -> list[Trial]:
                     labels = point | {"policy": name, "seed": seed}
                     seeds = seed if parts["policy"] is None else None, sweep.episodes_of(seed)
                     trials.append(Trial(labels, *seeds, sweep.episodes, sweep.split, **parts))
+    _warn_of_unequal_teaching(trials)
     digest = cache(digest_of)
     for trial in (each for each in trials if not each.modules):
         trial.digests = {path: digest(path) for path in named_files(trial.parameters)}
     return trials
+
+
+def _warn_of_unequal_teaching(trials: list[Trial]) -> None:
+    """The default recipe gives some networks a teacher, which would pass for their own merit."""
+    trained = [each for each in trials if each.policy is None]
+    taught = [each.labels for each in trained if each.config["training"]["imitate"]]
+    swept = repr([each.labels for each in trained])
+    if 0 < len(taught) < len(trained) and "imitate" not in swept and "defaults" not in swept:
+        problem = f"only some trials first copy the heuristic, such as {taught[0]}"
+        advice = "to compare them on equal terms, set training.defaults: true"
+        warnings.warn(f"{problem}; {advice}", stacklevel=1)
 
 
 def _refuse_own_attributes(content: object) -> None:
@@ -167,13 +180,10 @@ def _training(config: TaskConfig, local: bool) -> tuple[str, Document]:
 
 
 def _user_modules(content: object) -> Iterator[str]:
-    if isinstance(content, dict):
+    for block in blocks_in(content):
         for key in "type", "algorithm":
-            name, colon, _ = str(content.get(key, "")).partition(":")
+            name, colon, _ = str(block.get(key, "")).partition(":")
             yield from [name] if colon else []
-        content = list(content.values())
-    for item in content if isinstance(content, list) else []:
-        yield from _user_modules(item)
 
 
 def _source(module: str) -> str | None:

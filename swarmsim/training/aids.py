@@ -1,8 +1,6 @@
 """All that a recipe gives its policy beyond the task's senses and reward."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
-
+from swarmsim.config.documents import blocks_in
 from swarmsim.tasks import Reward, Task, TaskConfig
 from swarmsim.tasks.rewards.sums import Composite
 from swarmsim.tasks.rewards.teacher import TaughtTerm
@@ -13,12 +11,12 @@ _OF_EPISODES = {"task.horizon", "task.hold"}
 
 
 def aids_of(config: TaskConfig) -> list[str]:
-    """By the names that docs/leaderboard.md explains. It cannot see into a user's own classes."""
+    """The aids in a task's recipe, as docs/leaderboard.md names them. Users' code is not read."""
     plan = Plan.of(config)
     recipe, tasks = plan.recipe, [*plan.curriculum, *plan.mixture]
     side, senses = plan.curriculum[-1].learner, Task(plan.curriculum[-1]).senses
-    seen = list(_blocks_in(side.observation.fitted(senses).to_config()))
-    done = list(_blocks_in(side.action.to_config()))
+    seen = list(blocks_in(side.observation.fitted(senses).to_config()))
+    done = list(blocks_in(side.action.to_config()))
     # Such a task's own distances and frames follow the routes.
     along_routes = senses.scenario.routed and side.observation.egocentric and has_routes(config)
 
@@ -55,11 +53,3 @@ def is_taught(reward: Reward) -> bool:
     if not isinstance(reward, Composite):
         return isinstance(reward, TaughtTerm)
     return any(is_taught(x.reward) for x in reward.named_terms().values() if not x.is_zero)
-
-
-def _blocks_in(content: Any) -> Iterator[Mapping[str, Any]]:
-    if isinstance(content, Mapping):
-        yield content
-        content = list(content.values())
-    for item in content if isinstance(content, list) else ():
-        yield from _blocks_in(item)

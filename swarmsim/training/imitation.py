@@ -13,7 +13,7 @@ _ROUND, _MINIBATCH, _RATE = 32, 512, 3e-3
 
 
 def most_steps_of_imitation(steps: int, slots: int) -> int:
-    """It takes at least one round, in up to so many `slots`."""
+    """The most that `imitate` takes when asked for `steps`, since it plays at least one round."""
     return max(steps, _ROUND * slots)
 
 

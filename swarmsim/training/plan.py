@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from swarmsim.config.component import under
-from swarmsim.config.documents import Document, merge
+from swarmsim.config.documents import Document, merge, with_optional_nulls
 from swarmsim.config.imports import import_named
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.evaluator import metric_signs
@@ -166,6 +166,8 @@ class Plan:
                 metric_signs(recipe.validation.best_by, config)
 
         def overridden(task: TaskConfig, overrides: Document, *key: str | int) -> TaskConfig:
+            if "format_version" in config.document:  # a stored task has lost what nulls removed
+                overrides = with_optional_nulls(overrides)
             with config.locating_errors("training", *key, "overrides"):
                 return task.overridden(overrides) if overrides else task
 
@@ -212,6 +214,9 @@ class Plan:
         reward = reward.in_units(task.scenario.units)
         who = f" {task.learner.populations[0]}" if task.learner.team else ""
         text = f"Training{who} on {origin}, {reward!r}" + (f", with {changed}" if changed else "")
+        if recipe.imitate:
+            expert, steps = recipe.imitate.expert, recipe.imitation_steps
+            text += f". It first copies the expert {expert!r}, for {steps:,} further steps"
         return f"{text}. The best checkpoint is chosen by {', '.join(recipe.validation.best_by)}."
 
 

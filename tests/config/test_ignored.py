@@ -4,6 +4,8 @@ import pytest
 
 import swarmsim as ss
 from swarmsim.errors import ConfigError
+from swarmsim.experiments.trials import plan_trials
+from swarmsim.training.plan import Plan
 from tests.helpers import write
 
 RAYS = {"type": "Rays"}
@@ -29,6 +31,28 @@ BASE = {
 def test_a_null_for_a_misspelt_name_is_refused(key, meant):
     with pytest.raises(ConfigError, match=f"{key}: null removes nothing.*mean '{meant}'"):
         ss.TaskConfig.load(BASE, {key: None})
+
+
+def test_a_sweep_may_set_a_null_against_what_it_adds():
+    def events(*values):
+        sweep = {"grid": {"events.more": list(values)}, "policies": ["idle"]}
+        with ss.using_backend("python"):
+            trials = plan_trials(ss.TaskConfig.load(BASE | {"sweep": sweep}))
+        return [list(trial.config["events"]) for trial in trials]
+
+    assert events(None, BASE["events"]["loss"]) == [["loss"], ["loss", "more"]]
+    with pytest.raises(ConfigError, match="null removes nothing"):
+        events(None)
+
+
+@pytest.mark.parametrize("null", [{"events.loss": None}, {"events": {"loss": None}}])
+def test_a_stored_recipe_may_remove_what_its_task_no_longer_has(null):
+    """As in a sweep's trial without the event, whose first stage is always without it."""
+    recipe = {"training.stages": [{"share": 0.5, "overrides": null}]}
+    stored = Plan.of(ss.TaskConfig.load(BASE, recipe | {"events.loss": None})).document
+    assert not Plan.of(ss.TaskConfig.load(stored)).curriculum[0].events
+    with pytest.raises(ConfigError, match="null removes nothing"):
+        Plan.of(ss.TaskConfig.load("Gather-v0", recipe))
 
 
 def test_the_refusal_names_the_line():
