@@ -19,7 +19,7 @@ from swarmsim.evaluation.statistics import (
 
 
 def _middle_mean(scores: Array) -> Array:
-    """Over the last two axes."""
+    """The mean of the middle half of the values along the last two axes together."""
     ordered = np.sort(scores.reshape(*scores.shape[:-2], -1))
     count = ordered.shape[-1]
     return ordered[..., count // 4 : count - count // 4].mean(axis=-1)
@@ -30,12 +30,13 @@ def stratified_iqm(scores: Array, cut_off: Array | bool = False) -> Estimate:
     if np.isnan(scores).any():
         return no_estimate()
     value, unbounded = float(_middle_mean(scores)), np.where(cut_off, np.inf, scores)
-    if np.isinf(_middle_mean(unbounded)):
+    if _middle_mean(unbounded) > value:
         return with_censoring(Estimate(value=value, low=None, high=None), {"value": value})
     runs, tasks = scores.shape
     picks = np.random.default_rng(0).integers(runs, size=(RESAMPLES, runs, tasks)), range(tasks)
-    low, high = np.percentile(_middle_mean(scores[picks]), [2.5, 97.5])
-    if np.isinf(_middle_mean(unbounded[picks])).mean() > 0.025:
+    resampled = _middle_mean(scores[picks])
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    if np.mean(_middle_mean(unbounded[picks]) > resampled) > 0.025:
         return with_censoring(Estimate(value=value, low=float(low), high=None), {"high": high})
     return bounded(value, low, high)
 

@@ -1,7 +1,7 @@
 """Several methods' scores on several tasks, over their training seeds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -32,10 +32,11 @@ class Run(NamedTuple):
 class Scores:
     """Each method's scores on the same `tasks`, in the arrays that rliable takes.
 
-    The `methods` are those with as many runs on every task. Any others are `left_out`.
+    The `methods` are those with as many `runs` on every task. Any others are `left_out`, as are
+    those that have `failed` in a trial.
     """
 
-    def __init__(self, runs: Iterable[Run]) -> None:
+    def __init__(self, runs: Iterable[Run], failed: Collection[str] = ()) -> None:
         runs = list(runs)
         self.tasks = list(dict.fromkeys(run.task for run in runs))
         grouped: dict[str, dict[str, list[Run]]] = defaultdict(lambda: {x: [] for x in self.tasks})
@@ -45,10 +46,10 @@ class Scores:
         self._runs = {
             method: list(zip(*by_task.values(), strict=True))
             for method, by_task in grouped.items()
-            if len(set(map(len, by_task.values()))) == 1
+            if len(set(map(len, by_task.values()))) == 1 and method not in failed
         }
         self.methods = list(self._runs)
-        self.left_out = [method for method in grouped if method not in self._runs]
+        self.left_out = [x for x in dict.fromkeys([*grouped, *failed]) if x not in self._runs]
 
     def on(self, task: str) -> "Scores":
         """The scores on one `task` alone."""
@@ -152,7 +153,7 @@ class Scores:
         return np.moveaxis(np.array(pairs, float), -1, 0)
 
     def _curve(self, method: str, metric: str, steps: Array) -> Array:
-        """The same, as `[2, run, task, frame]`."""
+        """The validation scores and whether each was cut off, as `[2, run, task, frame]`."""
 
         def interpolated(run: Run) -> list[Array]:
             own = [entry["step"] for entry in run.history]
@@ -170,5 +171,5 @@ def _measured(summary: Summary, metric: str) -> tuple[float | None, bool]:
 
 
 def _listed(scores: Array) -> list[list[float | None]]:
-    """JSON has no NaN."""
+    """With None for NaN, which JSON lacks."""
     return [[None if np.isnan(x) else float(x) for x in row] for row in scores]

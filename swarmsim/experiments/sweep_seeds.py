@@ -39,7 +39,7 @@ def _seeds_table(content: Document) -> Table | None:
 
 
 def seeds_tables(content: Document, folder: Path) -> list[Table]:
-    """There are none unless it trained with several seeds."""
+    """The tables that compare a sweep's methods, if it trained with several seeds."""
     if not (for_each_task := _seeds_table(content)):
         return []
     return [for_each_task, *sweep_scores(content, folder).tables()]
@@ -64,15 +64,17 @@ def sweep_scores(content: Document, folder: Path) -> Scores:
         return len(set(pairs)) > len(set(tasks))
 
     of_training = list(filter(varies_within_a_task, swept))
-    runs = {}
+    runs, failed = {}, []
     for row, task in zip(rows, tasks, strict=True):
-        if "summary" in row:
-            method = _named(row, ["policy", *(of_training if row["trained"] else ())])
+        method = _named(row, ["policy", *(of_training if row["trained"] else ())])
+        if "summary" not in row:
+            failed.append(method)
+        else:
             # A policy that was not trained has the same row for each training seed.
             seed = row["labels"]["seed"] if row["trained"] else row["episode_seed"]
             history = history_of(row["trial"], folder)
             runs[method, task, seed] = Run(method, task, row["summary"], history)
-    return Scores(runs.values())
+    return Scores(runs.values(), failed)
 
 
 def history_of(trial: str, folder: Path) -> list[Row]:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import swarmsim as ss
 from swarmsim.config import formats
 from swarmsim.evaluation.aggregates import probability_of_improvement, stratified_iqm
 from swarmsim.evaluation.metrics import METRICS
+from swarmsim.experiments.trials import plan_trials
 
 TABLES = arrays(float, st.tuples(st.integers(1, 5), st.just(3)), elements=st.integers(0, 4))
 
@@ -54,12 +56,18 @@ def test_scores_that_the_horizon_cut_off_are_lower_bounds():
     assert stratified_iqm(steps, steps >= 30)["censored"] == {"value": "> 25"}
 
 
+def test_a_score_cut_off_by_a_short_horizon_may_rank_above_those_of_other_tasks():
+    """Were the 200 really 500, the mean of the middle two would be 350."""
+    steps = np.array([[100.0, 200, 300, 400]])
+    assert stratified_iqm(steps, steps == 200)["censored"] == {"value": "> 250"}
+
+
 def summary(success):
     values = {"success_rate": success, "settling_steps": 100 * (1 - success)}
     return {name: {"value": values.get(name, 0), "low": None, "high": None} for name in METRICS}
 
 
-def stored_sweep(failing=None):
+def stored_sweep(*failing):
     """Success is a tenth of the layer's width plus the task's number, and a hundredth a seed."""
     rows, columns = [], ["task.hold", "training.layers", "policy", "seed"]
     for cells in itertools.product((1, 2), ([1], [4]), ("train", "lama"), (0, 1, 2)):
@@ -67,7 +75,7 @@ def stored_sweep(failing=None):
         row = {"trial": str(len(rows)), "labels": dict(zip(columns, cells, strict=True))}
         row |= {"trained": policy == "train", "episode_seed": 0}
         success = (hold + width) / 10 + seed / 100 if row["trained"] else 0.25
-        rows.append(row | ({"error": ""} if cells == failing else {"summary": summary(success)}))
+        rows.append(row | ({"error": ""} if cells in failing else {"summary": summary(success)}))
         if row["trained"]:  # it rises evenly, and the second task is validated more often
             steps = range(0, 101, 50 if hold == 1 else 20)
             history = [{"step": n, "summary": summary(success * n / 100)} for n in steps]
@@ -98,10 +106,23 @@ def test_a_sweeps_scores_are_laid_out_by_method_run_and_task():
         scores.final("success")
 
 
-def test_a_method_that_lacks_a_trial_is_left_out_and_named():
-    scores = stored_sweep(failing=(2, [4], "train", 1))
+@pytest.mark.parametrize(("holds", "seeds"), [([2], [1]), ([1, 2], [1]), ([1, 2], [0, 1, 2])])
+def test_a_method_that_lacks_a_trial_is_left_out_and_named(holds, seeds):
+    """Also if a seed failed on every task, as the runs that are left are then the luckier ones."""
+    scores = stored_sweep(*itertools.product(holds, [[4]], ["train"], seeds))
     assert scores.left_out == [WIDE] and WIDE not in scores.final()
     assert WIDE in scores.tables()[0].title
+
+
+@pytest.mark.slow
+def test_a_sweep_warns_if_only_some_of_its_methods_get_a_teacher():
+    cliff = Path(__file__).parents[2] / "configs" / "untuned" / "cliff.yaml"
+    sweep = {"grid": {"training.network": ["mlp", "recurrent"]}, "policies": ["train"]}
+    with ss.using_backend("python"), warnings.catch_warnings():
+        warnings.filterwarnings("error", "only some")
+        plan_trials(ss.TaskConfig.load(cliff, {"sweep": sweep, "training.defaults": True}))
+        with pytest.raises(UserWarning, match=r"'mlp'.*training\.defaults: true"):
+            plan_trials(ss.TaskConfig.load(cliff, {"sweep": sweep}))
 
 
 @pytest.mark.slow
