@@ -99,6 +99,12 @@ def test_the_scores_interval_covers_the_truth(runs, tasks, spread, least):
     assert least <= np.mean(covered) < 1
 
 
+def test_changes_for_one_task_lie_over_those_for_its_family_in_any_order(small):
+    tasks = {"Near-Easy": {"layers": [4]}, "Near": {"layers": [16], "slots": 2}}
+    section = RecipeFile.read({"tasks": tasks}).section("Near-Easy", Protocol.read(small))
+    assert section == {"layers": [4], "slots": 2}
+
+
 def test_only_what_decides_a_score_changes_a_task(small):
     protocol = Protocol.read(small)
     write("Near-Easy.yaml", "description: Reworded.\n" + EASY.replace("slots: 4", "slots: 8"))

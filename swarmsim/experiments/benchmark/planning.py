@@ -61,8 +61,9 @@ class RecipeFile(Settings):
         return recipe
 
     def section(self, task: str, protocol: Protocol) -> Document:
+        """The changes for a task by its full name lie over those for its family."""
         section = dict(self.training or {})
-        for start, changes in self.tasks.items():
+        for start, changes in sorted(self.tasks.items(), key=lambda item: len(item[0])):
             with traced({}, self.origin), under("tasks"):
                 if task in protocol.named(start):
                     section = merge(section, changes or {})

@@ -51,7 +51,7 @@ def _senses_of(config: TaskConfig) -> dict[str, Any]:
 def check_nothing_held_out(plan: Plan, config: TaskConfig) -> None:
     """No task of the plan has a setting that only the scored episodes of `config` have.
 
-    Nor may it have any value of a number that is off, or missing, but in those.
+    Nor may it turn on, at any value, a number that is zero or unset outside those episodes.
     """
     usual = _episodes_of(config)
     trained = list(map(_episodes_of, [*plan.curriculum, *plan.mixture]))
