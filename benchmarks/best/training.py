@@ -5,7 +5,9 @@ import time
 
 import swarmsim
 from benchmarks.common import ROOT
+from swarmsim.config import formats
 from swarmsim.config.documents import load_document
+from swarmsim.policies.archives import read_archive
 from swarmsim.support.digests import digest_of, digest_of_data
 from swarmsim.support.files import write_text
 
@@ -21,7 +23,15 @@ EVOLVED = {
     "Myopic-v1": (128, 150),
     "Robots-v0": (128, 120),
     "Tracking-v0": (256, 150),
+    "Drive-v0": (256, 100),
+    "Obstacle-v0": (256, 100),
+    "Lab-v0": (64, 60),
+    "Maze-v0": (64, 80),
+    "Maze-v1": (64, 60),
+    "Cluttered-v0": (64, 30),
 }
+# These start from the default gains, and the others from the tuned ones.
+FROM_DEFAULTS = "Maze-v1", "Cluttered-v0"
 
 
 def kept(label, inputs, work):
@@ -34,9 +44,14 @@ def kept(label, inputs, work):
     return folder, json.loads(record.read_text())
 
 
+def _trained(path, has_learned, record):
+    cost = f"{record['effort']} in {record['seconds']:.0f} s"
+    return {"path": path if has_learned else None, "cost": cost}
+
+
 def evolved(task):
-    """The file, and what it cost."""
-    start, (population, generations) = TUNED / task / "assign.json", EVOLVED[task]
+    start = "assign" if task in FROM_DEFAULTS else TUNED / task / "assign.json"
+    population, generations = EVOLVED[task]
 
     def work(folder):
         sizes = {"population": population, "generations": generations, "episodes": 64}
@@ -44,5 +59,19 @@ def evolved(task):
         return {"effort": f"{generations} × {population:,} episodes"}
 
     inputs = [load_document(task), digest_of(start), population, generations]
-    folder, cost = kept(f"{task}/evolved", inputs, work)
-    return folder / "evolved.json", cost
+    folder, record = kept(f"{task}/evolved", inputs, work)
+    path = folder / "evolved.json"
+    return _trained(path, swarmsim.load_policy(path).controller.weights, record)
+
+
+def residual(task):
+    recipe = RESIDUALS / f"{task}.yaml"
+
+    def work(folder):
+        swarmsim.train(recipe, folder / "run", resume=(folder / "run").exists(), threads=1)
+        progress, _ = read_archive(folder / "run" / "resume.npz", formats.RESUME)
+        return {"effort": f"{progress['steps'] / 1e6:.0f} M herder-steps"}
+
+    folder, record = kept(f"{task}/residual", load_document(recipe), work)
+    path = folder / "run" / "best.npz"
+    return _trained(path, swarmsim.load_policy(path).about["steps"] > 0, record)

@@ -20,11 +20,13 @@ from swarmsim.policies.functions import FunctionPolicy, PredictingPolicy, is_mod
 from swarmsim.policies.mixed import Composite, MixedTeam, Pool
 from swarmsim.policies.network import Network
 from swarmsim.policies.saved import load_saved
-from swarmsim.tasks import TaskConfig
+from swarmsim.tasks import Residual, TaskConfig
 from swarmsim.tasks.config import TaskSource
 from swarmsim.tasks.teams import PolicyObject, is_composite
 
 PRETRAINED_FOLDER = Path(__file__).parent / "pretrained"
+# The policies that beat their task's pretrained one.
+BEST_FOLDER = Path(__file__).parent / "best"
 # The one network for many tasks, which stands in for a task that has none of its own.
 GENERALIST = "generalist"
 # A run's best policy is plain weights, an SB3 model or a controller's parameters.
@@ -37,7 +39,7 @@ def controllers() -> dict[str, type[Controller]]:
 
 
 def policy_names() -> list[str]:
-    return [*controllers(), "heuristic", "pretrained", GENERALIST]
+    return [*controllers(), "heuristic", "pretrained", "best", GENERALIST]
 
 
 def checkpoints(run: Path) -> dict[int, Path]:
@@ -61,7 +63,7 @@ def load_policy(
 
     Args:
         policy: A name, a path, `module:Class`, a controller or its block, a model or a callable.
-        task: The task that `pretrained` and `heuristic` refer to.
+        task: The task that `pretrained`, `best` and `heuristic` refer to.
         trust: Whether to load an SB3 `.zip`, which can run code.
         deterministic: Whether a model takes its likeliest actions, rather than sampled ones.
         from_config: Whether a config file named it, so that it may be no code but a `Controller`.
@@ -126,9 +128,9 @@ def _configured(block: Mapping[str, Any]) -> Policy:
 def _find(name: str | Path, task: TaskSource | None, trust: bool, from_config: bool) -> Any:
     if name in controllers():
         return controllers()[str(name)]
-    if name in ("heuristic", "pretrained"):
-        return _belonging_to_task(str(name), task)
     path = resolve_path(name)
+    if name in ("heuristic", "pretrained") or (name == "best" and not path.exists()):
+        return _belonging_to_task(str(name), task)
     if name == GENERALIST and not path.exists():
         return _shipped(PRETRAINED_FOLDER / f"{GENERALIST}.npz", task)
     if path.is_dir():
@@ -137,7 +139,7 @@ def _find(name: str | Path, task: TaskSource | None, trust: bool, from_config: b
             raise PolicyError(f"{name} holds no best.npz; is it a run folder with a checkpoint?")
         name = path = best
     if path.suffix == ".json" and path.exists():
-        return Controller.from_config(formats.CONTROLLER.read(path).get("controller"))
+        return _saved_controller(path)
     if path.suffix == ".zip" and path.exists():
         if not trust:
             problem = "is a pickle, which can run code; if you trust it, pass --trust or trust=True"
@@ -157,6 +159,10 @@ def _find(name: str | Path, task: TaskSource | None, trust: bool, from_config: b
     raise PolicyError(unknown("policy", str(name), policy_names()) + f", and {path} does not exist")
 
 
+def _saved_controller(path: Path) -> Controller:
+    return Controller.from_config(formats.CONTROLLER.read(path).get("controller"))
+
+
 def _belonging_to_task(name: str, task: TaskSource | None) -> Any:
     if task is None:
         raise PolicyError(f"the policy {name!r} depends on the task; name one")
@@ -166,19 +172,31 @@ def _belonging_to_task(name: str, task: TaskSource | None) -> Any:
         with config.locating_errors("task", "heuristic"):
             return _configured({"type": given} if isinstance(given, str) else given)
     if config.pretrained in open_tasks():
-        problem = f"{config.pretrained} is an open task, which has no pretrained policy"
+        problem = f"{config.pretrained} is an open task, which has no {name} policy"
         raise PolicyError(f"{problem}; train one, or name `heuristic` for its scripted solver")
     shipped = {path.stem: path for path in PRETRAINED_FOLDER.glob("*.npz")}
+    if name == "best":
+        if config.pretrained is None:
+            problem = f"only built-in tasks have a best policy, and {config.name} extends none"
+            raise PolicyError(f"{problem}; `swarmsim evolve` or `swarmsim train` makes one")
+        shipped |= {path.stem: path for path in BEST_FOLDER.glob("*-v*")}
     if (chosen := config.pretrained or GENERALIST) not in shipped:
         raise PolicyError(f"{config.name}: {unknown('pretrained policy', chosen, sorted(shipped))}")
     return _shipped(shipped[chosen], config)
 
 
-def _shipped(path: Path, task: TaskSource | None) -> Network:
-    """It was trained in the units of its own task, and observes in those of this one."""
-    network = Network.load(path)
-    if task is not None and network.observation:
-        config = task if isinstance(task, TaskConfig) else TaskConfig.load(task)
-        own = Units() if path.stem == GENERALIST else TaskConfig.load(path.stem).scenario.units
-        network.observation = network.observation.converted(config.scenario.units.seen_from(own))
-    return network
+def _shipped(path: Path, task: TaskSource | None) -> Network | Controller:
+    """It was made in the units of its own task, and works in those of this one."""
+    policy = _saved_controller(path) if path.suffix == ".json" else Network.load(path)
+    if task is None:
+        return policy
+    config = task if isinstance(task, TaskConfig) else TaskConfig.load(task)
+    own = Units() if path.stem == GENERALIST else TaskConfig.load(path.stem).scenario.units
+    units = config.scenario.units.seen_from(own)
+    if isinstance(policy, Controller):
+        return policy.converted(units)
+    if policy.observation:
+        policy.observation = policy.observation.converted(units)
+    if isinstance(policy.action, Residual):
+        policy.action = policy.action.replace(base=policy.action.base.converted(units))
+    return policy
