@@ -124,7 +124,7 @@ def blocks_in(content: object) -> Iterator[Mapping[str, Any]]:
     if isinstance(content, Mapping):
         yield content
         content = list(content.values())
-    for item in content if isinstance(content, list) else ():
+    for item in content if isinstance(content, list | tuple) else ():
         yield from blocks_in(item)
 
 

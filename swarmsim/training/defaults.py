@@ -27,7 +27,7 @@ def default_recipe(config: TaskConfig, given: Document) -> Document:
     """The `training` section that suits a task, to lie under the one that is `given`."""
     scenario = config.scenario
     guided = is_guided(config, given)
-    held = steps_held(config, _pace(config)) if guided else 1
+    held = steps_held(config, given, _pace(config)) if guided else 1
     pace = _pace(config) / held
     is_flock = any(_is_flock(name, config.populations[name]) for name in scenario.targets)
     seen, shaping, discount_steps = (_for_flock if is_flock else _for_strays)(config, pace)

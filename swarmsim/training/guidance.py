@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from swarmsim.config.documents import Document
+from swarmsim.config.documents import Document, blocks_in
 from swarmsim.errors import SwarmSimError
 from swarmsim.policies import load_policy
 from swarmsim.tasks import Egocentric, Task, TaskConfig, Velocity
@@ -12,6 +12,8 @@ from swarmsim.training.inherited import recorded_training
 
 # Learning is quickest if a herder needs about so many steps to cover the task's length.
 _BEST_PACE = 7
+# The keys of a task that set the length of a step, or are counted in steps.
+_TIMING = {"integrator", "horizon", "hold", "action_delay", "sensing_delay", "messages"}
 
 
 def is_guided(config: TaskConfig, given: Document) -> bool:
@@ -35,11 +37,15 @@ def _type_of(block: Any) -> Any:
     return block.get("type") if isinstance(block, Mapping) else block
 
 
-def steps_held(config: TaskConfig, pace: float) -> int:
+def steps_held(config: TaskConfig, given: Document, pace: float) -> int:
     """For how many of the task's steps an action is held in training.
 
-    That is one if anything but a fixed delay of the actions is counted in steps.
+    That is one if anything but a fixed delay of the actions is counted in steps, or if the recipe
+    that is `given` changes the timing: its numbers mean the task's own steps.
     """
+    changes = blocks_in([given.get("overrides"), given.get("stages")])
+    if any(_TIMING.intersection(str(key).split(".")) for block in changes for key in block):
+        return 1
     rules = config.task
     waits = any(hold > 1 for goal in config.scenario.goals for hold in goal.holds)
     if waits or rules.sensing_delay or rules.messages or not isinstance(rules.action_delay, int):

@@ -10,7 +10,7 @@ from pettingzoo.test import parallel_api_test
 
 import swarmsim as ss
 from benchmarks.open.ablations import ABLATIONS
-from swarmsim.config.documents import open_tasks
+from swarmsim.config.documents import blocks_in, open_tasks
 from swarmsim.training.aids import is_taught
 from swarmsim.training.plan import Plan
 from tests.helpers import ROOT, TASKS
@@ -18,14 +18,6 @@ from tests.helpers import ROOT, TASKS
 pytestmark = pytest.mark.parametrize("name", open_tasks())
 
 AIDS = "claimed", "routed", "ways", "search"
-
-
-def blocks_in(content):
-    if isinstance(content, dict):
-        yield content
-        content = list(content.values())
-    for item in content if isinstance(content, list) else ():
-        yield from blocks_in(item)
 
 
 def test_it_is_listed_apart_with_an_ablation_and_no_shipped_policy(name):

@@ -100,6 +100,20 @@ def test_short_steps_are_lengthened_in_training_alone():
     assert plan_of(LAB, {"task.sensing_delay": 1}).curriculum[-1].integrator.substeps == 1
 
 
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        {"overrides": {"integrator.control_period": None}},
+        {"overrides": {"integrator": {"dt": 0.1}}},
+        {"overrides": {"task.horizon": 900}},
+        {"stages": [{"share": 0.5, "overrides": {"task": {"sensing_delay": 2}}}]},
+    ],
+)
+def test_a_recipe_that_sets_the_timing_itself_means_the_tasks_own_steps(recipe):
+    trained = plan_of(LAB, {"training": recipe}).curriculum[0]
+    assert (trained.integrator.substeps, trained.task.action_delay) == (1, 3)
+
+
 def test_only_targets_that_drift_are_paid_for_from_afar():
     assert plan_of(UNTUNED / "evader.yaml").recipe.shaping.reach > 50
     assert plan_of(CLIFF).recipe.shaping.reach is None
