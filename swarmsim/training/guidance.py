@@ -62,8 +62,8 @@ def guided_observation(config: TaskConfig, given: Document, standoff: float) -> 
     if config.task.collisions_fail:
         seen["rays"] = 8
     # The weights of a run fit only what that saw.
-    earlier = recorded_training(given.get("start_from")).get("observation") or {}
-    return {name: earlier.get(name, value) for name, value in seen.items()}
+    earlier = recorded_training(given.get("start_from")).get("observation")
+    return {name: earlier[name] for name in seen if name in earlier} if earlier else seen
 
 
 def guidance(config: TaskConfig, given: Document, pace: float, held: int) -> Document:

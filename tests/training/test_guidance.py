@@ -114,6 +114,13 @@ def test_a_recipe_that_sets_the_timing_itself_means_the_tasks_own_steps(recipe):
     assert (trained.integrator.substeps, trained.task.action_delay) == (1, 3)
 
 
+def test_a_run_from_before_zones_could_be_observed_is_started_from_without_them():
+    Path("old").mkdir()
+    Path("old/config.yaml").write_text("training: {observation: {type: Egocentric, routed: false}}")
+    recipe = resolve_recipe(ss.TaskConfig.load(CLIFF, {"training.start_from": "old"}))
+    assert not (recipe.observation.zones or recipe.observation.routed)
+
+
 def test_only_targets_that_drift_are_paid_for_from_afar():
     assert plan_of(UNTUNED / "evader.yaml").recipe.shaping.reach > 50
     assert plan_of(CLIFF).recipe.shaping.reach is None
