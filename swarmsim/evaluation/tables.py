@@ -45,6 +45,8 @@ def _by_metric(title: str, columns: Sequence[tuple[str, Document]], names: Itera
 
 def _title(evaluation: Document) -> str:
     count = f"{len(evaluation['results'][0]['episodes'])} {evaluation['split']} episodes"
+    levels = evaluation["config"]["environment"].get("levels") or {}
+    count += " on the levels of training" * (levels.get("split") == "training")
     if held_out := evaluation.get("held_out"):
         count += f" (held out: {', '.join(held_out)})"
     task, given = evaluation["task"], evaluation.get("given")

@@ -264,6 +264,11 @@ class TaskConfig(Settings):
             raise ConfigError(unknown("split", split, SPLITS))
         config = self._held_out_for(split)
         levels = config.environment.levels
+        reshaped = any(key.startswith("environment.levels") for key in config.held_out_keys)
+        if levels and levels.split == "training" and reshaped:
+            problem = "the test holds out other levels, which training has never seen"
+            advice = "to score those of training, use the validation split"
+            raise ConfigError(f"{problem}; {advice}", ("environment", "levels", "split"))
         if levels is None or levels.split in (split, "training"):
             return config
         if levels.split:

@@ -241,3 +241,14 @@ FENCE = {"type": "Fence", "points": [[0, 0], [1, 1]]}
 def test_what_could_not_be_solved_is_refused(key, value, message):
     with pytest.raises(ss.ConfigError, match=message):
         started([0], {key: value})
+
+
+def test_a_score_on_the_levels_of_training_is_of_those_and_says_so():
+    """With the test's own shapes, they would be as new to a policy as the test's."""
+    task = TASK | {"held_out": {"environment": {"levels": {"shapes": "prim"}}}}
+    seen = {"environment.levels.split": "training"}
+    with ss.using_backend("python"):
+        with pytest.raises(ss.ConfigError, match="use the validation split"):
+            ss.evaluate("idle", task, 1, overrides=seen)
+        scored = ss.evaluate("idle", task, 1, split="validation", overrides=seen)
+    assert "1 validation episodes on the levels of training" in str(scored)
