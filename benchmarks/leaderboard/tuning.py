@@ -27,9 +27,14 @@ FAVOURITES = {
 
 # The heuristics that each task is given to, and where their search starts if not at their defaults.
 _PAIR = {"assign": {}, "lama": {"alpha": 20, "distance_weight": 0.5}}
+_BRISK = {"lama": {"alpha": 30, "distance_weight": 0.75}}
 _FEW = _PAIR | {"auletta": {}}
 _LONE = _PAIR | {"arc": {}, "kubo": {"caution": 5}}
-_ROUTED = _PAIR | {"strombom": {"spacing": 1, "caution": 1}}
+_ROUTED = {
+    "assign": {},
+    "lama": {"alpha": 30, "delta": 0.75, "distance_weight": 0.5, "clearance": 1},
+    "strombom": {"spacing": 1, "caution": 1},
+}
 # A flock is driven from farther off.
 _FLOCK = {
     "assign": {"delta": 10, "rest": 10},
@@ -41,7 +46,7 @@ _FLOCK = {
 STARTS = {
     "Cluttered-v0": _PAIR,
     "Course-v0": _FLOCK | {"arc": {"radius": 10}},
-    "Crowd-v0": _PAIR,
+    "Crowd-v0": _PAIR | _BRISK,
     "Drive-v0": _FEW | _LONE | {"softlama": {}},
     # In metres and seconds. Drones that are brisk or close make the sheep run.
     "Farm-v0": {
@@ -50,8 +55,11 @@ STARTS = {
         "strombom": {"spacing": 3, "caution": 8, "heading_noise": 0},
     },
     "Flock-v0": _FLOCK | {"arc": {"radius": 10}},
-    "Gather-v0": _FEW,
-    "Guard-v0": {"guard": {}, "lama": {"alpha": 30, "delta": 0.5}},
+    "Gather-v0": _FEW | {"lama": {"alpha": 30, "distance_weight": 1}},
+    "Guard-v0": {
+        "guard": {"alpha": 10, "delta": 0.5, "distance_weight": 0},
+        "lama": {"alpha": 30, "delta": 0.5},
+    },
     "Inertial-v0": _FEW | {"softlama": {"alpha": 20, "radius": 100}},
     # Robots cannot come nearer than 0.24 m.
     "Lab-v0": {
@@ -62,8 +70,8 @@ STARTS = {
     },
     "Maze-v0": _ROUTED,
     "Maze-v1": _ROUTED,
-    "Myopic-v0": _FEW,
-    "Myopic-v1": _FEW,
+    "Myopic-v0": _FEW | _BRISK,
+    "Myopic-v1": _FEW | _BRISK,
     "Obstacle-v0": _LONE | _ROUTED,
     "Pack-v0": {
         "assign": {"delta": 15, "rest": 15},
@@ -80,8 +88,8 @@ STARTS = {
     },
     "Pen-v0": _FLOCK,
     "Robots-v0": _FEW,
-    "Sort-v0": _PAIR,
-    "Tracking-v0": _FEW,
+    "Sort-v0": _PAIR | _BRISK,
+    "Tracking-v0": _FEW | _BRISK,
 }
 
 
