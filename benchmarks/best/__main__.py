@@ -97,7 +97,8 @@ def rows_of(task):
 
 
 def main():
-    test, validation = zip(*map(rows_of, builtin_tasks()), strict=True)
+    tasks = [task for task in builtin_tasks() if any((training.TUNED / task).glob("*.json"))]
+    test, validation = zip(*map(rows_of, tasks), strict=True)
     header = ["Task", "`best` is", "Its score", "Best tuned heuristic"]
     table = markdown([*header, "Ratio", "Training", "Given"], test)
     publish(PAGE, "best", f"{table}\n\nTimes are those of one core of an {processor()}.")
