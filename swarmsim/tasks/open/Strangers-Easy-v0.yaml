@@ -35,7 +35,7 @@ observation: {type: Sightings, targets: 8}
 action: {type: Velocity}
 training:
   defaults: false
-  steps: 3.6e7
+  steps: 2e7
   slots: 256
   activation: relu
   log_std: -0.5
@@ -54,7 +54,7 @@ training:
       together: {type: TogetherReward, weight: 0.3}
   overrides: {task.horizon: 900, task.hold: null}
   stages:  # a beginner learns to drive a few calm targets, beside a partner that keeps still
-    - share: 0.085
+    - share: 0.15
       overrides:
         task.horizon: 150
         teams.partner.policy: idle
