@@ -2,8 +2,8 @@
 extends: Crowd-v0
 training:
   defaults: false
-  steps: 40e6
-  slots: 320
+  steps: 54e6
+  slots: 640
   observation:
     type: Stack
     claimed: 0
@@ -18,10 +18,10 @@ training:
     type: Sum
     terms:
       pressure: {type: PressureReward, weight: 0.375, focus: 4}
-      together: {type: TogetherReward, weight: 0.2}
+      together: {type: TogetherReward, weight: 0.3}
   overrides: {task.horizon: 900, task.hold: null}
   activation: relu
   log_std: -0.5
   final_rate: 0.03
-  PPO: {n_epochs: 1, batch_size: 1024, learning_rate: 3e-3, gamma: 0.98, gae_lambda: 0.9, ent_coef: 0.004}
-  validation: {every: 20e6, episodes: 64}
+  PPO: {n_epochs: 1, batch_size: 2048, learning_rate: 3e-3, gamma: 0.985, gae_lambda: 0.85, ent_coef: 0.003}
+  validation: {every: 18e6, episodes: 96}

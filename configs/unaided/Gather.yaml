@@ -23,5 +23,5 @@ training:
   activation: relu
   log_std: -0.5
   final_rate: 0.03
-  PPO: {n_epochs: 1, batch_size: 2048, learning_rate: 3e-3, gamma: 0.993, gae_lambda: 0.9, ent_coef: 0.01}
+  PPO: {n_epochs: 1, batch_size: 2048, learning_rate: 3e-3, gamma: 0.993, gae_lambda: 0.9, ent_coef: 0.005}
   validation: {every: 20e6, episodes: 500}
