@@ -60,6 +60,7 @@ leaderboard: .venv/installed
 	$(BIN)/python -m benchmarks.leaderboard
 	$(BIN)/python -m benchmarks.default_ppo
 	$(BIN)/python -m benchmarks.default_recipe
+	$(BIN)/python -m benchmarks.unaided
 
 # Ours on the open benchmark: 216 training runs. Run it again to go on after an interruption.
 entries: .venv/installed
