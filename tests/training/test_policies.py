@@ -114,13 +114,13 @@ def test_each_shipped_policy_earns_its_listed_score(name):
         assert summary[metric]["low"] - 1e-9 <= value <= summary[metric]["high"] + 1e-9
 
 
-@pytest.mark.parametrize(("name", "gain"), [("assign", "urgency"), ("lama", "distance_weight")])
-def test_the_tuned_heuristics_of_the_headline_task_earn_their_listed_scores(name, gain):
+@pytest.mark.parametrize("name", ["assign", "lama"])
+def test_the_tuned_heuristics_of_the_headline_task_earn_their_listed_scores(name):
     page = (ROOT / "docs" / "leaderboard.md").read_text(encoding="utf-8")
-    gains, steps = re.search(rf"Gather-v0 \| {name} tuned \((.*?)\) \|.*?\| (\d+)", page).groups()
-    tuned = {name: float(value) for name, value in map(str.split, gains.split(", "))}
-    settling = ss.evaluate({"type": name} | tuned, "Gather-v0", 1000).summary["settling_steps"]
-    assert gain in tuned and settling["low"] <= int(steps) <= settling["high"]
+    (steps,) = re.search(rf"Gather-v0 \| {name} tuned \|.*?\| (\d+)", page).groups()
+    tuned = ROOT / "configs" / "tuned" / "Gather-v0" / f"{name}.json"
+    settling = ss.evaluate(tuned, "Gather-v0", 1000).summary["settling_steps"]
+    assert settling["low"] <= int(steps) <= settling["high"]
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert (f"in {steps} |" in readme) == (name == "assign")  # which is the better
 
