@@ -30,11 +30,7 @@ _PAIR = {"assign": {}, "lama": {"alpha": 20, "distance_weight": 0.5}}
 _BRISK = {"lama": {"alpha": 30, "distance_weight": 0.75}}
 _FEW = _PAIR | {"auletta": {}}
 _LONE = _PAIR | {"arc": {}, "kubo": {"caution": 5}}
-_ROUTED = {
-    "assign": {},
-    "lama": {"alpha": 30, "delta": 0.75, "distance_weight": 0.5, "clearance": 1},
-    "strombom": {"spacing": 1, "caution": 1},
-}
+_ROUTED = _PAIR | {"lama": {"alpha": 30, "delta": 0.75, "distance_weight": 0.5, "clearance": 1}}
 # A flock is driven from farther off.
 _FLOCK = {
     "assign": {"delta": 10, "rest": 10},
@@ -72,7 +68,7 @@ STARTS = {
     "Maze-v1": _ROUTED,
     "Myopic-v0": _FEW | _BRISK,
     "Myopic-v1": _FEW | _BRISK,
-    "Obstacle-v0": _LONE | _ROUTED,
+    "Obstacle-v0": _LONE | _ROUTED | {"strombom": {"spacing": 1, "caution": 1}},
     "Pack-v0": {
         "assign": {"delta": 15, "rest": 15},
         "lama": {"alpha": 5, "delta": 15},
