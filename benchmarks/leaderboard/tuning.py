@@ -48,7 +48,6 @@ STARTS = {
     "Farm-v0": {
         "assign": {"alpha": 0.5, "delta": 25, "rest": 25},
         "lama": {"alpha": 0.2, "delta": 22},
-        "strombom": {"spacing": 3, "caution": 8, "heading_noise": 0},
     },
     "Flock-v0": _FLOCK | {"arc": {"radius": 10}},
     "Gather-v0": _FEW | {"lama": {"alpha": 30, "distance_weight": 1}},
