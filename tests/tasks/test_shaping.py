@@ -19,7 +19,8 @@ def paid(herders, targets, actions=None, task="Gather-v0", **weights):
     }
     placed["targets"]["sigma"] = 0
     overrides = {"populations": placed, "reward": OFF | weights, "observation.type": "Positions"}
-    overrides["interactions.hunger"] = None
+    if task == "Guard-v0":
+        overrides["interactions.hunger"] = None
     envs = ss.SwarmVectorEnv(task, 1, overrides, per_herder=True, backend="python")
     envs.reset(seed=0)
     return envs.step(np.zeros((len(herders), 2)) if actions is None else np.array(actions))[1]
