@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import swarmsim as ss
+from swarmsim.controllers.evolved import SHAPE
 from swarmsim.engine import once
 from swarmsim.policies import load_policy
 
@@ -41,7 +42,26 @@ MAPLESS = OPEN | {
     "task": OPEN["task"] | {"map": "unknown", "dropout": 0.2, "sensing_nearest": 2},
 }
 GUARDED = OPEN | {"environment": {"goals": {"pond": ZONE}}}
+PEN = {"type": "Circle", "radius": 2, "center": {"type": "Ring", "inner": 9, "outer": 10}}
+MAZE = {
+    "environment": {
+        "boundary": {"type": "Walls", "low": [-12, -12], "high": [12, 12]},
+        "levels": {"type": "Maze", "columns": 5, "rows": 5},
+        "goals": {"home": {"type": "Reach", "region": PEN}},
+    },
+    "populations": OPEN["populations"],
+    "task": OPEN["task"] | {"map": "unknown", "hidden_goals": True},
+}
+# Every message is lost, since those that arrive do tell a herder of what it cannot sense.
+PENNED = {
+    "environment": {
+        "goals": {"pens": {"type": "Pens", "count": 2, "seen_by": "drone", "region": PEN}}
+    },
+    "populations": OPEN["populations"] | {"drone": {"type": "SimpleIntegrators", "max_speed": 8}},
+    "task": OPEN["task"] | {"herders": ["herders", "drone"], "messages": {"size": 3, "loss": 1}},
+}
 WORLDS = {"open": OPEN, "walled": WALLED, "mapless": MAPLESS, "guarded": GUARDED}
+WORLDS |= {"maze": MAZE, "penned": PENNED}
 
 RICH = ss.Egocentric(claimed=2, nearest=2, fellows=2, herd=True, search=True, rays=4)
 OBSERVATIONS = [RICH, ss.Positions(), ss.AgentSet(), ss.TopDown(size=4), ss.Sightings(rays=4)]
@@ -69,7 +89,7 @@ def could_sense(world, pose, places):
 
 def pose_twins(task, world, generator):
     """Scatter the agents. The second world's are elsewhere, wherever herder 0 senses neither."""
-    herders, targets = task.simulator.herders.x, task.simulator.targets.x
+    targets, herders = (each.x for each in task.simulator.populations[:2])
     for x in herders, targets:
         x[:] = generator.uniform(-8, 8, x.shape[1:])
     for x, first in (herders, 1), (targets, 0):
@@ -105,7 +125,7 @@ class Twins:
         for _ in range(steps):
             pose_twins(self.task, self.world, generator)
             self.decide.run()
-            entries.append(self.task.simulator.herders.u[:, 0].copy())
+            entries.append(self.task.simulator.populations[1].u[:, 0].copy())
             if self.encoding:
                 entries.append(self.encoding.observer.values[:, 0].copy())
         return np.concatenate(entries, axis=1)
@@ -115,6 +135,13 @@ CASES = [
     *((world, part) for world in ("open", "mapless") for part in (*OBSERVATIONS, *CONTROLLERS)),
     *(("walled", part) for part in (*OBSERVATIONS, *ACTIONS, *CONTROLLERS[:5])),
     ("guarded", ss.Guard()),
+    *(
+        ("open", part)
+        for part in (ss.Crews(), ss.Evader(), ss.Parallax(), ss.Partner(), ss.Adapt())
+    ),
+    ("open", ss.Evolved(weights=np.full(SHAPE, 0.1).tolist())),
+    ("maze", ss.Explore()),
+    ("penned", ss.Scouting()),
 ]
 
 

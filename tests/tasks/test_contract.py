@@ -14,9 +14,9 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 from pettingzoo.test.state_test import test_parallel_env as check_state
 
 import swarmsim as ss
-from tests.helpers import ROOT, TASKS, random_actions, rollout
+from tests.helpers import ROOT, TASKS, random_actions, rollout, slow_for
 
-pytestmark = pytest.mark.parametrize("name", TASKS)
+pytestmark = pytest.mark.parametrize("name", slow_for(TASKS, "Cluttered", "Farm", "Maze"))
 
 
 def test_it_passes_both_env_checkers_without_warnings(name):
