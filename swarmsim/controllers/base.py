@@ -3,6 +3,8 @@
 from functools import partial
 from typing import ClassVar
 
+import numpy as np
+
 from swarmsim.config.component import Component
 from swarmsim.controllers.orders import Orders
 from swarmsim.engine import Array, Stage, once
@@ -51,7 +53,11 @@ class Controller(Component):
             An array `[world, herder, axis]`, in physical units and the world's frame. Under
             `task.messages`, each row may go on with the herder's message, or NaN for silence.
         """
-        return run_kernels(self, view, self._bind).T.copy()
+        orders = run_kernels(self, view, self._bind).T.copy()
+        if view.viewer is not None:  # a rule need decide nothing for the viewer's fellows
+            fellows = np.arange(orders.shape[1]) != view.viewer
+            orders[:, fellows, :2] = np.nan_to_num(orders[:, fellows, :2])
+        return orders
 
     @property
     def _speaks(self) -> bool:

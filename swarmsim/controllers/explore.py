@@ -92,6 +92,7 @@ class Explore(Controller):
             "terrain": senses.state.terrain,
             "targets": (senses.masked if senses.hides else senses).targets,
             "eyes": senses.ranging.herders,
+            "viewers": senses.viewers,
             "roams": self.strategy != "map",
             "at_random": self.strategy == "random",
             "period": scenario.reaction_time,
@@ -104,11 +105,18 @@ class Explore(Controller):
 
     @over("herders", by_world=True)
     def chart_walls(
-        self, herders: Group, eyes: Group, cells: Cells, terrain: Terrain, h: int, w: int
+        self,
+        herders: Group,
+        eyes: Group,
+        cells: Cells,
+        terrain: Terrain,
+        viewers: tuple[int, int],
+        h: int,
+        w: int,
     ) -> None:
         """A side is open if a ray passes it."""
         here = herders.position[h, w]
-        if math.isnan(here.x):
+        if math.isnan(here.x) or not viewers[0] <= h < viewers[1]:
             return
         cell = cell_at(cells, here)
         if self.marks[cell, w] & VISITED or not _is_well_inside(cells, cell, here):
@@ -130,12 +138,13 @@ class Explore(Controller):
         goal: GoalGroup,
         cells: Cells,
         roams: bool,
+        viewers: tuple[int, int],
         h: int,
         w: int,
     ) -> None:
         """A herder sees all of its own cell, so a target that is not seen there has left."""
         here, seen = herders.position[h, w], goal.position[w]
-        if math.isnan(here.x):
+        if math.isnan(here.x) or not viewers[0] <= h < viewers[1]:
             return
         for cell in range(cells.count if roams else 0):
             if norm(centre_of(cells, cell) - here) > herders.reach:
@@ -158,13 +167,14 @@ class Explore(Controller):
         cells: Cells,
         noise: Noise,
         roams: bool,
+        viewers: tuple[int, int],
         at_random: bool,
         period: float,
         h: int,
         w: int,
     ) -> None:
         here = herders.position[h, w]
-        if math.isnan(here.x):
+        if math.isnan(here.x) or not viewers[0] <= h < viewers[1]:
             return
         target = _nearest_astray(targets, goal, here, w)
         side = NO_WAY

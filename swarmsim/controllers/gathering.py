@@ -232,11 +232,11 @@ class Adapt(Gathering, Picturing):
         targets: Group,
         stations: Stations,
         matching: Matching,
-        viewer: int,
+        viewers: tuple[int, int],
         space: Space,
         w: int,
     ) -> None:
-        _choose(herders, targets, stations, matching, space, self.courtesy, viewer, w)
+        _choose(herders, targets, stations, matching, space, self.courtesy, viewers[0], w)
 
     @over("worlds", by_world=True)
     def move_spot(
@@ -244,7 +244,7 @@ class Adapt(Gathering, Picturing):
         herders: Group,
         targets: Group,
         spot: Vectors,
-        viewer: int,
+        viewers: tuple[int, int],
         step_duration: float,
         space: Space,
         w: int,
@@ -252,7 +252,7 @@ class Adapt(Gathering, Picturing):
         spot[0, w] += (_middle(targets, w) - spot[0, w]) * min(self.following * step_duration, 1.0)
         for h in range(herders.count):
             fellow = herders.position[h, w]
-            if h == viewer or math.isnan(fellow.x):
+            if h == viewers[0] or math.isnan(fellow.x):
                 continue
             latest = toward_nearest(targets, fellow, self.contact, space, w)
             share = min(step_duration / self.smoothing, 1.0)
@@ -267,4 +267,4 @@ class Adapt(Gathering, Picturing):
 
     def kernels(self, senses: Measurements, role: str = "controller", **more: Any) -> list[Stage]:
         step = senses.scenario.step_duration
-        return super().kernels(senses, role, viewer=senses.viewer, step_duration=step, **more)
+        return super().kernels(senses, role, viewers=senses.viewers, step_duration=step, **more)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 
@@ -74,6 +75,10 @@ class Scouting(Picturing, Assign):
     patience: Positive = follows(10, time=1)
 
     _speaks = True
+
+    def _bind(self, senses: Measurements) -> NoReturn:
+        """On a view its kernels do not always decide as they do on a percept."""
+        raise ConfigError("Scouting has no `control` to call; give a subclass kernels instead")
 
     def _velocities(self, senses: Measurements, role: str, herders: Coasting) -> list[Stage]:
         talk = self._talk(senses, role)

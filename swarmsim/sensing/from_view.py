@@ -160,6 +160,9 @@ def load(view: View, senses: Measurements) -> None:
     senses.herders.inputs[...] = 0 if view.controls is None else view.controls.T[:2]
     senses.state.key[:] = 0 if view.noise_key is None else view.noise_key
     senses.state.key += np.uint64(view._noise_shift)
+    senses.state.seed[:] = (
+        0 if view._seeds is None or len(view._seeds) != senses.worlds else view._seeds
+    )
 
 
 def layout_of(view: View) -> tuple[object, ...]:

@@ -55,6 +55,7 @@ class View:
     beyond_limits: Array | None = None  # [world]: whether a metric is outside its limit
     field_of_view: float | None = None
     _noise_shift: int = 0  # by which that noise is the viewer's own
+    _seeds: Array | None = None  # [world]: the episodes', for draws that last a whole one
     viewer: int | None = None  # under local information: the herder whose percept this is
     # The names of the last coordinates, such as a heading.
     herder_scalars: tuple[str, ...] = ()
@@ -118,6 +119,7 @@ def view_of(senses: Any) -> View:
         goal_moves=goal.moves,
         noise_key=senses.state.key.copy(),
         _noise_shift=senses.state.noise_shift,
+        _seeds=senses.state.seed.copy(),
         herder_kinds=herders.kind.array.copy() if herders.kinds > 1 else None,
         target_kinds=targets.kind.array.copy() if targets.kinds > 1 else None,
         pens=by_agent(targets.pen, targets.count) if hasattr(targets, "pen") else None,

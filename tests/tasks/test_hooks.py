@@ -33,7 +33,15 @@ COSTLY = {
 }
 # These need recorded tracks, or a side other than the herders.
 ELSEWHERE = ss.Recorded, ss.FromTracks, ss.EvasionReward, ss.ZeroSumReward
+PEN = DISC | {"radius": 2, "center": {"type": "Ring", "inner": 9, "outer": 10}}
+PENNED = {
+    "environment.goals": {"pens": {"type": "Pens", "count": 2, "seen_by": "drone", "region": PEN}},
+    "populations.drone": {"type": "SimpleIntegrators", "max_speed": 8},
+    "task.herders": ["herders", "drone"],
+    "task.messages": {"size": 3},
+}
 PLACES = CASES | {
+    "Scouting": ("policy", {}, {}, PENNED),
     "FixedPopulation": (TARGETS, HERD, {}, {}),
     **dict.fromkeys(("Idle", "Random"), ("policy", {}, {}, {})),
     **dict.fromkeys(REWARD_TERMS, ("reward", {}, {}, {})),
@@ -48,6 +56,7 @@ WALK = [
     for kind in family_types(family)
     for hook in hooks
     if kind not in ELSEWHERE and not issubclass(kind, EgocentricTerm)
+    if (kind, hook) != (ss.Scouting, "control")  # which is refused
 ]
 
 
@@ -92,6 +101,16 @@ def test_an_override_is_called_and_super_gives_the_builtins_result(kind, hook, t
     ):
         np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-6)
     assert calls
+
+
+@pytest.mark.slow
+def test_scouting_refuses_to_run_on_a_view():
+    class Own(ss.Scouting):
+        def control(self, view):
+            return super().control(view)
+
+    with pytest.raises(ss.SwarmSimError, match="no `control` to call"):
+        outputs(Own, "Scouting")
 
 
 def test_what_an_override_returns_is_what_runs():

@@ -50,7 +50,8 @@ def test_it_passes_the_env_checkers_and_gives_its_team_one_reward(name):
     env.reset(seed=0)
     while env.agents:
         rewards = env.step({agent: env.action_space(agent).sample() for agent in env.agents})[1]
-        assert np.ptp(list(rewards.values())) == 0
+        staying = [rewards[agent] for agent in env.agents or rewards]  # one that leaves earns 0
+        assert np.ptp(staying) == 0
 
 
 @pytest.mark.slow
