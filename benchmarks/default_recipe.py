@@ -1,6 +1,6 @@
 """Train the default recipe on tasks that it was not tuned for, and write its tables.
 
-The tasks are those in configs/untuned, and the first ten random draws on
+The tasks are those in configs/untuned, and from two generators the first draws on
 which the heuristic wins 90% of 32 validation episodes. The recipe was developed on the named tasks'
 validation episodes, and on draws from the seed 1,000 on. Each run has one thread. Its best
 checkpoint, which validation picks, and its last one are scored on the test episodes.
@@ -143,6 +143,7 @@ def hard_tasks():
 def gathers():
     for metre, second in (1e3, 1e-2), (1e-3, 60):
         yield f"Gather; units {metre:g} and {second:g}", task_of(metre, second)
+    yield from islice(solvable(drawn), 4)
 
 
 # Each table's tasks, and the number of training seeds.
