@@ -52,6 +52,8 @@ SENSORS = {
 # A team so large that its percepts are short lists.
 SHORTLISTS = {"populations.herders.count": 33, "task.sensing_radius": 10, "task.dropout": 0.1}
 
+OPEN = "Bulls", "Evade", "Explore", "Scout", "Strangers", "Swarms"
+
 
 def recurrent():
     """A network with attention and memory, of one value, one head and one cell."""
@@ -81,7 +83,7 @@ def main(tasks):
     if not tasks:
         cases += [("Robots-v0", SENSORS), ("Crowd-v0", SHORTLISTS)]
         cases += [("Gather-v0", {}, [recurrent()])]
-        cases += [(f"{x}-Hard-v0", {}, ["heuristic"]) for x in ("Scout", "Bulls", "Swarms")]
+        cases += [(f"{x}-Hard-v0", {}, ["heuristic"]) for x in OPEN]
         cases += [(path, {}) for path in sorted((ROOT / "configs" / "studies").glob("*.yaml"))]
     with swarmsim.using_backend("python"):  # so that nothing is compiled for the cpu
         for task, *details in cases:

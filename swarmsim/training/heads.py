@@ -20,6 +20,12 @@ class Heads(GaussianMlp):
 
     _has_features = True
 
+    def __init__(
+        self, policy: ActorCriticPolicy, steps: int, slots: int, batch_size: int, threads: int
+    ) -> None:
+        """The kernels take one thread, since torch's idle threads spin on the other cores."""
+        super().__init__(policy, steps, slots, batch_size, 1)
+
     @staticmethod
     def fits(policy: ActorCriticPolicy, parameters: list[Tensor], rollout: RolloutBuffer) -> bool:
         """Any module of the user's runs in torch, with its hooks."""
