@@ -11,6 +11,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba import types
+from numba.core.compiler import CompileResult
 from numba.extending import overload
 
 from swarmsim.engine import overloads, scalars
@@ -87,7 +88,7 @@ def entry_job(call: Call, nest: Nest) -> Job:
     unit_axes = [nest.lone_world and array.shape[-1] == 1 for array in arrays]
     name = _name(call.kernel, nest, as_tuples(arguments, partial(_summary, nest)), unit_axes)
 
-    def compile_entry() -> Any:
+    def compile_entry() -> CompileResult:
         try:
             kinds = [_type_of(each, nest) for each in arguments]
             loops = llvm.loop_nest(nest, _translate(call.kernel), kinds, unit_axes)
@@ -101,17 +102,17 @@ def entry_job(call: Call, nest: Nest) -> Job:
     return Job(name, call.functions, compile_entry)
 
 
-def routine_job(function: Function, *signature: Any) -> Job:
+def routine_job(function: Function, *signature: types.Type) -> Job:
     name = _name(function, signature)
 
-    def compile_routine() -> Any:
+    def compile_routine() -> CompileResult:
         return _compile(translated(function, _translate), name, signature)
 
     return Job(name, [function], compile_routine)
 
 
 @cache
-def routine(function: Function, *signature: Any) -> Callable[..., Any]:
+def routine(function: Function, *signature: types.Type) -> Callable[..., Any]:
     """A function of our own that is no kernel, compiled to run without the GIL.
 
     A call skips numba's look at the types of its arguments.
@@ -120,7 +121,9 @@ def routine(function: Function, *signature: Any) -> Callable[..., Any]:
     return result.entry_point
 
 
-def _compile(function: Function, name: str, signature: tuple[object, ...], **options: Any) -> Any:
+def _compile(
+    function: Function, name: str, signature: tuple[object, ...], **options: Any
+) -> CompileResult:
     function.__qualname__ = name  # the name of its symbol, which no other code may have
     jit = numba.njit([signature], nogil=True, pipeline_class=EntryCompiler, **_OPTIONS, **options)
     return jit(function).overloads[signature]
@@ -143,7 +146,7 @@ def _summary(nest: Nest, leaf: object) -> Any:
     return array.dtype.str, array.ndim, array.flags.writeable
 
 
-def _type_of(value: Any, nest: Nest) -> Any:
+def _type_of(value: Any, nest: Nest) -> types.Type:
     if isinstance(value, Selection):
         return Struct({name: _type_of(each, nest) for name, each in value.items()})
     if isinstance(value, tuple):

@@ -6,7 +6,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from itertools import count
@@ -17,8 +17,12 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.dispatcher import Dispatcher
 from numba.core.registry import cpu_target
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype
@@ -29,6 +33,8 @@ from swarmsim.engine.fields import Array, padded_shape
 # An entry takes the address of its words, and a range of worlds.
 ENTRY_SIGNATURE = (types.int64,) * 3
 
+# What an intrinsic gives numba: its signature, and the function that emits its code.
+Lowering = tuple[Signature, Callable[..., ir.Value]]
 _WORD, _INDEX = ir.IntType(64), ir.IntType(32)
 _STDERR = 2
 compiler_lock = global_compiler_lock
@@ -80,15 +86,20 @@ def by_reference(array: Array) -> Array:
     return array.view(_Huge)
 
 
-def address_of(compiled: Any) -> int:
+def address_of(compiled: CompileResult) -> int:
     """That of an entry, given numba's result."""
     return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
-def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
+def _instruction(signature: Signature, emit: Callable[..., ir.Value | None]) -> Lowering:
     """What an intrinsic returns, given a function of the builder and the arguments."""
 
-    def generate(context: Any, builder: ir.IRBuilder, _signature: object, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        _signature: object,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         result = emit(builder, *arguments)
         return context.get_dummy_value() if signature.return_type == types.none else result
 
@@ -96,12 +107,12 @@ def _instruction(signature: Any, emit: Callable[..., Any]) -> Any:
 
 
 @intrinsic
-def fma(_typing: object, a: types.Type, b: types.Type, c: types.Type) -> Any:
+def fma(_typing: object, a: types.Type, b: types.Type, c: types.Type) -> Lowering:
     return _instruction(a(a, a, a), lambda builder, *values: builder.fma(*values))
 
 
 @intrinsic
-def bit_cast(_typing: object, value: types.Type, dtype: Any) -> Any:
+def bit_cast(_typing: object, value: types.Type, dtype: types.NumberClass) -> Lowering:
     result = dtype.instance_type
     floats = {32: ir.FloatType(), 64: ir.DoubleType()}
     kind = (floats.get if isinstance(result, types.Float) else ir.IntType)(result.bitwidth)
@@ -109,14 +120,14 @@ def bit_cast(_typing: object, value: types.Type, dtype: Any) -> Any:
 
 
 @intrinsic
-def trailing_zeros(_typing: object, word: types.Type) -> Any:
+def trailing_zeros(_typing: object, word: types.Type) -> Lowering:
     """Of a word that is not 0."""
     signature = types.int64(types.int64)
     return _instruction(signature, lambda builder, word: builder.cttz(word, cgutils.true_bit))
 
 
 @intrinsic
-def nonzero_bits(_typing: object, address: types.Type, count: types.Type) -> Any:
+def nonzero_bits(_typing: object, address: types.Type, count: types.Type) -> Lowering:
     """A bit for each of 1 to 64 uint16 from this address on. It reads 64 of them in any case."""
 
     def emit(builder: ir.IRBuilder, address: ir.Value, count: ir.Value) -> ir.Value:
@@ -131,7 +142,7 @@ def nonzero_bits(_typing: object, address: types.Type, count: types.Type) -> Any
 @intrinsic(prefer_literal=True)
 def transpose_block(
     _typing: object, source: types.Type, target: types.Type, size: types.Type
-) -> Any:
+) -> Lowering:
     """A square of float32, whose `size` is a constant power of two.
 
     Each matrix is its address, and the bytes from one row to the next.
@@ -139,7 +150,7 @@ def transpose_block(
     side, half = size.literal_value, size.literal_value // 2
 
     def emit(builder: ir.IRBuilder, source: ir.Value, target: ir.Value, _size: ir.Value) -> None:
-        def row(matrix: ir.Value, n: int) -> Any:
+        def row(matrix: ir.Value, n: int) -> ir.Value:
             base, step = cgutils.unpack_tuple(builder, matrix)
             address = builder.add(base, builder.mul(step, _WORD(n)))
             return builder.inttoptr(address, ir.VectorType(ir.FloatType(), side).as_pointer())
@@ -166,7 +177,7 @@ def block_product(rows: int, columns: int) -> Any:
     vector = ir.VectorType(ir.FloatType(), columns)
 
     def emit(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, c: ir.Value, depth: ir.Value) -> None:
-        def at(matrix: ir.Value, row: Any, column: Any, kind: Any) -> Any:
+        def at(matrix: ir.Value, row: ir.Value, column: ir.Value, kind: ir.Type) -> ir.Value:
             address, down, across = cgutils.unpack_tuple(builder, matrix)
             offset = builder.add(builder.mul(down, row), builder.mul(across, column))
             return builder.inttoptr(builder.add(address, offset), kind.as_pointer())
@@ -194,12 +205,12 @@ def _word_at(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
 
 
 @intrinsic
-def words_at(_typing: object, address: types.Type) -> Any:
+def words_at(_typing: object, address: types.Type) -> Lowering:
     return _instruction(types.CPointer(types.int64)(types.int64), _word_at)
 
 
 @intrinsic
-def atomic_load(_typing: object, address: types.Type) -> Any:
+def atomic_load(_typing: object, address: types.Type) -> Lowering:
     def emit(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
         return builder.load_atomic(_word_at(builder, address), "acquire", 8)
 
@@ -207,7 +218,9 @@ def atomic_load(_typing: object, address: types.Type) -> Any:
 
 
 @intrinsic
-def atomic_replace(_typing: object, address: types.Type, old: types.Type, new: types.Type) -> Any:
+def atomic_replace(
+    _typing: object, address: types.Type, old: types.Type, new: types.Type
+) -> Lowering:
     """Store `new` if the word still holds `old`, and return whether it did."""
 
     def emit(builder: ir.IRBuilder, address: ir.Value, old: ir.Value, new: ir.Value) -> ir.Value:
@@ -218,7 +231,7 @@ def atomic_replace(_typing: object, address: types.Type, old: types.Type, new: t
 
 
 @intrinsic
-def pause(_typing: object) -> Any:
+def pause(_typing: object) -> Lowering:
     """Tell the processor that this is a spin-wait loop."""
 
     def emit(builder: ir.IRBuilder) -> None:
@@ -232,10 +245,15 @@ def pause(_typing: object) -> Any:
 @intrinsic
 def call_entry(
     _typing: object, address: types.Type, words: types.Type, lo: types.Type, hi: types.Type
-) -> Any:
+) -> Lowering:
     """Call the entry at `address`, and return whether it raised."""
 
-    def generate(context: Any, builder: ir.IRBuilder, _signature: object, arguments: Any) -> Any:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        _signature: object,
+        arguments: Sequence[ir.Value],
+    ) -> ir.Value:
         kind = context.call_conv.get_function_type(types.none, ENTRY_SIGNATURE)
         function = builder.inttoptr(arguments[0], kind.as_pointer())
         call = function, types.none, ENTRY_SIGNATURE, arguments[1:]
@@ -267,7 +285,9 @@ def words_of(value: Any) -> list[int]:
     return [int(np.frombuffer(np.asarray(value).tobytes().ljust(8, b"\0"), np.int64)[0])]
 
 
-def loop_nest(nest: Nest, dispatcher: Any, kinds: list[Any], unit_axes: list[bool]) -> Any:
+def loop_nest(
+    nest: Nest, dispatcher: Dispatcher, kinds: list[types.Type], unit_axes: list[bool]
+) -> Any:
     """An intrinsic `(words, lo, hi)` that runs a kernel in the worlds from `lo` to `hi`.
 
     `kinds` are its arguments' types, and `unit_axes` says whether each array's last axis has length
@@ -275,11 +295,16 @@ def loop_nest(nest: Nest, dispatcher: Any, kinds: list[Any], unit_axes: list[boo
     """
 
     @intrinsic
-    def run(typing: Any, words: types.Type, lo: types.Type, hi: types.Type) -> Any:
+    def run(typing: Context, words: types.Type, lo: types.Type, hi: types.Type) -> Lowering:
         kernel, indices = types.Dispatcher(dispatcher), nest.groups + 1 + nest.takes_range
         signature = typing.resolve_function_type(kernel, (*kinds, *[types.int64] * indices), {})
 
-        def generate(context: Any, builder: ir.IRBuilder, _signature: object, given: Any) -> Any:
+        def generate(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            _signature: object,
+            given: Sequence[ir.Value],
+        ) -> ir.Value:
             first = _word_at(builder, given[0])
             places = (cgutils.gep(builder, first, n) for n in count())
             ranges = [[builder.load(next(places)) for _ in range(2)] for _ in range(nest.groups)]
@@ -297,11 +322,15 @@ def loop_nest(nest: Nest, dispatcher: Any, kinds: list[Any], unit_axes: list[boo
 
 @contextmanager
 def _loops(
-    builder: ir.IRBuilder, nest: Nest, ranges: Any, worlds: Any, mask: Any
-) -> Iterator[list[Any]]:
+    builder: ir.IRBuilder,
+    nest: Nest,
+    ranges: Sequence[Sequence[ir.Value]],
+    worlds: Sequence[ir.Value],
+    mask: ir.Value,
+) -> Iterator[list[ir.Value]]:
     with ExitStack() as inside:
 
-        def loop(bounds: Any, lanes: int = 1) -> Any:
+        def loop(bounds: Sequence[ir.Value], lanes: int = 1) -> ir.Value:
             return inside.enter_context(_loop(builder, bounds, lanes))
 
         if nest.takes_range:
@@ -324,7 +353,9 @@ def _loops(
 
 
 @contextmanager
-def _chosen(builder: ir.IRBuilder, worlds: Any, mask: Any) -> Iterator[Any]:
+def _chosen(
+    builder: ir.IRBuilder, worlds: Sequence[ir.Value], mask: ir.Value
+) -> Iterator[ir.Value]:
     """A loop over those of up to 64 worlds that are in a mask, with no branch for each world."""
     left = cgutils.alloca_once_value(builder, _WORD(0))
     with _loop(builder, worlds, 1) as w:
@@ -338,7 +369,7 @@ def _chosen(builder: ir.IRBuilder, worlds: Any, mask: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def _loop(builder: ir.IRBuilder, bounds: Any, lanes: int) -> Iterator[Any]:
+def _loop(builder: ir.IRBuilder, bounds: Sequence[ir.Value], lanes: int) -> Iterator[ir.Value]:
     """With several lanes, it is what `#pragma omp simd` makes of a loop."""
     module, first_block = builder.module, len(builder.function.blocks)
     # numba checks each index for a negative value, which would turn loads into gathers. LLVM drops
@@ -348,7 +379,7 @@ def _loop(builder: ir.IRBuilder, bounds: Any, lanes: int) -> Iterator[Any]:
         yield builder.zext(loop.index, _WORD)
         latch = builder.block
     accesses, name = _Distinct(module), _Distinct(module)
-    hints: list[list[Any]] = [["llvm.loop.unroll.disable"]]
+    hints: list[list[str | ir.Value]] = [["llvm.loop.unroll.disable"]]
     hints.append(["llvm.loop.vectorize.width", ir.IntType(32)(lanes)])
     hints.append(["llvm.loop.interleave.count", ir.IntType(32)(1)])
     if lanes > 1:
@@ -365,7 +396,7 @@ class _Distinct(ir.values.MDValue):
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
-    def __init__(self, module: Any) -> None:
+    def __init__(self, module: ir.Module) -> None:
         super().__init__(module, [], name=str(len(module.metadata)))
 
     def descr(self, text: list[str]) -> None:
@@ -374,8 +405,12 @@ class _Distinct(ir.values.MDValue):
 
 
 def _unpack(
-    context: Any, builder: ir.IRBuilder, kind: Any, places: Any, units: Iterator[bool]
-) -> Any:
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: types.Type,
+    places: Iterator[ir.Value],
+    units: Iterator[bool],
+) -> ir.Value:
     if isinstance(kind, Struct):
         parts = [_unpack(context, builder, each, places, units) for each in kind.fields.values()]
         return make_struct(builder, parts)

@@ -9,8 +9,10 @@ from functools import partial
 from types import CodeType
 from typing import Any
 
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from llvmlite import binding
+from numba.core.codegen import CPUCodegen, JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
+from numba.core.compiler_machinery import PassManager
 from numba.core.runtime import rtsys
 from numba.core.typed_passes import IRLegalization, NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes, WithLifting
@@ -21,7 +23,7 @@ from swarmsim.support.origins import is_ours
 class _HelperLibrary(JITCodeLibrary):
     """It stays LLVM code, of which each function is only simplified."""
 
-    def __init__(self, codegen: Any, name: str) -> None:
+    def __init__(self, codegen: CPUCodegen, name: str) -> None:
         own = copy(codegen)
         # Level 3 would split loops by the sign of the world's index before that is known. Its loads
         # would then become gathers, which are ten times slower.
@@ -39,7 +41,7 @@ class _HelperLibrary(JITCodeLibrary):
 class _EntryLibrary(JITCodeLibrary):
     _linking_libraries: list[Any]
 
-    def _optimize_functions(self, module: Any) -> None:
+    def _optimize_functions(self, module: binding.ModuleRef) -> None:
         """There is nothing to gain before the helpers are inlined."""
 
     def finalize(self) -> None:
@@ -61,9 +63,9 @@ def _callees_first(libraries: list[object], found: dict[object, None]) -> dict[o
 class HelperCompiler(Compiler):
     """For a kernel or a helper, which can only be called from an entry."""
 
-    library_class: Any = _HelperLibrary
+    library_class: type[JITCodeLibrary] = _HelperLibrary
 
-    def define_pipelines(self) -> Any:
+    def define_pipelines(self) -> list[PassManager]:
         state, function = self.state, self.state.func_id.func
         state.library = self.library_class(state.targetctx.codegen(), function.__qualname__)
         state.library.enable_object_caching()
@@ -82,7 +84,7 @@ class EntryCompiler(HelperCompiler):
     library_class = _EntryLibrary
 
 
-def has_only_known_code(compiled: Any) -> bool:
+def has_only_known_code(compiled: CompileResult) -> bool:
     """Whether it holds no address, and no code but our helpers' and numba's own.
 
     Other code gets in when somebody has extended numba, as by `overload_method`.

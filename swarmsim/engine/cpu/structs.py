@@ -4,11 +4,10 @@ numba passes a tuple as all the numbers within it, a dozen for each array. Writi
 that code for each call of a helper is slow. Once the helpers are inlined, LLVM removes the struct.
 """
 
-from typing import Any
-
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.datamodel import DataModelManager
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
 
@@ -26,7 +25,7 @@ class Struct(types.Type):
 
 @register_model(Struct)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Struct) -> None:
+    def __init__(self, manager: DataModelManager, kind: Struct) -> None:
         members = [manager.lookup(each).get_value_type() for each in kind.fields.values()]
         super().__init__(manager, kind, ir.LiteralStructType(members).as_pointer())
 
@@ -35,16 +34,18 @@ class _Model(models.PrimitiveModel):
 class _Fields(AttributeTemplate):
     key = Struct
 
-    def generic_resolve(self, kind: Struct, name: str) -> Any:
+    def generic_resolve(self, kind: Struct, name: str) -> types.Type | None:
         return kind.fields.get(name)
 
 
 @lower_getattr_generic(Struct)
-def _read(_context: object, builder: ir.IRBuilder, kind: Struct, pointer: object, name: str) -> Any:
+def _read(
+    _context: object, builder: ir.IRBuilder, kind: Struct, pointer: object, name: str
+) -> ir.Value:
     return builder.load(cgutils.gep_inbounds(builder, pointer, 0, list(kind.fields).index(name)))
 
 
-def make_struct(builder: Any, values: list[Any]) -> Any:
+def make_struct(builder: ir.IRBuilder, values: list[ir.Value]) -> ir.Value:
     with builder.goto_entry_block():
         pointer = builder.alloca(ir.LiteralStructType([each.type for each in values]))
     for n, value in enumerate(values):
