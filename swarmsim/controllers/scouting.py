@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import NoReturn
 
 import numpy as np
 
@@ -76,21 +75,19 @@ class Scouting(Picturing, Assign):
 
     _speaks = True
 
-    def _bind(self, senses: Measurements) -> NoReturn:
-        """On a view its kernels do not always decide as they do on a percept."""
-        raise ConfigError("Scouting has no `control` to call; give a subclass kernels instead")
-
     def _velocities(self, senses: Measurements, role: str, herders: Coasting) -> list[Stage]:
         talk = self._talk(senses, role)
         drivers, shown_drivers = selection(herders)
         targets, shown = selection(senses.targets)
         targets.pen = talk.pen
         picture = replace(senses, herders=drivers, targets=targets)
-        scope: dict[str, object] = {"talk": talk, "herders": herders, "targets": senses.targets}
+        seen = (senses.masked if senses.hides else senses).targets
+        scope: dict[str, object] = {"talk": talk, "herders": herders, "targets": seen}
         scope |= {"messages": senses.messages, "space": senses.space, "viewers": senses.viewers}
         claims, routes = picture.claims(), senses.routes(self.clearance)
         return [
             *senses.look,
+            *seen.stages,
             bind(_listen, **scope),
             bind(_show_known, drivers=shown_drivers, shown=shown, **scope),
             *super()._velocities(picture, role, drivers),

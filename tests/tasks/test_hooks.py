@@ -56,7 +56,6 @@ WALK = [
     for kind in family_types(family)
     for hook in hooks
     if kind not in ELSEWHERE and not issubclass(kind, EgocentricTerm)
-    if (kind, hook) != (ss.Scouting, "control")  # which is refused
 ]
 
 
@@ -101,16 +100,6 @@ def test_an_override_is_called_and_super_gives_the_builtins_result(kind, hook, t
     ):
         np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-6)
     assert calls
-
-
-@pytest.mark.slow
-def test_scouting_refuses_to_run_on_a_view():
-    class Own(ss.Scouting):
-        def control(self, view):
-            return super().control(view)
-
-    with pytest.raises(ss.SwarmSimError, match="no `control` to call"):
-        outputs(Own, "Scouting")
 
 
 def test_what_an_override_returns_is_what_runs():
