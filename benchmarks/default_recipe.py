@@ -9,7 +9,6 @@ Finished work is kept in runs/default-recipe, for as long as the package and the
 """
 
 import argparse
-import json
 import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -20,11 +19,11 @@ import numpy as np
 
 import swarmsim
 from benchmarks.common import ROOT, markdown, publish
+from benchmarks.keeping import kept_in
 from benchmarks.zoned_tasks import drawn_with_zones
 from swarmsim.config.documents import load_document
 from swarmsim.experiments.dependencies import code_version
 from swarmsim.support.digests import digest_of_data
-from swarmsim.support.files import write_text
 
 DRAWN, EPISODES, HEURISTICS_EPISODES = 10, 1000, 200
 
@@ -90,9 +89,7 @@ def kept(task, name, measure):
     """What `measure` returns, given a folder of its own."""
     digest = digest_of_data([code_version(trains=True), load_document(task)])
     folder = ROOT / "runs" / "default-recipe" / digest / name
-    if not (path := folder.with_suffix(".json")).exists():
-        write_text(path, json.dumps(measure(folder)))
-    return json.loads(path.read_text())
+    return kept_in(folder.with_suffix(".json"), partial(measure, folder))
 
 
 def success(policy, task, episodes, split="test"):

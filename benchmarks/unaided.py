@@ -4,7 +4,6 @@ Each run has one thread, and its time is CPU time, with validation. Finished run
 runs/unaided until the recipe or the package changes. With names of tasks, it only trains those.
 """
 
-import json
 import shutil
 import sys
 import time
@@ -12,11 +11,11 @@ from functools import partial
 
 import swarmsim
 from benchmarks.common import ROOT, markdown, processor, publish
+from benchmarks.keeping import kept_in
 from swarmsim.config.documents import load_document
 from swarmsim.evaluation.metrics import METRICS
 from swarmsim.experiments.dependencies import code_version
 from swarmsim.support.digests import digest_of_data
-from swarmsim.support.files import write_text
 
 TASKS, SEEDS, EPISODES = ("Gather", "Sort", "Crowd"), (0, 1, 2), 1000
 SHOWN = "success_rate", "settling_steps"
@@ -25,12 +24,6 @@ SHOWN = "success_rate", "settling_steps"
 def scores_of(policy, task):
     summary = swarmsim.evaluate(policy, f"{task}-v0", EPISODES).summary
     return {name: summary[name] for name in SHOWN}
-
-
-def kept(path, compute):
-    if not path.exists():
-        write_text(path, json.dumps(compute()))
-    return json.loads(path.read_text())
 
 
 def trained(task, seed):
@@ -45,7 +38,7 @@ def trained(task, seed):
         swarmsim.train(recipe, folder, seed=seed, threads=1)
         return time.process_time() - began
 
-    return folder, kept(folder / "seconds.json", train)
+    return folder, kept_in(folder / "seconds.json", train)
 
 
 def cells(scores, rival):
@@ -58,7 +51,7 @@ def rows_of(task):
     yield [f"{task}-v0", "Tuned `assign`", *cells(rival, rival), ""]
     for seed in SEEDS:
         folder, seconds = trained(task, seed)
-        scores = kept(folder / "test.json", partial(scores_of, folder, task))
+        scores = kept_in(folder / "test.json", partial(scores_of, folder, task))
         yield ["", f"Learned, seed {seed}", *cells(scores, rival), f"{seconds:.0f} s"]
 
 

@@ -1,15 +1,14 @@
 """The policies that are trained for this table. Finished work is kept in runs/best."""
 
-import json
 import time
 
 import swarmsim
 from benchmarks.common import ROOT
+from benchmarks.keeping import kept_in
 from swarmsim.config import formats
 from swarmsim.config.documents import load_document
 from swarmsim.policies.archives import read_archive
 from swarmsim.support.digests import digest_of, digest_of_data
-from swarmsim.support.files import write_text
 
 RUNS = ROOT / "runs" / "best"
 TUNED, RESIDUALS = ROOT / "configs" / "tuned", ROOT / "configs" / "residual"
@@ -37,11 +36,12 @@ FROM_DEFAULTS = "Maze-v1", "Cluttered-v0"
 def kept(label, inputs, work):
     """What `work` returns for a new folder, unless it has been done for the same `inputs`."""
     folder = RUNS / f"{label}-{digest_of_data(inputs)}"
-    if not (record := folder / "result.json").exists():
+
+    def timed():
         began = time.process_time()
-        result = work(folder)
-        write_text(record, json.dumps(result | {"seconds": time.process_time() - began}))
-    return folder, json.loads(record.read_text())
+        return work(folder) | {"seconds": time.process_time() - began}
+
+    return folder, kept_in(folder / "result.json", timed)
 
 
 def _trained(path, has_learned, record):

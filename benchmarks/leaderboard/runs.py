@@ -1,17 +1,16 @@
 """Training runs and results, which are used again only if all that is behind them is the same."""
 
-import json
 from functools import wraps
 from pathlib import Path
 
 import swarmsim
 from benchmarks.common import ROOT
+from benchmarks.keeping import kept_in
 from swarmsim.config import formats
 from swarmsim.config.documents import load_document
 from swarmsim.experiments.dependencies import code_version
 from swarmsim.policies.archives import read_archive
 from swarmsim.support.digests import digest_of_data
-from swarmsim.support.files import write_text
 
 _SOURCES = [path.read_text() for path in sorted((ROOT / "benchmarks").glob("leaderboard/*.py"))]
 _SOURCES.append((ROOT / "benchmarks" / "default_recipe.py").read_text())
@@ -30,9 +29,7 @@ def kept(function):
     @wraps(function)
     def keeping(task, *data):
         name = f"{function.__name__}-{digest_of_data([_SOURCES, data])}.json"
-        if not (path := folder_of(task) / name).exists():
-            write_text(path, json.dumps(function(task, *data)))
-        return json.loads(path.read_text())
+        return kept_in(folder_of(task) / name, lambda: function(task, *data))
 
     return keeping
 

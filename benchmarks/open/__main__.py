@@ -10,20 +10,19 @@ named tasks' rows of the page are replaced.
 """
 
 import argparse
-import json
 import re
 import time
 from functools import partial
 
 import swarmsim
 from benchmarks.common import ROOT, markdown, publish
+from benchmarks.keeping import kept_in
 from benchmarks.open import clock
 from benchmarks.open.ablations import ABLATIONS, Ablation
 from swarmsim.config.documents import load_document, open_tasks
 from swarmsim.evaluation.metrics import METRICS
 from swarmsim.experiments.dependencies import code_version
 from swarmsim.support.digests import digest_of, digest_of_data
-from swarmsim.support.files import write_text
 
 PAGE = "docs/benchmark.md"
 HEADER = ["Task", "Solver", "Ablated solver", "`idle`", "`random`", "Clock only", "Episodes"]
@@ -37,9 +36,7 @@ def folder_of(task):
 
 def kept(task, key, work):
     """What `work()` returns, or did return for the same task, code and key."""
-    if not (path := folder_of(task) / f"{digest_of_data(key)}.json").exists():
-        write_text(path, json.dumps(work()))
-    return json.loads(path.read_text())
+    return kept_in(folder_of(task) / f"{digest_of_data(key)}.json", work)
 
 
 def success(policy, task, episodes, **options):
