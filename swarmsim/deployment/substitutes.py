@@ -38,8 +38,8 @@ def _rectify(values: Array) -> None:
     np.maximum(values, 0, out=values)
 
 
-def _add_scaled(total: Array, first: int, factor: float, values: Array) -> None:
-    total[first : first + len(values)] += factor * values
+def _add_scaled(total: Array, factor: float, values: Array) -> None:
+    total[: len(values)] += factor * values
 
 
 # The next three make up most of a decision. Each spares the interpreter a call or two.

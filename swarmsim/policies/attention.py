@@ -56,9 +56,13 @@ def rectify(values: Array) -> None:
         values[n] = max(values[n], float32(0))
 
 
-def add_scaled(total: Array, first: int, factor: float32, values: Array) -> None:
+def add_scaled(total: Array, factor: float32, values: Array) -> None:
     for n in range(len(values)):
-        total[first + n] += factor * values[n]
+        total[n] += factor * values[n]
+
+
+def weight_of(score: float32) -> float32:
+    return float32(math.exp(min(max(np.float64(score), -MOST_SCORE), MOST_SCORE)))
 
 
 def _offset(entries: Array, row: int) -> tuple[float, float]:
@@ -78,6 +82,13 @@ def _from_fellows(entries: Array, rows: int, row: int) -> float:
             u, v = _offset(entries, other)
             least = min(least, (x - u) * (x - u) + (y - v) * (y - v))
     return 1 - 1 / (1 + math.sqrt(least))
+
+
+def describe_row(entries: Array, rows: int, row: int, inputs: Array) -> None:
+    """What the first layer takes."""
+    for n in range(WIDTH):
+        inputs[n] = entries[row * WIDTH + n]
+    inputs[WIDTH] = _from_fellows(entries, rows, row)
 
 
 @over("slots", parallel=True, by_world=True)
@@ -103,18 +114,16 @@ def attend(
     for row in range(rows):
         if entries[row * WIDTH + SEEN] == 0:
             continue
-        for n in range(WIDTH):
-            given[n] = entries[row * WIDTH + n]
-        given[WIDTH] = _from_fellows(entries, rows, row)
+        describe_row(entries, rows, row, given)
         affine(given, hidden.weight, hidden.bias, inner)
         rectify(inner)
         affine(inner, values.weight, values.bias, value)
         rectify(value)
         affine(value, scores.weight, scores.bias, score)
         for head in range(len(score)):
-            weight = float32(math.exp(min(max(np.float64(score[head]), -MOST_SCORE), MOST_SCORE)))
+            weight = weight_of(score[head])
             weights[head] += weight
-            add_scaled(total, head * len(value), weight, value)
+            add_scaled(total[head * len(value) :], weight, value)
     for head in range(len(score)):
         for n in range(len(value)):
             total[head * len(value) + n] /= weights[head]

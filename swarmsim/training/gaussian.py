@@ -22,7 +22,7 @@ from swarmsim.training import stock
 from swarmsim.training.adam import Adam, is_plain_adam, moments_of
 from swarmsim.training.masking import absent_samples
 from swarmsim.training.objective import HALF_LOG_TAU, Loss, Samples, differentiate, predict
-from swarmsim.training.perceptron import ACTIVATIONS, perceptron
+from swarmsim.training.perceptron import ACTIVATIONS, gradients_of, perceptron
 
 # A thread with fewer samples of a minibatch would spend most of its time on the weights.
 _FEWEST_SAMPLES = 256
@@ -40,13 +40,15 @@ def acts_as_stock(policy: ActorCriticPolicy) -> bool:
 
 def compiled(model: Any) -> "GaussianMlp | None":
     """The view of a model's policy, if it can have one. Binding is slow, so it is kept."""
-    policy, rollout, view = model.policy, model.rollout_buffer, model.view_class
-    parameters = list(policy.parameters())
-    if not (_has_plain_heads(policy, parameters) and view.fits(policy, parameters, rollout)):
+    policy, rollout = model.policy, model.rollout_buffer
+    if not _has_plain_heads(policy, parameters := list(policy.parameters())):
+        return None
+    if not (view := next((x for x in model.views if x.fits(policy, parameters, rollout)), None)):
         return None
     tensors = (x for each in parameters for x in (each, *moments_of(policy.optimizer, each)))
     sizes = rollout.buffer_size, rollout.n_envs, model.batch_size, torch.get_num_threads()
-    key = sizes, policy.activation_fn, id(policy.optimizer), [each.data_ptr() for each in tensors]
+    addresses = [each.data_ptr() for each in tensors]
+    key = view, sizes, policy.activation_fn, id(policy.optimizer), addresses
     if policy not in _VIEWS or _VIEWS[policy][0] != key:
         _VIEWS[policy] = key, view(policy, *sizes)
     return _VIEWS[policy][1]
@@ -131,17 +133,15 @@ class GaussianMlp:
             learn = bind(differentiate, network=network, batch=self._samples, span=span, loss=loss)
             acting.append(act.only(mask))
             learning.append(learn.only(mask))
-            for linear, layer in zip(linears, network.layers, strict=True):
-                parts.append((linear.weight, layer.weight_gradient, mask))
-                parts.append((linear.bias, layer.bias_gradient, mask))
-        parts += [(parameter, gradient, is_critic) for parameter, gradient in self._others(policy)]
+            parts += [(*pair, mask) for pair in gradients_of(linears, network)]
         self._act, self._learn = (Schedule(x, 2 * shards, backend) for x in (acting, learning))
+        parts += [(*pair, is_critic) for pair in self._others(policy)]
         firsts = np.arange(2 * shards) < 2  # one thread of each network takes its step
         parts = [(parameter, gradient, mask & firsts) for parameter, gradient, mask in parts]
         self._adam = Adam(policy.optimizer, parts, backend)
 
     def _others(self, policy: ActorCriticPolicy) -> list[tuple[nn.Parameter, Array]]:
-        """Any parameters before the layers, each with its gradient as `[1, row, column]`."""
+        """Any parameters before the layers, each with its gradient as `[shard, row, column]`."""
         return []
 
     def act(self, observations: Array) -> tuple[Array, Array, Array]:
@@ -176,7 +176,7 @@ class GaussianMlp:
         return [self._epoch(model) for _ in range(model.n_epochs)]
 
     def _epoch(self, model: PPO) -> Array:
-        rows, edges = _minibatches(absent_samples(model.rollout_buffer), model.batch_size)
+        rows, edges = minibatches(absent_samples(model.rollout_buffer), model.batch_size)
         self._samples.rows[: len(rows)] = rows
         losses = []
         for first, end in pairwise(edges.tolist()):
@@ -192,8 +192,17 @@ class GaussianMlp:
         entropy = sum(log_std.tolist()) + (0.5 + HALF_LOG_TAU) * len(log_std)
         return [*self._loss.sums[:, :4].sum(axis=0) / (end - first), entropy]
 
+    def _differentiate_features(self, count: int, taken: int) -> list[float]:
+        """On the first `rows` that are `taken`. The gradient at `count` samples' features is summed
+        in the actor's."""
+        at_actor, at_critic = gradients = self._samples.gradients[:, :count]
+        gradients[:] = 0
+        losses = self._differentiate(0, taken)
+        at_actor += at_critic
+        return losses
 
-def _minibatches(absent: Array, batch_size: int) -> tuple[Array, Array]:
+
+def minibatches(absent: Array, batch_size: int) -> tuple[Array, Array]:
     """The rows that SB3 would draw, less the `absent[step, slot]`, and the minibatches' edges."""
     by_slot = np.arange(absent.size).reshape(absent.shape).T.ravel()  # as SB3 numbers them
     rows = by_slot[np.random.permutation(absent.size)]

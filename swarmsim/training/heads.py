@@ -16,7 +16,7 @@ from swarmsim.training.masking import only_present
 
 
 class Heads(GaussianMlp):
-    """For a `NetworkPolicy`. It acts on features, and hands torch the loss's gradient at them."""
+    """For a user's `network`. It acts on features, and hands torch the loss's gradient at them."""
 
     _has_features = True
 
@@ -46,14 +46,14 @@ class Heads(GaussianMlp):
             columns = features, batch.actions, batch.old_log_prob, batch.advantages, batch.returns
             for name, column in zip(SAMPLED, columns, strict=True):
                 getattr(self._samples, name)[: len(column)] = column.detach().numpy()
-            losses.append(self._differentiate(0, len(features)))
+            losses.append(self._differentiate_features(len(features), len(features)))
             if features.requires_grad:
                 self._backward(features)
             self._adam.step(model.max_grad_norm)
         return np.array(losses)
 
     def _backward(self, features: Tensor) -> None:
-        at_features = torch.from_numpy(np.add(*self._samples.gradients[:, : len(features)]))
+        at_features = torch.from_numpy(self._samples.gradients[0, : len(features)])
         found = torch.autograd.grad(
             features, [*self._gradients], at_features, materialize_grads=True
         )

@@ -84,9 +84,24 @@ def perceptron(linears: Sequence[Module], activation: type, shards: int) -> Perc
     )
 
 
+def gradients_of(linears: Sequence[Module], *networks: Perceptron) -> list[tuple[Any, Array]]:
+    """Each parameter of the layers that the `networks` view, with its gradient in every shard."""
+    dense = (layer for network in networks for layer in network.layers)
+    return [
+        pair
+        for linear, layer in zip(linears, dense, strict=True)
+        for pair in ((linear.weight, layer.weight_gradient), (linear.bias, layer.bias_gradient))
+    ]
+
+
 def _copy(source: Array, destination: Array) -> None:
     for n in range(len(source)):
         destination[n] = source[n]
+
+
+def _add(source: Array, total: Array) -> None:
+    for n in range(len(source)):
+        total[n] += source[n]
 
 
 def _clear(array: Array) -> None:
@@ -109,11 +124,16 @@ def begin_gradient(network: Perceptron, shard: int) -> None:
             _copy(layer.weight[output], layer.matrix[shard, output])
 
 
-def forward(network: Perceptron, observations: Array, rows: Array, shard: int) -> None:
-    """Set `out` for up to a tile of `rows`, of which it takes the first entries."""
+def load(network: Perceptron, observations: Array, rows: Array, shard: int) -> None:
+    """The inputs are the first entries of up to a tile of `rows`."""
     inputs, width = network.layers[0].x[shard], network.layers[0].weight.shape[1]
     for n in range(len(rows)):
         _copy(observations[rows[n], :width], inputs[n])
+
+
+def forward(network: Perceptron, observations: Array, rows: Array, shard: int) -> None:
+    """`load` them, and set `out`."""
+    load(network, observations, rows, shard)
     for depth, layer in enumerate(network.layers):
         y = layer.y[shard]
         for n in range(TILE):
@@ -143,10 +163,10 @@ def backward(network: Perceptron, samples: int, shard: int) -> None:
 
 
 def backward_to_inputs(network: Perceptron, rows: Array, shard: int, gradients: Array) -> None:
-    """After `backward`, write the gradient at the latest inputs into these `rows`."""
+    """After `backward`, add the gradient at the latest inputs to these `rows`."""
     layer = network.layers[0]
     dx = layer.dx[shard]
     _clear(dx)
     add_product(layer.dy[shard, : len(rows), : len(layer.bias)], layer.matrix[shard], dx)
     for n in range(len(rows)):
-        _copy(dx[n, : layer.weight.shape[1]], gradients[rows[n]])
+        _add(dx[n, : layer.weight.shape[1]], gradients[rows[n]])

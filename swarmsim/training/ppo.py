@@ -33,7 +33,8 @@ class PPO(OnPolicyMasking, sb3.PPO):
     and `device="auto"` is where the env steps.
     """
 
-    view_class: ClassVar[type[GaussianMlp]] = GaussianMlp
+    # Kernels work on the policy through the first of these that fits it.
+    views: ClassVar[tuple[type[GaussianMlp], ...]] = (GaussianMlp,)
 
     @wraps(sb3.PPO.__init__)  # type: ignore[misc]
     def __init__(self, *arguments: Any, **keywords: Any) -> None:

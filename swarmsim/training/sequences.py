@@ -1,4 +1,4 @@
-"""PPO for a recipe's `network`, which may have memory. Torch differentiates the network."""
+"""PPO for a recipe's `network`, which may have memory."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from swarmsim.engine import Array
 from swarmsim.policies.sb3.networks import Sequences
+from swarmsim.training.encoded import Encoded
 from swarmsim.training.heads import Heads
 from swarmsim.training.ppo import PPO
 from swarmsim.training.shortcuts import FastPath
@@ -24,7 +25,7 @@ class NetworkPPO(PPO):
     """For a `NetworkPolicy`, on an env of ours. Gradients flow back through a whole rollout."""
 
     policy: Any
-    view_class = Heads
+    views = Encoded, Heads
 
     def _setup_model(self) -> None:
         super()._setup_model()
@@ -55,13 +56,16 @@ class _RememberingPath(FastPath):
     def is_outdated(self) -> bool:
         return False
 
+    def _features(self, observations: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        by_kernels = isinstance(self._network, Encoded)
+        encoder: Any = self._network if by_kernels else self._model.policy.features_extractor
+        return encoder.step(observations, memory)
+
     @torch.no_grad()
     def act(self, observations: Tensor) -> tuple[Array, Tensor, Tensor]:
         model, policy = self._model, self._model.policy
         going_on = torch.as_tensor(~model._last_episode_starts[:, None], device=model.device)
-        features, model.memory = policy.features_extractor.step(
-            observations, model.memory * going_on
-        )
+        features, model.memory = self._features(observations, model.memory * going_on)
         if self._network:
             return super().act(features)
         distribution = policy.distribution_of(features)
@@ -73,7 +77,7 @@ class _RememberingPath(FastPath):
         """Of what these slots observe next, in the episodes that they have acted in."""
         model, policy = self._model, self._model.policy
         observed = torch.as_tensor(observations, device=model.device)
-        features, _ = policy.features_extractor.step(observed, model.memory[slots])
+        features, _ = self._features(observed, model.memory[slots])
         if self._network:
             return super().values(features.numpy())
         return policy.values_of(features).cpu()
@@ -88,10 +92,14 @@ class SequenceBuffer(RolloutBuffer):
 
     memory: Tensor  # as the rollout began
 
-    def get(self, batch_size: int | None = None) -> Iterator[RolloutBufferSamples]:  # type: ignore[override]
+    def slots_of_minibatches(self, batch_size: int | None) -> list[Array]:
         steps, slots = self.buffer_size, self.n_envs
         parts = min(slots, steps * slots // batch_size) if batch_size else 1
-        for chosen in np.array_split(np.random.permutation(slots), parts):
+        return np.array_split(np.random.permutation(slots), parts)
+
+    def get(self, batch_size: int | None = None) -> Iterator[RolloutBufferSamples]:  # type: ignore[override]
+        steps = self.buffer_size
+        for chosen in self.slots_of_minibatches(batch_size):
             yield self._get_samples((chosen[:, None] * steps + np.arange(steps)).ravel())
 
     def _get_samples(

@@ -5,13 +5,16 @@ import pytest
 import torch
 from stable_baselines3.common.logger import Logger
 
+from swarmsim.training.encoded import Encoded
 from swarmsim.training.gaussian import compiled
 from swarmsim.training.heads import Heads
+from swarmsim.training.sequences import NetworkPPO
 from tests.training.test_networks import ATTENTION, OWN, RECURRENT, ROLLOUTS, scrambled
 
 RECIPES = {
     "attention": {"network": ATTENTION},
     "recurrent": {"network": RECURRENT, "critic": "central"},
+    "memory alone": {"network": "recurrent", "observation": {"type": "Egocentric"}},
     "own": {"network": f"{OWN}:Gru"},
     "central": {"critic": "central"},
 }
@@ -33,8 +36,9 @@ def learned(recipe):
 )
 def test_the_weights_move_as_in_torch(name, monkeypatch):
     model, moves = learned(RECIPES[name])
-    assert isinstance(compiled(model), Heads) and model.rollout_buffer.absent.any()
-    monkeypatch.setattr(Heads, "fits", lambda *_: False)
+    assert type(compiled(model)) is (Heads if name == "own" else Encoded)
+    assert model.rollout_buffer.absent.any()
+    monkeypatch.setattr(NetworkPPO, "views", ())
     reference, expected = learned(RECIPES[name])
     assert compiled(reference) is None and (expected.abs() > 1e-3).float().mean() > 0.3
     assert all(
