@@ -64,7 +64,7 @@ class Memory:
         # Each world's cohort, and each cohort's attributes. One that is missing is as it began.
         self._cohort_of = np.zeros(worlds, np.intp)
         self._cohorts: list[Values] = [{}]
-        self.may_pool = True
+        self.may_pool = not pools.asks_for_types(component)
         self.declared: dict[str, Any] = {}  # fields, by name
         self.kernels = KernelMemory(worlds)
         self.serving = np.arange(worlds)  # the worlds for which the hook is running

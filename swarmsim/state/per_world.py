@@ -1,7 +1,8 @@
 """A number that differs from world to world, for code that was written for a plain one.
 
 It lets one run of a user's hook serve worlds whose `self.steps` differ. It does only what has the
-same result as a run for each value would, and raises at all else, such as `float()` or a sum.
+same result as a run for each value would, and raises at all else, such as `float()` or a sum. A
+comparison gives a plain `bool`, so the worlds of one run all take the same path through the code.
 """
 
 import operator
@@ -16,12 +17,18 @@ from numpy.typing import DTypeLike
 
 from swarmsim.engine import Array
 
-NUMBERS = int, float, np.integer, np.floating, np.bool_
+_TRUTHS = bool, np.bool_
 _RAISED: ContextVar[list[BaseException]] = ContextVar("raised")
 
 
+def is_number(value: object) -> bool:
+    """Truth values are left out, since no other object can pass `is True`."""
+    numbers = PerWorld, int, float, np.integer, np.floating
+    return isinstance(value, numbers) and not isinstance(value, bool)
+
+
 class Branch(BaseException):
-    """An `if` has gone one way in the worlds of a `mask`, and the other way in the rest."""
+    """A test has gone one way in the worlds of a `mask`, and the other way in the rest."""
 
     def __init__(self, mask: Array) -> None:
         self.mask = mask
@@ -57,6 +64,20 @@ class PerWorld:
     def __init__(self, values: Array) -> None:
         self.values = values.astype(object, copy=False)
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """What `isinstance` takes it for, within a hook."""
+        if _RAISED.get(None) is None:
+            return PerWorld
+        kind, *others = set(map(type, self.values))
+        return _refuse() if others else kind
+
+    def __getattr__(self, name: str) -> NoReturn:
+        """Even `hasattr` is refused for what a plain number has."""
+        if not name.startswith("_") and hasattr(np.float64, name) | hasattr(int, name):
+            _refuse()
+        raise AttributeError(name)
+
     def among(self, worlds: Array) -> Self:
         """The same in these worlds. The others copy the first of those, and so follow its path."""
         values = np.full(len(self.values), self.values[worlds[0]], object)
@@ -83,7 +104,7 @@ class PerWorld:
         return _by_numpy(function, inputs)
 
 
-def _by_numpy(function: Callable[..., Array], inputs: tuple[Any, ...]) -> Array | PerWorld:
+def _by_numpy(function: Callable[..., Array], inputs: tuple[Any, ...]) -> Any:
     """With an array among the inputs, each world's number goes with that world's row."""
     worlds = next(len(each.values) for each in inputs if isinstance(each, PerWorld))
     shape = np.broadcast_shapes(*(np.shape(x) for x in inputs if not isinstance(x, PerWorld)))
@@ -93,15 +114,23 @@ def _by_numpy(function: Callable[..., Array], inputs: tuple[Any, ...]) -> Array 
     result = function(
         *(np.reshape(x.__array__(), column) if isinstance(x, PerWorld) else x for x in inputs)
     )
-    return result if shape else PerWorld(np.array(list(result), object))
+    return result if shape else _number_or_truth(np.array(list(result), object))
 
 
 def _operate(function: Callable[..., Any], *inputs: Any) -> Any:
     if any(isinstance(each, np.ndarray) for each in inputs):
         return _by_numpy(function, inputs)
-    if not all(isinstance(each, (PerWorld, *NUMBERS)) for each in inputs):
+    if not all(is_number(each) or isinstance(each, _TRUTHS) for each in inputs):
         return NotImplemented
-    return PerWorld(function(*(x.values if isinstance(x, PerWorld) else x for x in inputs)))
+    return _number_or_truth(function(*(x.values if type(x) is PerWorld else x for x in inputs)))
+
+
+def _number_or_truth(values: Array) -> Any:
+    """Truth values come from comparisons, which give one in every world or in none."""
+    number = PerWorld(values)
+    if isinstance(first := number.values[0], _TRUTHS):
+        return type(first)(bool(number))
+    return number
 
 
 def _method(name: str, reflected: bool = False) -> Callable[..., Any]:

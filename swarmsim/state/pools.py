@@ -1,12 +1,23 @@
 """Pools: the attributes of several cohorts in one, with `PerWorld` for the numbers that differ."""
 
 from collections import defaultdict
+from types import FunctionType
 
 import numpy as np
 
 from swarmsim.engine import Array
+from swarmsim.engine.code import names_in
 from swarmsim.state.attributes import Absent, Values, copied
-from swarmsim.state.per_world import NUMBERS, PerWorld
+from swarmsim.state.per_world import PerWorld, is_number
+from swarmsim.support.origins import is_users
+
+
+def asks_for_types(owner: object) -> bool:
+    """Whether a method of the user's names `type`, which would tell a `PerWorld` from a number."""
+    members = (
+        each for kind in type(owner).__mro__ if is_users(kind) for each in vars(kind).values()
+    )
+    return any("type" in names_in(each) for each in members if isinstance(each, FunctionType))
 
 
 def is_pool(values: Values) -> bool:
@@ -18,21 +29,21 @@ def without_numbers(values: Values) -> Values:
 
     Nothing is blanked if any attribute cannot safely be copied, such as a view of another array.
     """
-    rest = {path: 0 if isinstance(x, (PerWorld, *NUMBERS)) else x for path, x in values.items()}
+    rest = {path: 0 if is_number(x) else x for path, x in values.items()}
     return rest if all(map(_stands_alone, rest.values())) else values
 
 
 def _stands_alone(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.base is None
-    return value is Absent or isinstance(value, int | str | None)
+    return value is Absent or isinstance(value, int | np.bool_ | str | None)
 
 
 def pooled(cohorts: list[Values], members: list[Array], worlds: int) -> Values:
     pool = dict(cohorts[0])
     for path, first in cohorts[0].items():
         numbers = [each[path] for each in cohorts]
-        if isinstance(first, (PerWorld, *NUMBERS)) and len(set(map(repr, numbers))) > 1:
+        if is_number(first) and len(set(map(repr, numbers))) > 1:
             column = np.zeros(worlds, object)
             for number, own in zip(numbers, members, strict=True):
                 column[own] = number.values[own] if isinstance(number, PerWorld) else [number]

@@ -42,14 +42,18 @@ POOLED = {
     "branch": lambda n, d: d[:, 0] if n > 5 else -d[:, 1] / n,
     "min": lambda n, d: d[:, 0] * min(n, 7),
     "where": lambda n, d: np.where(d > n, n % 3, np.sqrt(n))[:, 1],
+    # These differ from 0 in neither of the worlds in which a pool's run is checked.
+    "instance": lambda n, d: d[:, 0] * (isinstance(n, int) and n == 9),
+    "scalar": lambda n, d: d[:, 0] * (np.isscalar(n) and n == 9),
+    "identity": lambda n, d: d[:, 0] * ((n == 9) is True),
     "caught branch": forgiving(lambda n: 1 if n == 9 else 0),
 }
 NOT_POOLED = {
     "math": lambda n, d: d[:, 0] * math.log(n),
     "table": lambda n, d: d[:, 0] * (3, 1, 4)[n % 3],
-    "any": lambda n, d: d[:, 0] * np.any(n == 9),
+    "any": lambda n, d: d[:, 0] * np.any(n - 9),
     "mixing worlds": lambda n, d: np.full(len(d), n).cumsum() + d[:, 0],
-    "type": lambda n, d: d[:, 0] * isinstance(n, int) * n,
+    "attribute": lambda n, d: d[:, 0] * (hasattr(n, "real") and n == 9),
     "vector": lambda n, d: d @ (n * np.array([1, 2])),
     "loop": lambda n, d: d[:, 0] * sum(1 for k in range(30) if k < n),
     "text": lambda n, d: d[:, 0] * {"step 4": 1}.get(f"step {n}", 0),
@@ -77,6 +81,29 @@ def test_each_world_gets_what_its_own_count_gives(rule):
         np.testing.assert_array_equal(rewards, expected)
         CALLS.clear()
     assert calls <= 8 if rule in POOLED else calls == WORLDS
+
+
+class Typed(ss.Reward):
+    steps = 0
+
+    def compute(self, view):
+        self.steps += 1
+        return np.full(len(view.targets), float(type(self.steps) is int and self.steps == 9))
+
+
+class Flagged(ss.Reward):
+    steps, due = 0, False
+
+    def compute(self, view):
+        self.steps += 1
+        earned, self.due = self.due is True, self.steps == 8
+        return np.full(len(view.targets), float(earned))
+
+
+@pytest.mark.parametrize("kind", [Typed, Flagged])
+def test_code_that_looks_at_types_or_identities_gets_plain_values(kind):
+    for envs, _, rewards in staggered({"reward": kind()}, WORLDS, WORLDS + 2):
+        np.testing.assert_array_equal(rewards, envs.simulator.steps == 9)
 
 
 class Remembering(ss.ShepherdingReward):
