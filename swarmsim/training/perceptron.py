@@ -104,7 +104,7 @@ def _add(source: Array, total: Array) -> None:
         total[n] += source[n]
 
 
-def _clear(array: Array) -> None:
+def clear(array: Array) -> None:
     for n in range(array.size):
         array.flat[n] = 0
 
@@ -118,8 +118,8 @@ def read_weights(network: Perceptron, shard: int) -> None:
 
 def begin_gradient(network: Perceptron, shard: int) -> None:
     for layer in network.layers:
-        _clear(layer.weight_gradient[shard])
-        _clear(layer.bias_gradient[shard])
+        clear(layer.weight_gradient[shard])
+        clear(layer.bias_gradient[shard])
         for output in range(len(layer.bias)):
             _copy(layer.weight[output], layer.matrix[shard, output])
 
@@ -156,7 +156,7 @@ def backward(network: Perceptron, samples: int, shard: int) -> None:
             for output in range(len(layer.bias)):
                 total[output] += dy[n, output]
         if depth:
-            _clear(dx)
+            clear(dx)
             add_product(gradients, layer.matrix[shard], dx)
             for n in range(dx.size):
                 dx.flat[n] *= network.derivative(x.flat[n])
@@ -166,7 +166,7 @@ def backward_to_inputs(network: Perceptron, rows: Array, shard: int, gradients: 
     """After `backward`, add the gradient at the latest inputs to these `rows`."""
     layer = network.layers[0]
     dx = layer.dx[shard]
-    _clear(dx)
+    clear(dx)
     add_product(layer.dy[shard, : len(rows), : len(layer.bias)], layer.matrix[shard], dx)
     for n in range(len(rows)):
         _add(dx[n, : layer.weight.shape[1]], gradients[rows[n]])

@@ -18,7 +18,6 @@ from swarmsim.policies.attention import (
     WIDTH,
     add_scaled,
     describe_row,
-    rectify,
     weight_of,
 )
 from swarmsim.training.minibatch import Minibatch, samples_of
@@ -28,6 +27,7 @@ from swarmsim.training.perceptron import (
     backward,
     backward_to_inputs,
     begin_gradient,
+    clear,
     forward,
     load,
     perceptron,
@@ -97,8 +97,9 @@ def _pack(attention: Pooling, observations: Array, first: int, end: int) -> int:
 def _find_values(attention: Pooling, start: int, numbers: Array, w: int) -> None:
     """Of a tile of the table's rows, from `start` on."""
     forward(attention.values, attention.inputs[start:], numbers, w)
-    for n in numbers:
-        rectify(attention.values.out[w, n])
+    values = attention.values.out[w]
+    for n in range(values.size):
+        values.flat[n] = attention.values.activation(values.flat[n])
 
 
 @over("worlds", by_world=True)
@@ -107,8 +108,9 @@ def pool(attention: Pooling, batch: Minibatch, w: int) -> None:
     (first, end), heads = samples_of(batch, w), attention.sums.shape[1]
     attention.ends[w] = last = _pack(attention, batch.observations, first, end)
     for sample in range(first, end):
-        attention.sums[sample] = LEAST_SUM
-        batch.features[sample, : heads * attention.width] = 0
+        clear(batch.features[sample, : heads * attention.width])
+        for head in range(heads):
+            attention.sums[sample, head] = LEAST_SUM
     read_weights(attention.values, w)
     read_weights(attention.scores, w)
     values, scores = attention.values.out[w], attention.scores.out[w]
@@ -145,7 +147,7 @@ def differentiate_pool(attention: Pooling, batch: Minibatch, w: int) -> None:
     for start in range(first * attention.rows, last, TILE):
         numbers = batch.numbers[: min(TILE, last - start)]
         _find_values(attention, start, numbers, w)
-        at_values[:] = 0
+        clear(at_values)
         for n in numbers:
             _differentiate_row(attention, batch, start + n, n, w)
         load(attention.scores, values, numbers, w)

@@ -1,8 +1,9 @@
 extends: Evade-Easy-v0
-description: The same with four faster targets, whose tricks in the test are unlike those in training.
+description: Four herders pen nine faster targets, whose tricks in the test are unlike those in training.
 populations:
-  targets: {count: 4, max_speed: 3}
-task: {horizon: 1000}
+  targets: {count: 9, max_speed: 3}
+  herders: {count: 4}
+task: {horizon: 1500}
 teams:
   targets:
     policy:
@@ -15,6 +16,15 @@ held_out:
       policy:
         - {name: circler, type: evader, circle: 3, pace: 0.9}
         - {name: feinter, type: evader, feint: 3, wary: 8, pace: 0.65}
-        - {name: charger, type: evader, outward: 0.2, flee: -1, wary: 8, pace: 0.65}
-        - {name: bolter, type: evader, laziness: 0.6, spell: 2, pace: 0.9}
+        - {name: charger, type: evader, outward: 0.5, flee: -1, pace: 0.55}
+        - {name: bolter, type: evader, laziness: 0.6, spell: 2, pace: 0.85}
         - {name: scatterer, type: evader, outward: 0, scatter: 1, pace: 0.45}
+training:
+  observation:  # the same sightings, turned so that the first axis leads away from the goal
+    type: Stack
+    claimed: 0
+    nearest: 6
+    terms: {goal: {type: GoalDistance}, targets: {type: TargetBearings}, fellows: {type: TeammateBearings, count: 3}}
+  overrides: {task.horizon: 600}
+  PPO: {n_steps: 64, batch_size: 2048, gamma: 0.99, ent_coef: 0.006}
+  validation: {episodes: 48}

@@ -60,4 +60,4 @@ training:
         teams.partner.policy: idle
         populations.targets: {count: 3, min_count: null, sigma: 0.3}
         reward.terms: {push: {core: 0.5}, gap: {weight: 0.01}}
-  PPO: {n_epochs: 1, batch_size: 1024, learning_rate: 3e-3, gamma: 0.985, gae_lambda: 0.9, ent_coef: 0.002}
+  PPO: {n_steps: 64, n_epochs: 1, batch_size: 2048, learning_rate: 3e-3, gamma: 0.995, gae_lambda: 0.9, ent_coef: 0.006}
