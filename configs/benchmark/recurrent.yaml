@@ -3,5 +3,3 @@ training: {network: recurrent}
 tasks:
   Explore:  # with so few sheep in sight, it learns sooner from the task's own observation
     observation: {type: Sightings, targets: 2, bodies: 0, rays: 8, far: 5, ray_range: 8.5, terms: {position: {type: OwnPosition}}}
-  Swarms-Hard:  # a memory must be trained on steps as long as those of the test
-    overrides: {integrator.control_period: 1, task.horizon: 1800}

@@ -10,4 +10,4 @@ populations:  # They hold together five times as strongly, and so bear a harder 
   herders: {count: 1, start: {inner: 0, outer: 250}}
 task: {targets: [west, south], horizon: 200, sensing_radius: null}
 observation: {type: Sightings, targets: 6, target_kinds: 0, far: 150}
-training: {overrides: null, validation: {episodes: 100}}
+training: {validation: {episodes: 100}}

@@ -40,5 +40,4 @@ training:
   log_std: -0.2
   final_rate: 0.03
   PPO: {n_steps: 32, n_epochs: 1, batch_size: 1024, learning_rate: 3e-3, gamma: 0.99, gae_lambda: 0.95, ent_coef: 0.002}
-  overrides: {integrator.control_period: 4, task.horizon: 450}  # it decides as seldom as on Easy
   validation: {episodes: 32}  # which are long, and costly with so many sheep
