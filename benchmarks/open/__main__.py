@@ -3,7 +3,7 @@
     python -m benchmarks.open [TASK ...] [--train] [--episodes N]
 
 A TASK is a name or its start, such as Evade. All play the same test episodes, and solvers are
-certified as local. `--train` also trains each task's recipe from seed 0, on one thread.
+certified as local. `--train` also trains each Easy task's recipe from seed 0, on one thread.
 
 Finished work is kept in runs/open, under a digest of the code and the task behind it. Only the
 named tasks' rows of the page are replaced.
@@ -107,7 +107,7 @@ def main():
             parser.error(f"no open task begins with {start!r}: {', '.join(open_tasks())}")
     for task in (name for name in open_tasks() if name.startswith(tuple(options.tasks))):
         publish_row("scripted", HEADER, task, scripted_row(task, options.episodes))
-        if options.train:
+        if options.train and "-Easy-" in task:
             publish_row("trained", TRAINED_HEADER, task, trained_row(task, options.episodes))
 
 

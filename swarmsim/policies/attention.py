@@ -1,4 +1,4 @@
-"""Attention over an `AgentSet`, and a gated memory, as kernels. `sb3/modules.py` trains them."""
+"""Attention over an `AgentSet`, and a gated memory, as kernels. They are `sb3/modules.py`'s."""
 
 import math
 from collections.abc import Sequence

@@ -135,13 +135,13 @@ class GaussianMlp:
             learning.append(learn.only(mask))
             parts += [(*pair, mask) for pair in gradients_of(linears, network)]
         self._act, self._learn = (Schedule(x, 2 * shards, backend) for x in (acting, learning))
-        parts += [(*pair, is_critic) for pair in self._others(policy)]
+        parts += [(*pair, is_critic) for pair in self._bind_features(policy)]
         firsts = np.arange(2 * shards) < 2  # one thread of each network takes its step
         parts = [(parameter, gradient, mask & firsts) for parameter, gradient, mask in parts]
         self._adam = Adam(policy.optimizer, parts, backend)
 
-    def _others(self, policy: ActorCriticPolicy) -> list[tuple[nn.Parameter, Array]]:
-        """Any parameters before the layers, each with its gradient as `[shard, row, column]`."""
+    def _bind_features(self, policy: ActorCriticPolicy) -> list[tuple[nn.Parameter, Array]]:
+        """Prepare what comes before the layers. Returns its parameters, as `Adam` takes them."""
         return []
 
     def act(self, observations: Array) -> tuple[Array, Array, Array]:
@@ -193,8 +193,10 @@ class GaussianMlp:
         return [*self._loss.sums[:, :4].sum(axis=0) / (end - first), entropy]
 
     def _differentiate_features(self, count: int, taken: int) -> list[float]:
-        """On the first `rows` that are `taken`. The gradient at `count` samples' features is summed
-        in the actor's."""
+        """The same on so many `rows` as are `taken`, of the first `count` samples.
+
+        The first of the samples' `gradients` is then the whole loss's, at their features.
+        """
         at_actor, at_critic = gradients = self._samples.gradients[:, :count]
         gradients[:] = 0
         losses = self._differentiate(0, taken)

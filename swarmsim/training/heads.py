@@ -31,7 +31,7 @@ class Heads(GaussianMlp):
         """Any module of the user's runs in torch, with its hooks."""
         return True
 
-    def _others(self, policy: ActorCriticPolicy) -> list[tuple[nn.Parameter, Array]]:
+    def _bind_features(self, policy: ActorCriticPolicy) -> list[tuple[nn.Parameter, Array]]:
         self._gradients = {x: torch.zeros_like(x) for x in policy.features_extractor.parameters()}
         return [(x, as_matrix(gradient)[None]) for x, gradient in self._gradients.items()]
 

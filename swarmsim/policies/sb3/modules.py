@@ -1,4 +1,4 @@
-"""The built-in networks in torch. `policies/attention.py` has the kernels that run them."""
+"""The built-in networks in torch. Kernels stand in for them in our PPO and in saved policies."""
 
 import math
 
