@@ -81,6 +81,10 @@ class Watch:
         copies = {path: _copy_of(x, self._copies.get(path)) for path, x in self._values.items()}
         self._copies = {path: each for path, each in copies.items() if each is not None}
 
+    def classes(self) -> set[type]:
+        """Those of the owner, and of the plain objects that it held at the last look."""
+        return set(map(type, [self._owner, *filter(_is_plain_object, self._values.values())]))
+
     def note_changes(self) -> None:
         initial, known = self._initial, len(self._initial)
         before, after = self._values, _attributes_of(self._owner, initial)

@@ -64,7 +64,7 @@ class Memory:
         # Each world's cohort, and each cohort's attributes. One that is missing is as it began.
         self._cohort_of = np.zeros(worlds, np.intp)
         self._cohorts: list[Values] = [{}]
-        self.may_pool = not pools.asks_for_types(component)
+        self.may_pool = True
         self.declared: dict[str, Any] = {}  # fields, by name
         self.kernels = KernelMemory(worlds)
         self.serving = np.arange(worlds)  # the worlds for which the hook is running
@@ -157,6 +157,7 @@ class Memory:
     ) -> list[int]:
         """If one run will not do, the pool is divided instead, and its parts are returned."""
         pool, kernels = self._cohorts[cohort], self.kernels
+        self.may_pool &= not any(map(pools.asks_for_types, self._watch.classes()))
         try:
             if self.may_pool and runs <= _MANY_COHORTS:
                 values, self.kernels = pools.copy_among(pool, worlds), kernels.copy()

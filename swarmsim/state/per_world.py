@@ -23,8 +23,10 @@ _RAISED: ContextVar[list[BaseException]] = ContextVar("raised")
 
 def is_number(value: object) -> bool:
     """Truth values are left out, since no other object can pass `is True`."""
-    numbers = PerWorld, int, float, np.integer, np.floating
-    return isinstance(value, numbers) and not isinstance(value, bool)
+    return (
+        issubclass(type(value), (PerWorld, int, float, np.integer, np.floating))
+        and type(value) is not bool
+    )
 
 
 class Branch(BaseException):
@@ -67,8 +69,9 @@ class PerWorld:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """What `isinstance` takes it for, within a hook."""
-        if _RAISED.get(None) is None:
-            return PerWorld
+        return PerWorld if _RAISED.get(None) is None else self.only_type()
+
+    def only_type(self) -> type:
         kind, *others = set(map(type, self.values))
         return _refuse() if others else kind
 
@@ -118,19 +121,21 @@ def _by_numpy(function: Callable[..., Array], inputs: tuple[Any, ...]) -> Any:
 
 
 def _operate(function: Callable[..., Any], *inputs: Any) -> Any:
-    if any(isinstance(each, np.ndarray) for each in inputs):
+    if any(issubclass(type(each), np.ndarray) for each in inputs):
         return _by_numpy(function, inputs)
-    if not all(is_number(each) or isinstance(each, _TRUTHS) for each in inputs):
+    if not all(is_number(each) or type(each) in _TRUTHS for each in inputs):
         return NotImplemented
-    return _number_or_truth(function(*(x.values if type(x) is PerWorld else x for x in inputs)))
+    # NumPy's own loops over objects would change the types of scalars and of truth values.
+    columns = (x.values if type(x) is PerWorld else np.array([x], object) for x in inputs)
+    return _number_or_truth(np.frompyfunc(function, len(inputs), 1)(*columns))
 
 
 def _number_or_truth(values: Array) -> Any:
     """Truth values come from comparisons, which give one in every world or in none."""
     number = PerWorld(values)
-    if isinstance(first := number.values[0], _TRUTHS):
-        return type(first)(bool(number))
-    return number
+    if type(values[0]) not in _TRUTHS:
+        return number
+    return number.only_type()(bool(number))
 
 
 def _method(name: str, reflected: bool = False) -> Callable[..., Any]:

@@ -1,6 +1,7 @@
 """Pools: the attributes of several cohorts in one, with `PerWorld` for the numbers that differ."""
 
 from collections import defaultdict
+from functools import cache
 from types import FunctionType
 
 import numpy as np
@@ -12,12 +13,12 @@ from swarmsim.state.per_world import PerWorld, is_number
 from swarmsim.support.origins import is_users
 
 
-def asks_for_types(owner: object) -> bool:
-    """Whether a method of the user's names `type`, which would tell a `PerWorld` from a number."""
-    members = (
-        each for kind in type(owner).__mro__ if is_users(kind) for each in vars(kind).values()
-    )
-    return any("type" in names_in(each) for each in members if isinstance(each, FunctionType))
+@cache
+def asks_for_types(kind: type) -> bool:
+    """Whether a user's class calls `type`, which would tell a `PerWorld` from a number."""
+    members = (each for base in kind.__mro__ if is_users(base) for each in vars(base).values())
+    functions = (getattr(x, "fget", None) or getattr(x, "__func__", x) for x in members)
+    return any("type" in names_in(each) for each in functions if isinstance(each, FunctionType))
 
 
 def is_pool(values: Values) -> bool:

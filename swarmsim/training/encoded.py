@@ -11,13 +11,15 @@ from torch import Tensor, nn
 
 from swarmsim.engine import Array
 from swarmsim.policies.sb3.modules import Attention, Recurrent
-from swarmsim.policies.sb3.networks import NetworkPolicy
+from swarmsim.policies.sb3.networks import Features, NetworkPolicy
 from swarmsim.training import stock
 from swarmsim.training.encoder import Encoder
 from swarmsim.training.gaussian import SAMPLED, GaussianMlp, minibatches
 from swarmsim.training.masking import absent_samples
 from swarmsim.training.minibatch import Minibatch
 from swarmsim.training.perceptron import TILE
+
+_BUILT_IN = Features, Attention, Recurrent, nn.Identity, nn.Linear
 
 
 class Encoded(GaussianMlp):
@@ -34,8 +36,15 @@ class Encoded(GaussianMlp):
 
     @staticmethod
     def fits(policy: Any, parameters: list[Tensor], rollout: RolloutBuffer) -> bool:
-        is_built_in = type(policy.features_extractor.module) in (nn.Identity, Attention, Recurrent)
-        return is_built_in and not any(stock.hooks_of(policy.modules()))
+        """Whether torch would run no code of the user's."""
+        extractor = policy.features_extractor
+        modules = list(extractor.modules())
+        return (
+            type(extractor.module) is not nn.Linear
+            and all(type(each) in _BUILT_IN for each in modules)
+            and stock.are_stock(stock.calls_of(modules))
+            and not any(stock.hooks_of(modules))
+        )
 
     def _bind_features(self, policy: Any) -> list[tuple[nn.Parameter, Array]]:
         shape = self._most_samples, *policy.observation_space.shape

@@ -144,7 +144,8 @@ def with_partner(policy):
         ({"imitate": {"steps": 256}}, "too small for imitation 256"),
         ({"steps": 200, "imitate": {"steps": 1}}, "imitation 128 and steps 200"),
         ({"imitate": {"expert": "generalist", "steps": 1}}, "must be unlimited"),
-        ({"start_from": "nowhere"}, "to count and check its training"),
+        ({"start_from": "nowhere"}, "is needed, to check its training"),
+        ({"action": {"type": "Residual"}}, "would act within the policy"),
         ({"network": {"type": "torch.nn:Identity", "weights": "small.json"}}, "would not hold"),
         ({"control": "joint"}, "cannot be certified"),
         ({"overrides": {"task.sensing_radius": 50}}, "another task.sensing_radius"),
@@ -269,23 +270,37 @@ def test_a_recipe_keeps_to_its_budget_goes_on_when_stopped_and_can_be_built_on(c
     assert not Path("out/entry").exists()
     entry = ss.run_benchmark(mine, "out", benchmark=small)
     easy, hard = entry.tasks.values()
-    assert len(ran) == 4 and easy.steps == {"imitation": 128, "earlier runs": 0, "learning": 128}
+    assert len(ran) == 4 and easy.steps == {"imitation": 128, "learning": 128}
     assert "imitation" in easy.aids and "curriculum" in hard.aids and hard.steps["learning"] == 256
     assert ss.load_scores("out").curves()["mine, 256"].shape[:2] == (2, 2)
     assert ss.verify_entry("out", benchmark=small).holds and cli("report", "out")[0] == 0
 
     first = json.loads(Path("out/sweep.json").read_text())["rows"][0]["trial"]
-    later = recipe({"start_from": f"out/trials/{first}"})
-    with pytest.raises(ss.ConfigError, match="too small for earlier runs 256"):
+    later = recipe({"start_from": f"out/trials/{first}", "steps": 256})
+    with pytest.raises(ss.ConfigError, match="all seeds would share the run"):
         ss.run_benchmark(later, "later", benchmark=small)
-    part = ss.run_benchmark(later, "out", benchmark=small, budget=512, tasks=["Near-Easy"])
-    assert part.tasks["Near-Easy"].steps == {"imitation": 0, "earlier runs": 256, "learning": 256}
+    part = ss.run_benchmark(later, "out", benchmark=small, budget="unlimited", tasks=["Near-Easy"])
+    assert part.tasks["Near-Easy"].steps == {"imitation": 0, "learning": 256}
     assert part.score is None and "imitation" in part.tasks["Near-Easy"].aids
     assert ss.Entry.read("out/earlier-1").score == entry.score
 
     path = "out/earlier-1/entry/policies/{task}-seed-{seed}.npz"
     given = ss.run_benchmark(None, "given", policy=path, benchmark=small)
     assert given.score == entry.score and given.budget is None
+
+
+@pytest.mark.slow
+def test_no_run_that_is_built_on_may_see_farther(small):
+    tiny = {"training": {"defaults": False, "slots": 4, "validation": {"episodes": 1}}}
+    ss.train("Drive-v0", "far", steps=128, overrides=tiny | {"task.sensing_radius": 50})
+    with pytest.raises(ss.ConfigError, match=r"another task\.sensing_radius"):
+        ss.run_benchmark(recipe({"start_from": "far"}), "out", benchmark=small, budget="unlimited")
+
+
+def test_training_may_not_see_through_walls():
+    clear = {"training": {"overrides": {"environment.levels.opaque": False}}}
+    with pytest.raises(ss.ConfigError, match="another opaque"):
+        ss.run_benchmark(clear, "out", tasks=["Explore-Easy"])
 
 
 @pytest.mark.slow

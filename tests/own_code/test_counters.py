@@ -42,10 +42,8 @@ POOLED = {
     "branch": lambda n, d: d[:, 0] if n > 5 else -d[:, 1] / n,
     "min": lambda n, d: d[:, 0] * min(n, 7),
     "where": lambda n, d: np.where(d > n, n % 3, np.sqrt(n))[:, 1],
-    # These differ from 0 in neither of the worlds in which a pool's run is checked.
-    "instance": lambda n, d: d[:, 0] * (isinstance(n, int) and n == 9),
-    "scalar": lambda n, d: d[:, 0] * (np.isscalar(n) and n == 9),
-    "identity": lambda n, d: d[:, 0] * ((n == 9) is True),
+    "instance": lambda n, d: d[:, 0] * isinstance(n, int) * n,
+    "int or float": lambda n, d: d[:, 0] * (max(n - 9.5, 0) + 1),
     "caught branch": forgiving(lambda n: 1 if n == 9 else 0),
 }
 NOT_POOLED = {
@@ -53,7 +51,6 @@ NOT_POOLED = {
     "table": lambda n, d: d[:, 0] * (3, 1, 4)[n % 3],
     "any": lambda n, d: d[:, 0] * np.any(n - 9),
     "mixing worlds": lambda n, d: np.full(len(d), n).cumsum() + d[:, 0],
-    "attribute": lambda n, d: d[:, 0] * (hasattr(n, "real") and n == 9),
     "vector": lambda n, d: d @ (n * np.array([1, 2])),
     "loop": lambda n, d: d[:, 0] * sum(1 for k in range(30) if k < n),
     "text": lambda n, d: d[:, 0] * {"step 4": 1}.get(f"step {n}", 0),
@@ -83,27 +80,64 @@ def test_each_world_gets_what_its_own_count_gives(rule):
     assert calls <= 8 if rule in POOLED else calls == WORLDS
 
 
-class Typed(ss.Reward):
-    steps = 0
+class Helper:
+    def is_whole(self, n):
+        return type(n) is int
+
+
+class Gated(ss.Reward):
+    """It pays what is `due`, if its count passes a test that every plain count does."""
+
+    steps, due = 0, np.zeros(WORLDS)
 
     def compute(self, view):
         self.steps += 1
-        return np.full(len(view.targets), float(type(self.steps) is int and self.steps == 9))
+        return np.where(self.passes(), self.due, 0)
 
 
-class Flagged(ss.Reward):
-    steps, due = 0, False
+class ByType(Gated):
+    def passes(self):
+        return self.is_whole
 
-    def compute(self, view):
-        self.steps += 1
-        earned, self.due = self.due is True, self.steps == 8
-        return np.full(len(view.targets), float(earned))
+    @property
+    def is_whole(self):
+        return type(self.steps) is int
 
 
-@pytest.mark.parametrize("kind", [Typed, Flagged])
-def test_code_that_looks_at_types_or_identities_gets_plain_values(kind):
-    for envs, _, rewards in staggered({"reward": kind()}, WORLDS, WORLDS + 2):
-        np.testing.assert_array_equal(rewards, envs.simulator.steps == 9)
+class ByHelper(Gated):
+    def check(self):
+        self.helper = Helper()
+
+    def passes(self):
+        return self.helper.is_whole(self.steps)
+
+
+class ByInstance(Gated):
+    def passes(self):
+        return isinstance(self.steps, int) and np.isscalar(self.steps)
+
+
+class ByAttribute(Gated):
+    def passes(self):
+        return hasattr(self.steps, "real")
+
+
+class ByIdentity(Gated):
+    def passes(self):
+        return (self.steps > 0) is True
+
+
+class ByInverse(Gated):
+    def passes(self):
+        return not ~(np.sqrt(self.steps) > 0.5)
+
+
+@pytest.mark.parametrize("kind", Gated.__subclasses__())
+def test_a_count_acts_as_a_plain_number_in_the_worlds_that_are_not_checked(kind, monkeypatch):
+    monkeypatch.setattr(Gated, "due", due := np.zeros(WORLDS))
+    for step, (_, _, rewards) in enumerate(staggered({"reward": kind()}, WORLDS, 17)):
+        np.testing.assert_array_equal(rewards, due)
+        due[5] = step == 14  # once, in a world whose count is neither the least nor the greatest
 
 
 class Remembering(ss.ShepherdingReward):

@@ -10,6 +10,7 @@ from stable_baselines3.common.logger import Logger
 
 from swarmsim.engine import backend_named
 from swarmsim.policies.attention import SEEN, TARGET
+from swarmsim.policies.sb3.modules import Attention
 from swarmsim.policies.sb3.networks import Features
 from swarmsim.tasks import AgentSet
 from swarmsim.training.adam import as_matrix
@@ -59,6 +60,13 @@ def test_the_weights_move_as_in_torch(name, monkeypatch):
     for key in "loss", "approx_kl", "value_loss", "explained_variance":
         ours, theirs = (x.logger.name_to_value[f"train/{key}"] for x in (model, reference))
         assert ours == pytest.approx(theirs, abs=1e-3, rel=1e-3)
+
+
+@pytest.mark.slow
+def test_a_patched_module_runs_in_torch(monkeypatch):
+    stock = Attention.forward
+    monkeypatch.setattr(Attention, "forward", lambda self, x: 2 * stock(self, x))
+    assert type(compiled(scrambled(RECIPES["attention"]).model)) is Heads
 
 
 @pytest.mark.slow

@@ -78,23 +78,20 @@ def plan_training(recipe: RecipeFile, task: str, protocol: Protocol, budget: int
     document |= {"training": merge(merge(inherited, terms), own)}
     with _on(task, recipe.origin):
         plan = Plan.of(_swept(document, protocol, TRAIN, protocol.seeds))
-        rules.check_rules(plan)
         earlier = rules.earlier_runs(plan.recipe)
-        plans = [plan, *(each for each, _ in earlier)]
-        for each in plans[1:]:
-            rules.check_nothing_held_out(each, plan.config)
-        borrowed = [name for each in plans for name in rules.borrowed(each.recipe)]
-        if budget and borrowed:
-            problem = f"what went into {borrowed[0]} cannot be counted"
-            raise ConfigError(f"{problem}, so the budget must be unlimited", ("training",))
-        spent = rules.steps_besides(plan, earlier)
-        config = _within(budget, plan, spent, "steps" in own) if budget else plan.config
-        trials = plan_trials(config)
-        aids = [aid for each in plans for aid in aids_of(each.config)]
+        rules.check_rules(plan, earlier)
+        aids = [aid for each in (plan, *earlier) for aid in aids_of(each.config)]
+        if budget:
+            rules.check_countable(plan, aids)
+        spent = {"imitation": rules.imitated(plan.recipe) * rules.stretch(plan)}
+        trials = plan_trials(
+            _within(budget, plan, spent, "steps" in own) if budget else plan.config
+        )
     for trial in trials:
         trial.labels = {"task": task} | trial.labels
         trial.home = str(Path(recipe.origin).parent.absolute())
-    aids += ["saved policies or data"] * bool(borrowed) + ["own code"] * _has_own_code(trials)
+    borrows = any(rules.borrowed(each.recipe) for each in (plan, *earlier))
+    aids += ["saved policies or data"] * borrows + ["own code"] * _has_own_code(trials)
     learning = trials[0].config["training"]["steps"] * rules.stretch(plan)
     return Planned(trials, list(dict.fromkeys(aids)), spent | {"learning": learning})
 

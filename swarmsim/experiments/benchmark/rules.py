@@ -23,15 +23,11 @@ _SHIPPED = "pretrained", "generalist"
 Setting = tuple[str, Any]
 
 
-def check_rules(plan: Plan) -> None:
-    """Refuse a recipe that changes the senses, or trains on what is held out."""
-    config = plan.config
-    own = _senses_of(config)
-    for trained in map(_senses_of, [*plan.curriculum, *plan.mixture]):
-        for name in (name for name in own if trained[name] != own[name]):
-            problem = f"it trains with another {name}, and the senses must stay the task's"
-            raise ConfigError(problem, ("training",))
-    check_nothing_held_out(plan, config)
+def check_rules(plan: Plan, earlier: list[Plan]) -> None:
+    """Neither a recipe nor an `earlier` run may change the senses, or use what is held out."""
+    for each in plan, *earlier:
+        _check_senses(each, plan.config)
+        _check_nothing_held_out(each, plan.config)
     recipe = plan.recipe.to_config()
     check_self_contained([recipe[part] for part in ("observation", "action", "network")])
 
@@ -42,13 +38,30 @@ def check_self_contained(policy: Any) -> None:
         raise ConfigError(f"the policy needs {path} to act, and an entry would not hold that")
 
 
+def _check_senses(plan: Plan, config: TaskConfig) -> None:
+    own = _senses_of(config)
+    for task in *plan.curriculum, *plan.mixture:
+        changed = [name for name, value in _senses_of(task).items() if value != own[name]]
+        if _opacities(config) == {True} and False in _opacities(task):
+            changed.append("opaque")
+        if changed:
+            problem = f"it trains with another {changed[0]}, and the senses must stay the task's"
+            raise ConfigError(problem, ("training",))
+
+
+def _opacities(config: TaskConfig) -> set[bool]:
+    ground = config.environment.to_config()
+    terrain = [ground.get(name) for name in ("obstacles", "layouts", "levels")]
+    return {value for key, value in _settings_in(terrain, "") if key == "opaque"}
+
+
 def _senses_of(config: TaskConfig) -> dict[str, Any]:
     rules, ground = config.task.to_config(), _settings_in(config.environment.to_config(), "")
     seen_by = {value for key, value in ground if key == "seen_by"}
     return {f"task.{name}": rules.get(name) for name in _SENSES} | {"seen_by": seen_by}
 
 
-def check_nothing_held_out(plan: Plan, config: TaskConfig) -> None:
+def _check_nothing_held_out(plan: Plan, config: TaskConfig) -> None:
     """No task of the plan has a setting that only the scored episodes of `config` have.
 
     Nor may it turn on, at any value, a number that is zero or unset outside those episodes.
@@ -96,24 +109,26 @@ def _settings_in(content: Any, key: str) -> Iterator[Setting]:
         yield key, content
 
 
-def earlier_runs(recipe: Recipe) -> list[tuple[Plan, int]]:
-    """The run that it starts from, the one that this started from and so on, with their steps."""
-    runs: dict[Path, tuple[Plan, int]] = {}
+def earlier_runs(recipe: Recipe) -> list[Plan]:
+    """The run that it starts from, the one that this started from, and so on."""
+    runs: dict[Path, Plan] = {}
     while recipe.start_from:
         folder = RunFolder(recipe.start_from.resolve())
-        recorded, progress = folder.recorded(), folder.load_progress()
-        if not (recorded and progress) or folder.path in runs:
-            problem = f"the run {folder.path} is needed, to count and check its training"
+        if not (recorded := folder.recorded()) or folder.path in runs:
+            problem = f"the run {folder.path} is needed, to check its training"
             raise ConfigError(problem, ("training", "start_from"))
-        runs[folder.path] = (plan := Plan.of(recorded[0])), progress[0]["steps"]
+        runs[folder.path] = plan = Plan.of(recorded[0])
         recipe = plan.recipe
     return list(runs.values())
 
 
-def steps_besides(plan: Plan, earlier: list[tuple[Plan, int]]) -> dict[str, int]:
-    """The herder-steps that a run takes or builds on, apart from its own `steps`."""
-    before = sum((steps + imitated(each.recipe)) * stretch(each) for each, steps in earlier)
-    return {"imitation": imitated(plan.recipe) * stretch(plan), "earlier runs": before}
+def check_countable(plan: Plan, aids: list[str]) -> None:
+    """Within a budget, all that a policy knows must come from its own run."""
+    reasons = [f"what went into {name} cannot be counted" for name in borrowed(plan.recipe)]
+    reasons += ["all seeds would share the run that it starts from"] * ("earlier run" in aids)
+    reasons += ["a controller would act within the policy"] * ("base controller" in aids)
+    if reasons:
+        raise ConfigError(f"{reasons[0]}, so the budget must be unlimited", ("training",))
 
 
 def stretch(plan: Plan) -> int:
@@ -123,6 +138,7 @@ def stretch(plan: Plan) -> int:
 
 
 def imitated(recipe: Recipe) -> int:
+    """The most steps that it takes to copy its expert."""
     steps = recipe.imitation_steps
     return most_steps_of_imitation(steps, recipe.slot_count) if steps else 0
 
