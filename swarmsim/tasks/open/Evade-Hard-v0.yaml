@@ -3,7 +3,10 @@ description: Four herders pen nine faster targets, whose tricks in the test are 
 populations:
   targets: {count: 9, max_speed: 3}
   herders: {count: 4}
-task: {horizon: 1500}
+task:
+  horizon: 850
+  heuristic: {alpha: 36, delta: 0.5, rest: 11, taper: 0.29, urgency: 0.89, containment: 0.36, haul: 24, lead: 0.074,
+    berth: 2.6, tightness: 0.63, swing: 1.1, detour: 2.8}
 teams:
   targets:
     policy:
@@ -14,11 +17,11 @@ held_out:
   teams:
     targets:
       policy:
-        - {name: circler, type: evader, circle: 3, pace: 0.9}
-        - {name: feinter, type: evader, feint: 3, wary: 8, pace: 0.65}
-        - {name: charger, type: evader, outward: 0.5, flee: -1, pace: 0.55}
+        - {name: circler, type: evader, circle: 2, pace: 0.72}
+        - {name: feinter, type: evader, feint: 3, wary: 8, pace: 0.7}
+        - {name: charger, type: evader, outward: 0.5, flee: -1, pace: 0.53}
         - {name: bolter, type: evader, laziness: 0.6, spell: 2, pace: 0.85}
-        - {name: scatterer, type: evader, outward: 0, scatter: 1, pace: 0.45}
+        - {name: scatterer, type: evader, outward: 0, scatter: 1, pace: 0.6}
 training:
   observation:  # the same sightings, turned so that the first axis leads away from the goal
     type: Stack
