@@ -13,7 +13,7 @@ from torch import nn
 from torch.nn import Module
 
 from swarmsim.engine import Array, Record, zeros
-from swarmsim.engine.cpu.products import add_product, padded
+from swarmsim.engine.cpu.products import multiply_add, padded
 from swarmsim.policies import layers
 
 TILE = 64
@@ -32,6 +32,7 @@ class Dense(NamedTuple):
     matrix: Array
     transposed: Array
     offset: Array
+    blank: Array  # a row of zeros, as wide as the inputs
     # `[shard, sample, unit]`: the inputs and outputs, and the loss's gradient at each.
     x: Array
     y: Array
@@ -65,6 +66,7 @@ def perceptron(linears: Sequence[Module], activation: type, shards: int) -> Perc
             matrix=work(widths[n + 1], widths[n]),
             transposed=work(widths[n], widths[n + 1]),
             offset=work(1, widths[n + 1]),
+            blank=work(1, widths[n])[0],
             x=units[n],
             y=units[n + 1],
             dx=gradients[n],
@@ -135,12 +137,8 @@ def forward(network: Perceptron, observations: Array, rows: Array, shard: int) -
     """`load` them, and set `out`."""
     load(network, observations, rows, shard)
     for depth, layer in enumerate(network.layers):
-        y = layer.y[shard]
-        for n in range(TILE):
-            _copy(layer.offset[shard, 0], y[n])
-        add_product(
-            layer.x[shard, : len(rows), : layer.weight.shape[1]], layer.transposed[shard], y
-        )
+        x, y = layer.x[shard, : len(rows), : layer.weight.shape[1]], layer.y[shard]
+        multiply_add(x, layer.transposed[shard], layer.offset[shard], y)
         for n in range(y.size if depth + 1 < len(network.layers) else 0):
             y.flat[n] = network.activation(y.flat[n])
 
@@ -151,13 +149,12 @@ def backward(network: Perceptron, samples: int, shard: int) -> None:
         layer = network.layers[depth]
         x, dx, dy = layer.x[shard], layer.dx[shard], layer.dy[shard]
         gradients, total = dy[:samples, : len(layer.bias)], layer.bias_gradient[shard, 0]
-        add_product(gradients.T, x, layer.weight_gradient[shard])
+        multiply_add(gradients.T, x, layer.weight_gradient[shard], layer.weight_gradient[shard])
         for n in range(samples):
             for output in range(len(layer.bias)):
                 total[output] += dy[n, output]
         if depth:
-            clear(dx)
-            add_product(gradients, layer.matrix[shard], dx)
+            multiply_add(gradients, layer.matrix[shard], layer.blank, dx)
             for n in range(dx.size):
                 dx.flat[n] *= network.derivative(x.flat[n])
 
@@ -165,8 +162,7 @@ def backward(network: Perceptron, samples: int, shard: int) -> None:
 def backward_to_inputs(network: Perceptron, rows: Array, shard: int, gradients: Array) -> None:
     """After `backward`, add the gradient at the latest inputs to these `rows`."""
     layer = network.layers[0]
-    dx = layer.dx[shard]
-    clear(dx)
-    add_product(layer.dy[shard, : len(rows), : len(layer.bias)], layer.matrix[shard], dx)
+    dx, dy = layer.dx[shard], layer.dy[shard, : len(rows), : len(layer.bias)]
+    multiply_add(dy, layer.matrix[shard], layer.blank, dx)
     for n in range(len(rows)):
         _add(dx[n, : layer.weight.shape[1]], gradients[rows[n]])

@@ -12,6 +12,7 @@ from scipy.stats import norm
 import swarmsim as ss
 from benchmarks import entries as our_entries
 from swarmsim.config.documents import open_tasks
+from swarmsim.config.yaml_io import read_yaml
 from swarmsim.evaluation.aggregates import mean_success
 from swarmsim.experiments import sweeps, trials
 from swarmsim.experiments.benchmark.planning import RecipeFile, plan_training
@@ -324,7 +325,12 @@ class Narrow(nn.Linear):
 
 
 @pytest.mark.slow
-def test_all_our_entries_are_made_once_and_listed(ran):
+def test_all_our_entries_are_made_once_and_listed(ran, monkeypatch):
+    general = [{**read_yaml(file), "tasks": {}} for file in our_entries.RECIPES]
+    files = [Path(file.name) for file in our_entries.RECIPES]
+    for file, content in zip(files, general, strict=True):
+        file.write_text(json.dumps(content))
+    monkeypatch.setattr(our_entries, "RECIPES", files)
     tiny = ss.freeze_benchmark(["Near-Easy.yaml"], "tiny.json", budgets=[64], seeds=[0], episodes=4)
     for _ in range(2):
         our_entries.enter(Path(), tiny)

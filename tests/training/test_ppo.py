@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import swarmsim as ss
 from swarmsim.engine.cpu.compiler import routine
-from swarmsim.engine.cpu.products import add_product, padded
+from swarmsim.engine.cpu.products import multiply_add, padded
 from swarmsim.evaluation.suites import Suite
 from swarmsim.training.plan import Plan
 from tests.helpers import random_actions
@@ -180,7 +180,7 @@ def test_the_small_product_is_numpys(rows, columns, depth, transposed):
     a = draw((depth, padded(rows))).T if transposed else draw((padded(rows), depth))
     b, c = draw((depth, padded(columns))), draw((padded(rows), padded(columns)))
     expected = c + a @ b
-    routine(add_product, *map(numba.typeof, (a[:rows], b, c)))(a[:rows], b, c)
+    routine(multiply_add, *map(numba.typeof, (a[:rows], b, c, c)))(a[:rows], b, c, c)
     np.testing.assert_allclose(c[:rows], expected[:rows], atol=1e-4)
 
 

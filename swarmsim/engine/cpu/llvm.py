@@ -170,13 +170,15 @@ def transpose_block(
 
 
 def block_product(rows: int, columns: int) -> Any:
-    """An intrinsic for c += a @ b in float32, on a block of c that stays in registers meanwhile.
+    """An intrinsic for d = a @ b + c in float32, on a block of d that stays in registers meanwhile.
 
-    Each matrix is its address and its two strides. The rows of b and c are contiguous.
+    Each matrix is its address and its two strides. The rows of all but a are contiguous.
     """
     vector = ir.VectorType(ir.FloatType(), columns)
 
-    def emit(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, c: ir.Value, depth: ir.Value) -> None:
+    def emit(builder: ir.IRBuilder, *arguments: ir.Value) -> None:
+        a, b, c, d, depth = arguments
+
         def at(matrix: ir.Value, row: ir.Value, column: ir.Value, kind: ir.Type) -> ir.Value:
             address, down, across = cgutils.unpack_tuple(builder, matrix)
             offset = builder.add(builder.mul(down, row), builder.mul(across, column))
@@ -184,8 +186,8 @@ def block_product(rows: int, columns: int) -> Any:
 
         kind, first = ir.FunctionType(vector, [vector] * 3), ir.VectorType(_INDEX, columns)(None)
         fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{columns}f32")
-        places = [at(c, _WORD(row), _WORD(0), vector) for row in range(rows)]
-        sums = [cgutils.alloca_once_value(builder, builder.load(x, align=4)) for x in places]
+        starts, places = ([at(x, _WORD(n), _WORD(0), vector) for n in range(rows)] for x in (c, d))
+        sums = [cgutils.alloca_once_value(builder, builder.load(x, align=4)) for x in starts]
         with cgutils.for_range(builder, depth) as loop:
             right = builder.load(at(b, loop.index, _WORD(0), vector), align=4)
             for row, total in enumerate(sums):
@@ -196,8 +198,8 @@ def block_product(rows: int, columns: int) -> Any:
         for total, place in zip(sums, places, strict=True):
             builder.store(builder.load(total), place, align=4)
 
-    signature = types.none(*[types.UniTuple(types.int64, 3)] * 3, types.int64)
-    return intrinsic(lambda _typing, a, b, c, depth: _instruction(signature, emit))
+    signature = types.none(*[types.UniTuple(types.int64, 3)] * 4, types.int64)
+    return intrinsic(lambda _typing, a, b, c, d, depth: _instruction(signature, emit))
 
 
 def _word_at(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:

@@ -15,17 +15,22 @@ def padded(size: int) -> int:
 
 
 def _corner(matrix: Array, row: int, column: int) -> tuple[int64, int, int]:
-    down, across = matrix.strides
+    """A matrix of one row stands for any number of them."""
+    down, across = matrix.strides[0] * (len(matrix) > 1), matrix.strides[1]
     return int64(matrix.ctypes.data) + row * down + column * across, down, across
 
 
-def add_product(a: Array, b: Array, c: Array) -> None:
-    """c += a @ b in float32, within a kernel. Both sides of c are `padded`, and its rows and those
-    of b are contiguous. Rows of c beyond those of a may get anything: a must have memory there."""
-    for column in range(0, c.shape[1], 2 * _LANES):
+def multiply_add(a: Array, b: Array, c: Array, out: Array) -> None:
+    """out = a @ b + c in float32, within a kernel. c may be one row, or `out` itself.
+
+    Both sides of `out` are `padded`, and the rows of all but a are contiguous. Rows of `out` beyond
+    those of a may get anything: a must have memory there.
+    """
+    for column in range(0, out.shape[1], 2 * _LANES):
         for row in range(0, len(a), _ROWS):
-            left, right, total = _corner(a, row, 0), _corner(b, 0, column), _corner(c, row, column)
-            if column + _LANES < c.shape[1]:
-                _wide_block(left, right, total, a.shape[1])
+            left, right = _corner(a, row, 0), _corner(b, 0, column)
+            added, result = _corner(c, row, column), _corner(out, row, column)
+            if column + _LANES < out.shape[1]:
+                _wide_block(left, right, added, result, a.shape[1])
             else:
-                _narrow_block(left, right, total, a.shape[1])
+                _narrow_block(left, right, added, result, a.shape[1])

@@ -1,7 +1,7 @@
 """What a recipe may do in a benchmark, and what it spends of a budget."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ _SHIPPED = "pretrained", "generalist"
 Setting = tuple[str, Any]
 
 
-def check_rules(plan: Plan, earlier: list[Plan]) -> None:
+def check_rules(plan: Plan, earlier: Sequence[Plan] = ()) -> None:
     """Neither a recipe nor an `earlier` run may change the senses, or use what is held out."""
     for each in plan, *earlier:
         _check_senses(each, plan.config)
