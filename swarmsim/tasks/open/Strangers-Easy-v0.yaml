@@ -33,6 +33,7 @@ held_out:
         - {name: remote, type: partner, distance: 20, ignores: 2}
 observation: {type: Sightings, targets: 8}
 action: {type: Velocity}
+renderer: {center: [0, 0], half_width: 28}  # wherever the spot is
 training:
   defaults: false
   steps: 2e7

@@ -19,6 +19,7 @@ held_out:
         - {name: fickle, type: partner, distance: 45, leash: 7, fetches: left, change_after: 6}
         - {name: roaming, type: partner, distance: 45, leash: 7, fetches: right, roaming: 0.3}
 observation: {targets: 16}
+renderer: {half_width: 56}
 training:
   observation: {nearest: 16}
   overrides: {task.horizon: 1800}
