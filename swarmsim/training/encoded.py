@@ -80,7 +80,8 @@ class Encoded(GaussianMlp):
                 continue
             # In its default mode, `take` would copy twice.
             observations.take(rows, axis=0, out=encoder.batch.observations[:count], mode="clip")
-            encoder.forward(*sequences.shape, state, 1 - rollout.episode_starts.ravel()[rows])
+            kept = 1 - rollout.episode_starts.ravel()[rows]
+            encoder.forward(len(sequences), sequences.shape[1], state, kept)
             for name in SAMPLED[1:]:
                 column = getattr(samples, name)
                 column[:count] = getattr(rollout, name).reshape(-1, *column.shape[1:])[rows]
