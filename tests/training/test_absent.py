@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import VecMonitor
 import swarmsim as ss
 from swarmsim.training import masking
 from swarmsim.training.device import _scaling
-from swarmsim.training.gaussian import _minibatches
+from swarmsim.training.gaussian import minibatches
 from swarmsim.training.mixture import Mixture
 from swarmsim.training.scaling import RewardScaling
 from tests.helpers import random_actions
@@ -124,7 +124,7 @@ def test_ppo_leaves_them_out_of_the_loss_and_the_log(wrapper, settings):
 @given(st.integers(1, 6), st.integers(1, 6), st.integers(1, 40), st.randoms())
 def test_an_epoch_has_each_present_sample_once(steps, slots, batch_size, random):
     absent = np.array([[random.random() < 0.5 for _ in range(slots)] for _ in range(steps)])
-    rows, edges = _minibatches(absent, batch_size)
+    rows, edges = minibatches(absent, batch_size)
     assert sorted(rows) == list(np.flatnonzero(~absent))
     assert edges[0] == 0 and edges[-1] == len(rows)
     assert all(0 < size <= batch_size for size in np.diff(edges))
