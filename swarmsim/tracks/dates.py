@@ -17,10 +17,12 @@ _DATES = [
     *("%Y%m%d", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
 ]
 _ZONE = r"\d(?:Z| ?UTC| ?GMT)$|:\d\d(?:[.,]\d+)? ?[-+]\d\d:?(?:\d\d)?$"
-# One for each of the widespread rules of summer time.
+# One for each rule of summer time that was in force in 2025, the most widespread first.
 _ZONES = (
     *("Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York"),
-    *("Australia/Sydney", "Pacific/Auckland", "America/Santiago"),
+    *("Australia/Sydney", "Pacific/Auckland", "America/Santiago", "Africa/Cairo"),
+    *("Africa/Casablanca", "America/Havana", "Asia/Jerusalem", "Asia/Beirut", "Asia/Gaza"),
+    *("Atlantic/Azores", "America/Nuuk", "Pacific/Easter", "Pacific/Chatham"),
 )
 
 

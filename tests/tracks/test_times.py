@@ -69,7 +69,10 @@ def test_a_date_in_two_orders_is_settled_by_its_format():
     assert times_of(["10:58", "10:59"], time_format="%M:%S") == [0, 1]
 
 
-@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/Chicago", "Australia/Sydney"])
+@pytest.mark.parametrize(
+    "zone",
+    ["Europe/Berlin", "America/Chicago", "Australia/Sydney", "Africa/Cairo", "Asia/Hebron"],
+)
 @pytest.mark.parametrize("half", ["2025-02-01", "2025-08-01"])
 def test_a_change_of_the_clock_needs_the_zone_and_then_leaves_no_trace(zone, half):
     hours = pd.date_range(half, periods=24 * 150, freq="h", tz=zone)
