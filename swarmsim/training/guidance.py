@@ -73,6 +73,8 @@ def guidance(config: TaskConfig, given: Document, pace: float, held: int) -> Doc
     changes |= {"shaping": {}, "overrides": {}}
     if "imitate" not in given and not given.get("start_from"):
         changes["imitate"] = {"expert": "heuristic", "steps": None}
+    elif isinstance(lesson := given.get("imitate"), Mapping) and "expert" not in lesson:
+        changes["imitate"] = {"expert": "heuristic"}
     if held > 1:
         changes["overrides"]["integrator.control_period"] = held * scenario.step_duration
         changes["overrides"]["task.action_delay"] = scenario.action_delay // held

@@ -91,6 +91,15 @@ def test_a_learner_that_can_copies_the_heuristic(changes, copies):
     assert bool(resolve_recipe(ss.TaskConfig.load(CLIFF, changes)).imitate) == copies
 
 
+@pytest.mark.parametrize(
+    ("lesson", "expert"),
+    [({"steps": 5000}, "heuristic"), ({"steps": 5000, "expert": "lama"}, "lama")],
+)
+def test_the_length_of_the_lesson_leaves_the_teacher_as_it_is(lesson, expert):
+    found = resolve_recipe(ss.TaskConfig.load(CLIFF, {"training.imitate": lesson})).imitate
+    assert (found.expert, found.steps) == (expert, 5000)
+
+
 def test_short_steps_are_lengthened_in_training_alone():
     """A herder needs 52.5 steps to cover the range of fear, and so about 7 of the longer ones."""
     plan = plan_of(LAB, {"task.action_delay": 17})
