@@ -22,7 +22,7 @@ from swarmsim.experiments.running import run_trial
 from swarmsim.support.digests import digest_of
 from swarmsim.training import trainer
 from swarmsim.training.plan import Plan
-from tests.helpers import write
+from tests.helpers import ROOT, write
 
 EASY = """
 extends: Gather-v0
@@ -337,6 +337,11 @@ def test_all_our_entries_are_made_once_and_listed(ran, monkeypatch):
     page = our_entries.page(Path(), tiny)
     assert len(ran) == 4
     assert all(name in page for name in ("mlp", "attention", "recurrent", "solvers"))
+
+
+def test_the_page_lists_the_entries_that_are_kept():
+    page = (ROOT / "docs" / "benchmark.md").read_text(encoding="utf-8")
+    assert our_entries.page(ROOT).strip() in page
 
 
 @pytest.mark.slow
