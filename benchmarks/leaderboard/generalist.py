@@ -12,7 +12,8 @@ from swarmsim.policies.loading import checkpoints
 
 RECIPE = str(ROOT / "configs" / "generalist.yaml")
 # It is not meant for these, so they get fewer episodes.
-BEYOND = {"Course-v0": 128, "Flock-v0": 128, "Guard-v0": 128, "Pack-v0": 32, "Pen-v0": 128}
+BEYOND = dict.fromkeys(("Course-v0", "Farm-v0", "Flock-v0", "Guard-v0", "Pack-v1", "Pen-v0"), 128)
+BEYOND["Pack-v0"] = 32
 SIZES = {(1, 1): 128, (5, 30): 128, (20, 400): 128, (30, 900): 128}
 FENCED = 5
 
