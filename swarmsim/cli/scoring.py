@@ -121,7 +121,7 @@ def sweep(
     assignments: Assignments = None,
 ) -> None:
     """Run the trials of a config's sweep section, and write one table."""
-    from swarmsim.experiments.sweep_seeds import seeds_tables
+    from swarmsim.experiments.sweep_seeds import seeds_tables, trial_name
     from swarmsim.experiments.sweeps import run_sweep, sweep_table
 
     with progress_bar("trials") as progress:
@@ -134,7 +134,7 @@ def sweep(
     note(f"Wrote {out / 'results.csv'}")
     if failed := [row for row in content["rows"] if "error" in row]:
         for row in failed:
-            note(f"Failed: {row['labels']}: {row['error']}")
+            note(f"Failed: {trial_name(row)}: {row['error']}")
         raise typer.Exit(1)
 
 

@@ -21,7 +21,7 @@ from swarmsim.experiments.fit_figures import fit_tables, paths_figure
 from swarmsim.experiments.named_tests import results_figure
 from swarmsim.experiments.stored import summaries
 from swarmsim.experiments.sweep_figures import learning_figures, sweep_figures
-from swarmsim.experiments.sweep_seeds import seeds_tables, sweep_scores
+from swarmsim.experiments.sweep_seeds import seeds_tables, sweep_scores, trial_name
 from swarmsim.loggers import load_run
 from swarmsim.policies import load_policy
 from swarmsim.renderers import Renderer, write_video
@@ -124,7 +124,7 @@ def _add_test(page: Page) -> None:
 
 def _add_sweep(page: Page) -> None:
     content = formats.SWEEP.read(page.folder / "sweep.json")
-    if failed := [[str(row["labels"]), row["error"]] for row in content["rows"] if "error" in row]:
+    if failed := [[trial_name(row), row["error"]] for row in content["rows"] if "error" in row]:
         page.tables.append(Table("Failed trials", ["trial", "error"], failed))
     for name, heading, figure in sweep_figures(content):
         page.add_figure(name, heading, figure)
@@ -133,7 +133,7 @@ def _add_sweep(page: Page) -> None:
         page.summaries += (("", table) for table in tables[1:])
         for name, heading, figure in learning_figures(sweep_scores(content, page.folder)):
             page.add_figure(name, heading, figure)
-    if short := [[str(x["labels"]), x["shortfall"]] for x in content["rows"] if "shortfall" in x]:
+    if short := [[trial_name(x), x["shortfall"]] for x in content["rows"] if "shortfall" in x]:
         page.tables.append(Table("Runs that fell short", ["trial", "verdict"], short))
 
 

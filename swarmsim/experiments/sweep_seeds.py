@@ -49,24 +49,27 @@ def spoken(column: str, value: object) -> str:
     return str(value) if column in ("policy", "task") else f"{readable(column)} {value}"
 
 
-def _named(row: Row, columns: Sequence[str]) -> str:
-    return ", ".join(spoken(x, row["labels"][x]) for x in columns if x in row["labels"])
+def trial_name(row: Row, columns: Sequence[str] | None = None) -> str:
+    """Its labels in words, such as `Gather-v0, lama, seed 0`: those of some columns, or all."""
+    labels = row["labels"]
+    shown = labels if columns is None else columns
+    return ", ".join(spoken(column, labels[column]) for column in shown if column in labels)
 
 
 def sweep_scores(content: Document, folder: Path) -> Scores:
     """A method is a policy, with those keys of its training that vary within a task."""
     rows, swept = content["rows"], [x for x in content["columns"] if x not in ("policy", "seed")]
     of_task = [column for column in swept if column.partition(".")[0] not in _OF_A_METHOD]
-    tasks = [_named(row, of_task) or content["task"] for row in rows]
+    tasks = [trial_name(row, of_task) or content["task"] for row in rows]
 
     def varies_within_a_task(column: str) -> bool:
-        pairs = zip(tasks, (_named(row, [column]) for row in rows), strict=True)
+        pairs = zip(tasks, (trial_name(row, [column]) for row in rows), strict=True)
         return len(set(pairs)) > len(set(tasks))
 
     of_training = list(filter(varies_within_a_task, swept))
     runs, failed = {}, []
     for row, task in zip(rows, tasks, strict=True):
-        method = _named(row, ["policy", *(of_training if row["trained"] else ())])
+        method = trial_name(row, ["policy", *(of_training if row["trained"] else ())])
         if "summary" not in row:
             failed.append(method)
         else:

@@ -11,6 +11,7 @@ from swarmsim.engine import default_backend, using_backend
 from swarmsim.errors import ConfigError
 from swarmsim.evaluation.tables import Table, table_of_results
 from swarmsim.experiments.sweep_folder import SweepFolder
+from swarmsim.experiments.sweep_seeds import trial_name
 from swarmsim.experiments.trials import Trial, plan_trials
 from swarmsim.experiments.workers import run_locally, run_on_ray, visible_gpus
 from swarmsim.support.checks import check_count
@@ -96,7 +97,7 @@ def run_trials(
             content = folder.write_table()
     for row in content["rows"]:
         if "shortfall" in row:
-            print(f"{row['labels']}: {row['shortfall']}", file=sys.stderr)
+            print(f"{trial_name(row)}: {row['shortfall']}", file=sys.stderr)
     return content
 
 

@@ -74,6 +74,7 @@ def test_a_sweeps_training_seeds_meet_the_same_episodes_and_its_runs_speak_up(cl
     status, out, err = cli("sweep", file, "--out", "out", "--workers", 1)
     assert status == 0 and "over the training seeds" in out
     assert err.count("This run is no better than idle") == 2
+    assert "train, seed 3: This run" in err
     with Path("out/results.csv").open() as table:
         rows = list(csv.DictReader(table))
     runs = [f"out/trials/{row['trial']}" for row in rows[2:]]

@@ -17,7 +17,7 @@ from swarmsim.experiments.benchmark.entries import (
 )
 from swarmsim.experiments.benchmark.planning import Planned, RecipeFile, plan_scoring, plan_training
 from swarmsim.experiments.benchmark.protocol import UNLIMITED, Protocol
-from swarmsim.experiments.sweep_seeds import history_of
+from swarmsim.experiments.sweep_seeds import history_of, trial_name
 from swarmsim.experiments.sweeps import run_trials
 from swarmsim.experiments.trials import Trial
 from swarmsim.policies.network import Saved
@@ -110,7 +110,7 @@ def _filled_in(policy: Any, task: str, protocol: Protocol) -> dict[int | None, A
 
 def run_all(plan: Callable[[], list[Trial]], protocol: Protocol, out: Path, **options: Any) -> None:
     rows = run_trials(plan, protocol.name, out, **options)["rows"]
-    if failed := [f"{row['labels']}: {row['error']}" for row in rows if "error" in row]:
+    if failed := [f"{trial_name(row)}: {row['error']}" for row in rows if "error" in row]:
         raise TrialError("\n".join(["Trials failed; run it again to retry them.", *failed]))
 
 
